@@ -1,16 +1,13 @@
-# The wrapper around Karpenter's simulator is our only Go code in another module.
-GO_MODULES := . hack/tools/karpenter
-
 # The linter's cache holds absolute paths, so one shared between checkouts reports the other's files.
 export GOLANGCI_LINT_CACHE := $(BIN)/.lint-cache
 
 .PHONY: lint
 lint: $(GOLANGCI_LINT) ## Run golangci-lint on all code, tests too
-	for module in $(GO_MODULES); do (cd $$module && $(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...); done
+	$(GOLANGCI_LINT) run ./...
 
 .PHONY: vet
 vet: ## Run go vet
-	for module in $(GO_MODULES); do go -C $$module vet ./...; done
+	go vet ./...
 
 # Comparing before with after also works in a checkout with uncommitted changes.
 CHECKSUMS := git ls-files -z --cached --others --exclude-standard | sort -zu | { xargs -0 cksum 2>/dev/null || true; }

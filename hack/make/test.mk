@@ -9,11 +9,11 @@ TEST_JOBS ?= $(shell cores=$$(getconf _NPROCESSORS_ONLN); echo $$((cores > 4 ? c
 TEST_GOGC ?= 400
 
 .PHONY: test-tools
-test-tools: $(CONTROL_PLANE) $(KARPENTER) $(OUTSIDE_CRDS) $(HELM) $(KUSTOMIZE) $(PROMTOOL) ## Install what the tests need into bin/
+test-tools: $(CONTROL_PLANE) $(KARPENTER) $(VPC_CONTROLLER) $(OUTSIDE_CRDS) $(HELM) $(KUSTOMIZE) $(PROMTOOL) ## Install what the tests need into bin/
 
 .PHONY: test
 test: test-tools ## Run the unit, property, API-server and end-to-end tests
-	@TEST_GOGC=$(TEST_GOGC) go test -count=1 -p $(TEST_JOBS) -timeout 20m $(TEST_FLAGS) $(TEST_PACKAGES)
+	@TEST_GOGC=$(TEST_GOGC) go test -count=1 -p $(TEST_JOBS) -parallel $(TEST_JOBS) -timeout 20m $(TEST_FLAGS) $(TEST_PACKAGES)
 
 .PHONY: test-oldest
 test-oldest: ## Run the tests with the CRDs of the oldest supported Karpenter
@@ -21,7 +21,7 @@ test-oldest: ## Run the tests with the CRDs of the oldest supported Karpenter
 
 # "go run" would turn Ctrl-C into an error before the demo has cleaned up.
 .PHONY: demo
-demo: $(CONTROL_PLANE) $(KARPENTER) $(BIN)/crds/karpenter $(HELM) ## Show the outage and its cure on a loopback cluster; KEEP=1 leaves it up
+demo: $(CONTROL_PLANE) $(KARPENTER) $(VPC_CONTROLLER) $(BIN)/crds/karpenter $(BIN)/crds/aws ## Show the outage and its cure on a loopback cluster; KEEP=1 leaves it up
 	@echo "Compiling trunkcompat and the demo"
 	@hack/tools/go-build.sh demo ./cmd/... ./hack/demo
 	@go build -o $(BUILD)/demo ./hack/demo

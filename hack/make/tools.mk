@@ -6,11 +6,12 @@ KUSTOMIZE := $(BIN)/kustomize
 PROMTOOL := $(BIN)/promtool
 KUBECTL := $(BIN)/kubectl
 KARPENTER := $(BIN)/karpenter
-CONTROL_PLANE := $(BIN)/etcd $(BIN)/kube-apiserver $(BIN)/kube-scheduler $(KUBECTL)
+VPC_CONTROLLER := $(BIN)/vpc-resource-controller-v1.7.15 $(BIN)/vpc-resource-controller-v1.7.16 $(BIN)/webhooks/vpc-resource-controller
+CONTROL_PLANE := $(BIN)/etcd $(BIN)/kube-apiserver $(BIN)/kube-scheduler $(BIN)/kube-controller-manager $(KUBECTL)
 OUTSIDE_CRDS := $(BIN)/crds/karpenter $(BIN)/crds/karpenter-oldest $(BIN)/crds/aws
 
 TOOLS := $(CONTROLLER_GEN) $(CRD_REF_DOCS) $(GOLANGCI_LINT) $(HELM) $(KUSTOMIZE) $(PROMTOOL) \
-	$(KARPENTER) $(CONTROL_PLANE) $(BIN)/etcd-recent $(OUTSIDE_CRDS)
+	$(KARPENTER) $(VPC_CONTROLLER) $(CONTROL_PLANE) $(BIN)/etcd-recent $(OUTSIDE_CRDS)
 
 # The script holds the pins and knows whether a tool is current, so make always asks it.
 $(TOOLS): $(BIN)/%: check-pins

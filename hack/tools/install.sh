@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: hack/tools/install.sh NAME
 #
-# Installs one tool, or one set of CRDs, as bin/NAME. It does nothing when bin/NAME
+# Installs one tool, or one set of manifests, as bin/NAME. It does nothing when bin/NAME
 # already matches its pins. Contents decide that, not timestamps.
 set -euo pipefail
 
@@ -9,11 +9,15 @@ name=${1:?usage: hack/tools/install.sh NAME}
 tools=$(cd "$(dirname "$0")" && pwd)
 bin=$(cd "$tools/../.." && pwd)/bin
 
-conda=''   # the conda-forge package that has the program, if any
-module=''  # the folder beside this script whose go.mod pins it
-package='' # its main package
+conda=''     # the conda-forge package that has the program, if any
+module=''    # the folder beside this script whose go.mod pins it
+package=''   # its main package
 ldflags=''
-crds='' # for CRDs: words of the form MODULE@VERSION:GLOB
+listeners='' # MODULE:FILE, a source file that opens ports on every interface
+edit=''      # the sed script that moves those ports to loopback
+manifests='' # words of the form MODULE@VERSION:GLOB
+
+controller=github.com/aws/amazon-vpc-resource-controller-k8s
 
 case $name in
 controller-gen) module=controller-gen package=sigs.k8s.io/controller-tools/cmd/controller-gen ;;
@@ -22,19 +26,28 @@ golangci-lint) conda=golangci-lint=2.12.2 module=golangci-lint package=github.co
 helm) conda=kubernetes-helm=4.2.0 module=helm package=helm.sh/helm/v4/cmd/helm ;;
 kustomize) conda=kustomize=5.8.1 module=kustomize package=sigs.k8s.io/kustomize/kustomize/v5 ;;
 promtool) module=promtool package=github.com/prometheus/prometheus/cmd/promtool ;;
-karpenter) module=karpenter package=. ;;
+karpenter)
+	module=karpenter package=github.com/aws/karpenter-provider-aws/cmd/controller
+	listeners=sigs.k8s.io/karpenter:pkg/operator/operator.go edit='s/Sprintf(":%d"/Sprintf("127.0.0.1:%d"/'
+	;;
+vpc-resource-controller-v1.7.1[56])
+	module=$name package=$controller ldflags="-X $controller/pkg/version.GitVersion=${name##*-}"
+	listeners=$controller:main.go edit='s/":61779"/os.Getenv("HEALTH_ADDRESS")/
+		s/Port: 9443/Host: "127.0.0.1", Port: func() (port int) { fmt.Sscan(os.Getenv("WEBHOOK_PORT"), \&port); return }()/'
+	;;
 etcd) conda=etcd=3.4.16 module=kubernetes package=go.etcd.io/etcd/server/v3 ;;
 etcd-recent) module=kubernetes package=go.etcd.io/etcd/server/v3 ;;
-kube-apiserver | kube-scheduler) conda=kubernetes-server=1.34.3 module=kubernetes package=k8s.io/kubernetes/cmd/$name ;;
+kube-apiserver | kube-scheduler | kube-controller-manager) conda=kubernetes-server=1.34.3 module=kubernetes package=k8s.io/kubernetes/cmd/$name ;;
 kubectl) conda=kubernetes-client=1.34.3 module=kubernetes package=k8s.io/kubernetes/cmd/kubectl ;;
-crds/karpenter) crds='sigs.k8s.io/karpenter@v1.14.1:pkg/apis/crds/*.yaml sigs.k8s.io/karpenter@v1.14.1:kwok/apis/crds/*.yaml' ;;
-crds/karpenter-oldest) crds='sigs.k8s.io/karpenter@v1.0.0:pkg/apis/crds/*.yaml' ;;
-crds/aws) crds='github.com/aws/karpenter-provider-aws@v1.14.1:pkg/apis/crds/*_ec2nodeclasses.yaml
-	github.com/aws/amazon-vpc-resource-controller-k8s@v1.7.15:config/crd/bases/*_cninodes.yaml' ;;
+crds/karpenter) manifests='sigs.k8s.io/karpenter@v1.14.1:pkg/apis/crds/*.yaml' ;;
+crds/karpenter-oldest) manifests='sigs.k8s.io/karpenter@v1.0.0:pkg/apis/crds/*.yaml' ;;
+crds/aws) manifests="github.com/aws/karpenter-provider-aws@v1.14.1:pkg/apis/crds/*_ec2nodeclasses.yaml
+	$controller@v1.7.15:config/crd/bases/*.yaml" ;;
+webhooks/vpc-resource-controller) manifests=$controller@v1.7.15:config/webhook/manifests.yaml ;;
 *) echo "$0: no tool is called '$name'" >&2 && exit 2 ;;
 esac
 
-# Our scheduler, which envtest's folders lack, needs an API server at least as new as itself.
+# envtest's folders lack the scheduler and the controller manager. Ours need an API server at least as new as they are.
 assets_are_recent() {
 	[[ $("$KUBEBUILDER_ASSETS/kube-apiserver" --version 2>/dev/null) =~ v1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 34))
 }
@@ -47,7 +60,7 @@ elif [[ $name == promtool ]]; then
 fi
 
 pins() {
-	echo "$conda $package $crds"
+	echo "$conda $package $ldflags $listeners $edit $manifests"
 	if [[ -n $asset ]]; then cksum <"$asset"; elif [[ -n $module ]]; then cat "$tools/$module"/*; fi
 }
 
@@ -60,7 +73,25 @@ from_conda() {
 	return 1
 }
 
+# Neither Karpenter nor the controller has a setting for these addresses, and -overlay
+# may not replace a file in the module cache. So the build uses an edited copy of that module.
+listen_on_loopback() {
+	local source=${listeners%%:*} file=${listeners#*:} dir
+	go mod download "$source"
+	dir=$(go list -m -f '{{.Dir}}' "$source")
+	cp -R "$dir" "$work/source"
+	chmod -R u+w "$work/source"
+	sed "$edit" "$dir/$file" >"$work/source/$file"
+	if (($(diff "$dir/$file" "$work/source/$file" | grep -c '^>') != 2)); then
+		echo "$0: $listeners no longer opens the two ports that this script moves to loopback" >&2 && exit 1
+	fi
+	cp go.mod go.sum "$work"
+	go mod edit -replace "$source=$work/source" "$work/go.mod"
+	flags=(-modfile "$work/go.mod")
+}
+
 from_source() {
+	local flags=()
 	cd "$tools/$module"
 	echo "Building $name from source; the first build can take several minutes"
 	if [[ $package == k8s.io/kubernetes/* ]]; then
@@ -70,14 +101,15 @@ from_source() {
 		minor=$(cut -d. -f2 <<<"$version")
 		ldflags="-X $stamp.gitVersion=$version -X $stamp.gitMajor=1 -X $stamp.gitMinor=$minor"
 	fi
-	"$tools/go-build.sh" "$name" -ldflags "$ldflags" -o "$work/new" "$package"
+	[[ -z $listeners ]] || listen_on_loopback
+	"$tools/go-build.sh" "$name" ${flags[@]+"${flags[@]}"} -ldflags "-w $ldflags" -o "$work/new" "$package"
 }
 
-copy_crds() {
+copy_manifests() {
 	echo "Copying $name from Go modules"
 	mkdir "$work/new"
 	local sources source dir
-	read -r -d '' -a sources <<<"$crds" || true
+	read -r -d '' -a sources <<<"$manifests" || true
 	for source in "${sources[@]}"; do
 		go mod download "${source%%:*}"
 		dir=$(go list -m -f '{{.Dir}}' "${source%%:*}")
@@ -96,10 +128,10 @@ work=$(mktemp -d "$bin/.install.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 export GOWORK=off
 
-if [[ -n $crds ]]; then
+if [[ -n $manifests ]]; then
 	cd "$work"
-	go mod init crds 2>/dev/null # keeps the downloads out of the product's go.sum
-	copy_crds
+	go mod init manifests 2>/dev/null # keeps the downloads out of the product's go.sum
+	copy_manifests
 	rm -rf "${bin:?}/$name"
 elif [[ -n $asset ]]; then
 	echo "Taking $name from $asset"
