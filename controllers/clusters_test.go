@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/test/standin/eksapi"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 func TestClusters(t *testing.T) {
@@ -84,7 +84,7 @@ func TestClusters(t *testing.T) {
 			name: "a node proves what a lower bound leaves in doubt", notice: "-",
 			arrange: func(w *world) {
 				w.eks.SetPlatform("1.34", "eks.14")
-				w.eks.SetBehavior(eksapi.OK)
+				w.eks.Fail(awsapi.DescribeCluster, awsapi.NoFault)
 				w.create(fixture.Node{Name: "proof", NodePool: "web", InstanceType: "r8a.xlarge", PodENI: 18}.Object())
 			},
 			types: []string{"r8a.xlarge", "!r8a.large"}, inexact: true,
@@ -142,7 +142,7 @@ func TestClusters(t *testing.T) {
 
 func TestUpgradeOpensATypeDespiteItsOldRefusal(t *testing.T) {
 	w := newWorld(t)
-	w.eks.SetBehavior(eksapi.OK)
+	w.eks.Fail(awsapi.DescribeCluster, awsapi.NoFault)
 	w.notice("v1.7.15")
 	w.pool("web")
 	w.create(fixture.Node{Name: "refused", NodePool: "web", InstanceType: "r8a.xlarge"}.Object(), fixture.Rejection("refused", "r8a.xlarge", time.Now()))
@@ -177,7 +177,7 @@ func TestRestartWithoutEventsOrAWSChangesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			w.eks.SetBehavior(eksapi.OK)
+			w.eks.Fail(awsapi.DescribeCluster, awsapi.NoFault)
 			w.notice("v1.7.16")
 			w.pool("web")
 			w.policy("default", "")
@@ -189,7 +189,7 @@ func TestRestartWithoutEventsOrAWSChangesNothing(t *testing.T) {
 			for _, kind := range lose {
 				w.must(w.cluster.Client.DeleteAllOf(t.Context(), kind, client.InNamespace(namespace)))
 			}
-			w.eks.SetBehavior(eksapi.Denied)
+			w.eks.Fail(awsapi.DescribeCluster, awsapi.Denied)
 			after := w.start().await("default", mentions("AccessDenied"))
 			w.rest()
 			if diff := cmp.Diff(before.Controller, after.Controller) + cmp.Diff(before.Platform, after.Platform) + cmp.Diff(pool, w.getPool("web")); diff != "" {

@@ -34,16 +34,14 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/eks"
 	"github.com/trunkcompat/trunkcompat/internal/metrics"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
-	"github.com/trunkcompat/trunkcompat/test/standin/eksapi"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
-
-var shared *testcluster.Cluster
 
 func TestMain(m *testing.M) {
 	klog.SetLogger(logr.Discard())
-	testcluster.Main(m, testcluster.Options{ExtraCRDs: []string{testcluster.AWSCRDs()}}, &shared)
+	lab.Main(m)
 }
 
 const namespace = metav1.NamespaceDefault
@@ -51,8 +49,8 @@ const namespace = metav1.NamespaceDefault
 // world is one test's use of the cluster, with an operator in this process and an EKS that denies it.
 type world struct {
 	*testing.T
-	cluster     *testcluster.Cluster
-	eks         *eksapi.Server
+	cluster     *lab.Lab
+	eks         *awsapi.Server
 	clusterName string
 	eksTimeout  time.Duration
 	// forbidden ends the path of any object that the operator may not write.
@@ -68,31 +66,17 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	t.Helper()
-	w := worldOn(t, shared)
-	t.Cleanup(w.wipe)
-	return w
+	return worldOn(t, lab.New(t, lab.Options{ExtraCRDs: []string{lab.AWSCRDs()}}))
 }
 
-func worldOn(t *testing.T, on *testcluster.Cluster) *world {
+func worldOn(t *testing.T, l *lab.Lab) *world {
 	t.Helper()
-	w := &world{T: t, cluster: on, eks: eksapi.Start("1.34", "eks.9"), clusterName: eksapi.ClusterName, stop: func() {}}
-	w.eks.SetBehavior(eksapi.Denied)
-	testcluster.UseAWS(t, w.eks.Env())
-	t.Cleanup(func() {
-		w.stop()
-		w.eks.Close()
-	})
+	w := &world{T: t, cluster: l, eks: l.AWS, clusterName: awsapi.ClusterName, stop: func() {}}
+	w.eks.SetPlatform("1.34", "eks.9")
+	w.eks.Fail(awsapi.DescribeCluster, awsapi.Denied)
+	lab.UseAWS(t, w.eks.Env())
+	t.Cleanup(func() { w.stop() })
 	return w
-}
-
-func (w *world) wipe() {
-	w.stop()
-	for _, kind := range []client.Object{
-		&v1alpha1.TrunkCompatibilityPolicy{}, fixture.Named(fixture.NodePoolKind, ""), fixture.Named(fixture.NodeClaimKind, ""),
-		&corev1.Node{}, &corev1.Event{}, &corev1.ConfigMap{}, &corev1.Pod{},
-	} {
-		w.must(w.cluster.Client.DeleteAllOf(context.Background(), kind, client.InNamespace(namespace), client.GracePeriodSeconds(0)))
-	}
 }
 
 func (w *world) must(err error) {
@@ -255,7 +239,7 @@ func version(want string, source v1alpha1.VersionSource) func(status) bool {
 func (w *world) await(name string, checks ...func(status) bool) status {
 	w.Helper()
 	var policy v1alpha1.TrunkCompatibilityPolicy
-	testcluster.Eventually(w, func() error {
+	lab.Eventually(w, func() error {
 		policy = v1alpha1.TrunkCompatibilityPolicy{}
 		if err := w.cluster.Client.Get(w.Context(), client.ObjectKey{Name: name}, &policy); err != nil {
 			return err
@@ -312,7 +296,7 @@ func (w *world) entry(pool string) []string {
 // awaitEntry waits until a pool's entry lists some types and, where they begin with !, not others.
 func (w *world) awaitEntry(pool string, types ...string) {
 	w.Helper()
-	testcluster.Eventually(w, func() error { return lists(w.entry(pool), types) })
+	lab.Eventually(w, func() error { return lists(w.entry(pool), types) })
 }
 
 func lists(entry, types []string) error {
@@ -330,7 +314,7 @@ func lists(entry, types []string) error {
 // awaitUntouched waits until a pool bears no trace of the operator.
 func (w *world) awaitUntouched(name string) {
 	w.Helper()
-	testcluster.Eventually(w, func() error {
+	lab.Eventually(w, func() error {
 		if text, _ := w.getPool(name).MarshalJSON(); strings.Contains(string(text), "trunkcompat") {
 			return fmt.Errorf("traces are left in %.2000s", text)
 		}
@@ -340,7 +324,7 @@ func (w *world) awaitUntouched(name string) {
 
 func (w *world) awaitEvent(reason string, parts ...string) {
 	w.Helper()
-	testcluster.Eventually(w, func() error {
+	lab.Eventually(w, func() error {
 		var events corev1.EventList
 		if err := w.cluster.Client.List(w.Context(), &events, client.MatchingFields{"reason": reason}); err != nil {
 			return err

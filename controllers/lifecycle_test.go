@@ -11,9 +11,9 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/controllers"
-	"github.com/trunkcompat/trunkcompat/test/standin/eksapi"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 // reconciles counts those of the controllers that look at nodes.
@@ -35,7 +35,7 @@ func (w *world) reconciles() (total float64) {
 
 func TestIdleClusterSeesNoWrites(t *testing.T) {
 	w := newWorld(t)
-	w.eks.SetBehavior(eksapi.OK)
+	w.eks.Fail(awsapi.DescribeCluster, awsapi.NoFault)
 	w.notice("v1.7.15")
 	w.pool("web")
 	w.launch(fixture.NodeClaim{Name: "held", NodePool: "web", InstanceType: "r8a.xlarge"})
@@ -43,7 +43,7 @@ func TestIdleClusterSeesNoWrites(t *testing.T) {
 	w.create(node)
 	w.policy("default", "")
 	w.start().await("default", ready(v1alpha1.ReasonHeld))
-	testcluster.Eventually(t, func() error {
+	lab.Eventually(t, func() error {
 		if !w.cache.SavedState().State.Notice.Platform.Known() {
 			return errors.New("the notice has no platform yet")
 		}
@@ -52,7 +52,7 @@ func TestIdleClusterSeesNoWrites(t *testing.T) {
 	w.rest()
 
 	var before float64
-	testcluster.Eventually(t, func() error {
+	lab.Eventually(t, func() error {
 		before = w.reconciles()
 		time.Sleep(controllers.LongestPassDelay)
 		if w.rest(); before == 0 || w.reconciles() != before {
@@ -79,11 +79,11 @@ func TestIdleClusterSeesNoWrites(t *testing.T) {
 }
 
 func TestKarpenterMayBeInstalledLater(t *testing.T) {
-	w := worldOn(t, testcluster.New(t, testcluster.Options{NoKarpenterCRDs: true}))
+	w := worldOn(t, lab.New(t, lab.Options{NoKarpenterCRDs: true}))
 	w.policy("default", pinned)
 	w.start().await("default", ready(v1alpha1.ReasonKarpenterNotInstalled))
 
-	w.must(w.cluster.InstallCRDs(t.Context(), testcluster.KarpenterCRDs()))
+	w.must(w.cluster.InstallCRDs(lab.KarpenterCRDs()))
 	w.await("default", ready(v1alpha1.ReasonNoNodePoolsSelected))
 	w.pool("web")
 	w.await("default", ready(v1alpha1.ReasonProtected))
@@ -96,7 +96,7 @@ func TestRestartWhileAWSFailsWritesNothing(t *testing.T) {
 	w.policy("default", "")
 	w.start().await("default", ready(v1alpha1.ReasonProtected), mentions("AccessDenied"))
 	w.rest()
-	w.eks.SetBehavior(eksapi.Hang)
+	w.eks.Fail(awsapi.DescribeCluster, awsapi.Hang)
 	if writes := w.start().rest(); len(writes) > 0 {
 		t.Errorf("a restart caused %v", writes)
 	}

@@ -13,9 +13,9 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/cluster"
-	"github.com/trunkcompat/trunkcompat/test/standin/eksapi"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 func TestEKSFailuresChangeNoPoolAndDelayNothing(t *testing.T) {
@@ -24,27 +24,27 @@ func TestEKSFailuresChangeNoPoolAndDelayNothing(t *testing.T) {
 	// A hang then outlasts the test, so a reconcile that waited for it would fail.
 	w.eksTimeout = time.Hour
 	w.eks.SetPlatform("1.34", "eks.14")
-	w.eks.SetBehavior(eksapi.OK)
+	w.eks.Fail(awsapi.DescribeCluster, awsapi.NoFault)
 	w.pool("web")
 	w.policy("default", "")
 	w.start().await("default", ready(v1alpha1.ReasonProtected), version("v1.7.15", v1alpha1.SourcePlatformVersion))
 
 	for i, c := range []struct {
 		name, platform, says string
-		behavior             eksapi.Behavior
+		fault                awsapi.Fault
 	}{
-		{"nil-fields", "eks.1", "no version", eksapi.NilFields},
-		{"denied", "eks.1", "AccessDenied", eksapi.Denied},
-		{"throttled", "eks.1", "failed with T", eksapi.Throttled},
-		{"outposts", "eks-local-outposts.5", "eks-local-outposts.5", eksapi.OK},
-		{"hang", "eks.1", "", eksapi.Hang},
+		{"nil-fields", "", "no version", awsapi.NoFault},
+		{"denied", "eks.1", "AccessDenied", awsapi.Denied},
+		{"throttled", "eks.1", "failed with T", awsapi.Throttled},
+		{"outposts", "eks-local-outposts.5", "eks-local-outposts.5", awsapi.NoFault},
+		{"hang", "eks.1", "", awsapi.Hang},
 	} {
 		w.eks.SetPlatform("1.33", c.platform)
-		w.eks.SetBehavior(c.behavior)
-		calls := w.eks.Calls()
+		w.eks.Fail(awsapi.DescribeCluster, c.fault)
+		calls := w.eks.Count(awsapi.DescribeCluster)
 		w.patch(named("default"), fmt.Sprintf(`{"spec":{"interval":"%dm"}}`, 20+i))
-		testcluster.Eventually(t, func() error {
-			if w.eks.Calls() == calls {
+		lab.Eventually(t, func() error {
+			if w.eks.Count(awsapi.DescribeCluster) == calls {
 				return errors.New("EKS has not been asked")
 			}
 			return nil
@@ -60,14 +60,14 @@ func TestEKSFailuresChangeNoPoolAndDelayNothing(t *testing.T) {
 
 func TestClusterNameAndRegionAreDiscovered(t *testing.T) {
 	cniNode := fixture.Named(cluster.CNINodes.GroupVersion().WithKind("CNINode"), "node")
-	cniNode.Object["spec"] = map[string]any{"tags": map[string]any{"cluster.k8s.amazonaws.com/name": eksapi.ClusterName}}
+	cniNode.Object["spec"] = map[string]any{"tags": map[string]any{"cluster.k8s.amazonaws.com/name": awsapi.ClusterName}}
 	labels := map[string]string{"app.kubernetes.io/name": "karpenter"}
 	karpenter := &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Name: "autoscaler", Namespace: "kube-system", Labels: labels},
 		Spec: appsv1.DeploymentSpec{Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{Labels: labels},
 			Spec: corev1.PodSpec{Containers: []corev1.Container{
-				{Name: "controller", Image: "karpenter", Env: []corev1.EnvVar{{Name: "CLUSTER_NAME", Value: eksapi.ClusterName}}},
+				{Name: "controller", Image: "karpenter", Env: []corev1.EnvVar{{Name: "CLUSTER_NAME", Value: awsapi.ClusterName}}},
 			}},
 		}},
 	}
@@ -76,12 +76,11 @@ func TestClusterNameAndRegionAreDiscovered(t *testing.T) {
 			w := newWorld(t)
 			t.Setenv("AWS_REGION", "")
 			w.clusterName = ""
-			w.eks.SetBehavior(eksapi.OK)
+			w.eks.Fail(awsapi.DescribeCluster, awsapi.NoFault)
 			w.policy("default", "")
 			w.start().await("default", mentions("--cluster-name"))
 
 			w.create(source, fixture.Node{Name: "node", InstanceType: "m5.large"}.Object())
-			defer w.remove(source)
 			w.start().await("default", version("v1.6.1", v1alpha1.SourcePlatformVersion))
 		})
 	}

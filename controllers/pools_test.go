@@ -12,8 +12,8 @@ import (
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/controllers"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 type list = []fixture.Requirement
@@ -55,10 +55,11 @@ func TestPools(t *testing.T) {
 		}}},
 		{name: "a template label starves it", pool: fixture.NodePool{TemplateLabels: map[string]string{requirements.KeyFamily: "r8a"}}, state: v1alpha1.PoolBlocked},
 		{name: "a full list", pool: fixture.NodePool{Requirements: hundred}, state: v1alpha1.PoolBlocked},
+		{name: "kwok's node class", pool: fixture.NodePool{NodeClass: fixture.KWOKNodeClass}, types: []string{"m5.large", "!r8a.xlarge"}},
 		{name: "Auto Mode", pool: fixture.NodePool{NodeClass: fixture.AutoModeNodeClass}, state: v1alpha1.PoolSkipped},
 		{name: "another cloud", pool: fixture.NodePool{NodeClass: fixture.NodeClassRef{Group: "karpenter.azure.com", Kind: "AKSNodeClass", Name: "default"}}, state: v1alpha1.PoolSkipped},
 	}
-	if !testcluster.OldestKarpenter() {
+	if !lab.OldestKarpenter() {
 		cases = append(cases, poolCase{name: "Gte", pool: fixture.NodePool{Requirements: list{generation("Gte", "6")}}, types: []string{"m6i.large", "!m5.large"}})
 	}
 
@@ -212,7 +213,7 @@ func TestFrozenEntriesStayUnlessTheyStarve(t *testing.T) {
 
 			frozen := fixture.Requirements(w.getPool("web"))[1]
 			w.setRequirements("web", family("c5"), frozen)
-			testcluster.Eventually(t, func() error {
+			lab.Eventually(t, func() error {
 				if entry := w.entry("web"); entry != nil {
 					return lists(entry, []string{"c5.large"})
 				}

@@ -13,6 +13,7 @@ import (
 )
 
 func TestSchema(t *testing.T) {
+	w := newWorld(t)
 	for spec, refusal := range map[string]string{
 		`controllerVersion: v1.7.15-3-gabc123, interval: 1h30m`:                "",
 		`instanceTypes: {include: [u-6tb1.metal, "m8a.*", "*.metal*", "c5*"]}`: "",
@@ -34,7 +35,7 @@ func TestSchema(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		err = shared.Client.Create(t.Context(), policy, client.DryRunAll)
+		err = w.cluster.Client.Create(t.Context(), policy, client.DryRunAll)
 		if (refusal == "") != (err == nil) || (err != nil && !strings.Contains(err.Error(), refusal)) {
 			t.Errorf("%s: got %v, want %q", spec, err, refusal)
 		}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/controllers"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 const deleting = pinned + ", stuckNodeClaims: {action: Delete}"
@@ -30,7 +30,7 @@ func (w *world) claims() (names []string) {
 
 func (w *world) awaitClaims(count int) {
 	w.Helper()
-	testcluster.Eventually(w, func() error {
+	lab.Eventually(w, func() error {
 		if names := w.claims(); len(names) != count {
 			return fmt.Errorf("got the NodeClaims %v, want %d", names, count)
 		}

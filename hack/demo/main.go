@@ -10,9 +10,8 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/trunkcompat/trunkcompat/test/ekscluster"
+	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/story"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
 )
 
 const (
@@ -29,55 +28,46 @@ func main() {
 func run(keep bool) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	if err := lab.Build(lab.ManagerProgram, lab.PluginProgram); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return exitFailed
+	}
 
 	fmt.Print("\n", story.Introduction, "\nStarting the cluster and the operator. The story takes about two minutes.\n")
-	cluster, err := ekscluster.Start(ctx, ekscluster.Options{})
-	if err != nil {
-		return report(ctx, err)
+	d := &demo{ctx: ctx}
+	var cluster *lab.Lab
+	d.try(func() {
+		cluster = lab.New(d, story.Parts)
+		lab.Must(d, story.Tell(d, cluster, os.Stdout))
+	})
+	code := 0
+	switch {
+	case ctx.Err() != nil:
+		fmt.Println("\nInterrupted.")
+		code = exitInterrupted
+	case !d.Failed():
+		fmt.Println("\nEvery step was checked and passed.")
 	}
-	defer func() {
-		cluster.Stop()
-		fmt.Println("The cluster is stopped and its files are removed.")
-	}()
-
-	err = story.Tell(ctx, cluster, os.Stdout)
-	if err != nil && ctx.Err() == nil {
-		fmt.Fprint(os.Stderr, "\n", cluster.LogTails())
-	}
-	code := report(ctx, err)
-	if keep && ctx.Err() == nil {
-		printAccess(cluster)
+	if keep && cluster != nil && ctx.Err() == nil {
+		printAccess(d, cluster)
 		<-ctx.Done()
 		fmt.Println()
+	}
+	d.cleanUp()
+	fmt.Println("The cluster is stopped and its files are removed.")
+	if d.Failed() {
+		return exitFailed
 	}
 	return code
 }
 
-func report(ctx context.Context, err error) int {
-	switch {
-	case err == nil:
-		fmt.Println("\nEvery step was checked and passed.")
-		return 0
-	case ctx.Err() != nil:
-		fmt.Println("\nInterrupted.")
-		return exitInterrupted
-	default:
-		fmt.Fprintln(os.Stderr, "\nThe demo failed:", err)
-		return exitFailed
-	}
-}
-
-func printAccess(cluster *ekscluster.Cluster) {
-	path := testcluster.Path("bin")
-	if plugin, err := testcluster.Build("kubectl-trunkcompat"); err == nil {
-		path += ":" + filepath.Dir(plugin)
-	}
+func printAccess(d *demo, cluster *lab.Lab) {
 	fmt.Printf(`
 The cluster stays up until you press Ctrl-C. Its logs are in %s.
 In another terminal:
 
   export KUBECONFIG=%q
-  export PATH="%s:$PATH"
+  export PATH="%s:%s:$PATH"
   kubectl trunkcompat status
-`, cluster.Dir, cluster.Kubeconfig, path)
+`, cluster.Dir, cluster.Kubeconfig, lab.Path("bin"), filepath.Dir(lab.PluginProgram.Path(d)))
 }

@@ -3,27 +3,20 @@ package awsfacts
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/trunkcompat/trunkcompat/test/standin/awsapi"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
 )
 
 func TestCallsRetryAndTimeOut(t *testing.T) {
-	server := awsapi.Start(awsapi.Account{
+	server := awsapi.Start(t, awsapi.Account{
 		Groups:    []awsapi.Group{{Name: "web", Template: "web", Tags: awsapi.Tags{"eks:cluster-name": awsapi.ClusterName}}},
 		Templates: map[string][]awsapi.Launch{"web": {{InstanceType: "m5.large"}}},
 		Roles:     map[string]awsapi.Role{"nodes": {}},
 	})
-	t.Cleanup(server.Close)
-	for _, variable := range append(server.Env(),
-		"AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull, "AWS_PROFILE=", "AWS_EC2_METADATA_DISABLED=true",
-		"AWS_ENDPOINT_URL_EKS=", "AWS_ENDPOINT_URL_EC2=", "AWS_ENDPOINT_URL_IAM=", "AWS_ENDPOINT_URL_AUTO_SCALING=", "AWS_MAX_ATTEMPTS=2") {
-		name, value, _ := strings.Cut(variable, "=")
-		t.Setenv(name, value)
-	}
+	lab.UseAWS(t, append(server.Env(), "AWS_MAX_ATTEMPTS=2"))
 	connect := func(timeout time.Duration) *Client {
 		client, err := Connect(t.Context(), Options{NodesRegion: "eu-west-1", Timeout: timeout})
 		if err != nil || client.Region != "eu-west-1" {

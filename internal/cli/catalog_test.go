@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"maps"
 	"net/http"
 	"slices"
@@ -15,7 +14,8 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/cluster"
-	"github.com/trunkcompat/trunkcompat/test/standin/goproxy"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/goproxy"
 )
 
 const storedCatalogName = "ConfigMap trunkcompat-system/trunkcompat-catalog"
@@ -35,34 +35,25 @@ func futureRelease(version string) goproxy.Body {
 func handMadeCatalog(t *testing.T) *corev1.ConfigMap {
 	t.Helper()
 	cat, err := catalog.New([]catalog.Table{{Version: catalog.Version{Major: 1, Minor: 98}, Branches: goproxy.NewestWith("y98.large")}}, nil)
-	noError(t, err)
+	lab.Must(t, err)
 	object := newCatalogConfigMap(cluster.DefaultNamespace)
 	_, err = putCatalog(object, cat)
-	noError(t, err)
+	lab.Must(t, err)
 	return object
 }
 
-// withClusterToUpdate also removes a ConfigMap that the plugin creates.
-func withClusterToUpdate(t *testing.T, objects ...client.Object) {
-	t.Helper()
-	withCluster(t, objects...)
-	t.Cleanup(func() {
-		noError(t, client.IgnoreNotFound(apiServer.Client.Delete(context.Background(), newCatalogConfigMap(cluster.DefaultNamespace))))
-	})
-}
-
 // storedCatalog returns the cluster's ConfigMap, or one without a resourceVersion.
-func storedCatalog(t *testing.T) *corev1.ConfigMap {
+func storedCatalog(t *testing.T, l *lab.Lab) *corev1.ConfigMap {
 	t.Helper()
 	object := newCatalogConfigMap(cluster.DefaultNamespace)
-	noError(t, client.IgnoreNotFound(apiServer.Client.Get(t.Context(), client.ObjectKeyFromObject(object), object)))
+	lab.Must(t, client.IgnoreNotFound(l.Client.Get(t.Context(), client.ObjectKeyFromObject(object), object)))
 	return object
 }
 
 func expectAdded(t *testing.T, object *corev1.ConfigMap, want ...string) {
 	t.Helper()
 	cat, err := catalogIn(object)
-	noError(t, err)
+	lab.Must(t, err)
 	var added []string
 	for _, release := range cat.Releases() {
 		if _, builtIn := catalog.Embedded().Release(release.Version); !builtIn {
@@ -121,11 +112,11 @@ func TestCatalogFiles(t *testing.T) {
 	object := handMadeCatalog(t)
 	plain := object.Data[cluster.CatalogKey]
 	data, err := yaml.Marshal(object)
-	noError(t, err)
+	lab.Must(t, err)
 	asJSON, err := yaml.YAMLToJSON(data)
-	noError(t, err)
+	lab.Must(t, err)
 	windows, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(string(data), "\n", "\r\n"))
-	noError(t, err)
+	lab.Must(t, err)
 
 	for name, tc := range map[string]struct{ text, err string }{
 		"a catalogue":           {text: plain},
@@ -159,19 +150,19 @@ func TestCatalogCommandsSayWhichCatalogueTheyUsed(t *testing.T) {
 func TestCatalogUpdateAddsAndNeverDrops(t *testing.T) {
 	existing := handMadeCatalog(t)
 	existing.Data["note"], existing.Labels["team"] = "kept", "platform"
-	withCluster(t, existing)
+	l := withCluster(t, existing)
 	releases := goproxy.Releases{"v1.7.15": goproxy.Status(500), "v1.99.0": goproxy.Status(403), "v1.99.1": futureRelease("v1.99.1")}
 	withProxy(t, releases)
 
 	runLine(t, "catalog update").expect(t, ExitOK, "leaving out v1.99.0", "403", "[2/2] v1.99.1", "1 new release", "1 listed release could not")
-	first := storedCatalog(t)
+	first := storedCatalog(t, l)
 	expectAdded(t, first, "v1.98.0", "v1.99.1")
 	if first.Data["note"] != "kept" || first.Labels["team"] != "platform" {
 		t.Error("the update lost another key or a label")
 	}
 
 	runLine(t, "catalog update").expect(t, ExitOK, "is unchanged")
-	if storedCatalog(t).ResourceVersion != first.ResourceVersion {
+	if storedCatalog(t, l).ResourceVersion != first.ResourceVersion {
 		t.Error("an update without news wrote")
 	}
 
@@ -179,24 +170,24 @@ func TestCatalogUpdateAddsAndNeverDrops(t *testing.T) {
 	releases["v1.99.0"] = futureRelease("v1.99.0")
 	withProxy(t, releases)
 	runLine(t, "catalog update -o json").expect(t, ExitOK, `"written": true`)
-	expectAdded(t, storedCatalog(t), "v1.98.0", "v1.99.0", "v1.99.1")
+	expectAdded(t, storedCatalog(t, l), "v1.98.0", "v1.99.0", "v1.99.1")
 }
 
 func TestCatalogUpdateKeepsWhatIsWrittenMeanwhile(t *testing.T) {
-	withClusterToUpdate(t)
+	l := withCluster(t)
 	theirs := handMadeCatalog(t)
 	withProxy(t, goproxy.Releases{"v1.99.0": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := apiServer.Create(r.Context(), theirs); err != nil {
+		if err := l.Create(r.Context(), theirs); err != nil {
 			t.Error(err)
 		}
 		futureRelease("v1.99.0").ServeHTTP(w, r)
 	})})
 	runLine(t, "catalog update").expect(t, ExitOK)
-	expectAdded(t, storedCatalog(t), "v1.98.0", "v1.99.0")
+	expectAdded(t, storedCatalog(t, l), "v1.98.0", "v1.99.0")
 }
 
 func TestAFailedCatalogUpdateWritesNothing(t *testing.T) {
-	withClusterToUpdate(t)
+	l := withCluster(t)
 	hang := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	for name, tc := range map[string]struct {
 		second      http.Handler
@@ -211,42 +202,42 @@ func TestAFailedCatalogUpdateWritesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			withProxy(t, goproxy.Releases{"v1.99.0": futureRelease("v1.99.0"), "v1.99.1": tc.second})
 			got := runLine(t, "catalog update "+tc.flags)
-			if got.expect(t, ExitError, tc.want); got.stdout != "" || storedCatalog(t).ResourceVersion != "" {
+			if got.expect(t, ExitError, tc.want); got.stdout != "" || storedCatalog(t, l).ResourceVersion != "" {
 				t.Error("something was written")
 			}
 		})
 	}
 	withProxy(t, goproxy.Releases{"v1.99.0": futureRelease("v1.99.0"), "v1.99.1": goproxy.Status(503)})
 	runLine(t, "catalog update --skip 1.99.1").expect(t, ExitOK)
-	expectAdded(t, storedCatalog(t), "v1.99.0")
+	expectAdded(t, storedCatalog(t, l), "v1.99.0")
 }
 
 func TestCatalogUpdateReplacesAnUnusableConfigMapOnlyWhenTold(t *testing.T) {
 	const newer = `{"formatVersion": 2}`
 	existing := newCatalogConfigMap(cluster.DefaultNamespace)
 	existing.BinaryData = map[string][]byte{cluster.CatalogKey: []byte(newer)}
-	withCluster(t, existing)
+	l := withCluster(t, existing)
 	withProxy(t, goproxy.Releases{"v1.99.0": futureRelease("v1.99.0")})
 
 	runLine(t, "catalog list").expect(t, ExitOK, "warning:", "newer format 2")
 	runLine(t, "catalog update").expect(t, ExitError, "newer format 2", "--replace")
-	if storedCatalog(t).ResourceVersion != existing.ResourceVersion {
+	if storedCatalog(t, l).ResourceVersion != existing.ResourceVersion {
 		t.Error("the ConfigMap was overwritten")
 	}
 	runLine(t, "catalog update --replace").expect(t, ExitOK)
-	expectAdded(t, storedCatalog(t), "v1.99.0")
+	expectAdded(t, storedCatalog(t, l), "v1.99.0")
 }
 
 func TestAPrintedCatalogueAppliesAndGrows(t *testing.T) {
-	withClusterToUpdate(t)
+	l := withCluster(t)
 	withProxy(t, goproxy.Releases{"v1.99.0": futureRelease("v1.99.0")})
 	first := runLine(t, "catalog update --print")
 	withProxy(t, goproxy.Releases{"v1.99.1": futureRelease("v1.99.1")})
 	second := run(t, first.stdout, "catalog", "update", "--print", "--offline", "-f", "-")
-	if second.expect(t, ExitOK); storedCatalog(t).ResourceVersion != "" {
+	if second.expect(t, ExitOK); storedCatalog(t, l).ResourceVersion != "" {
 		t.Error("--print wrote to the cluster")
 	}
-	_, err := apiServer.Apply(t.Context(), second.stdout)
-	noError(t, err)
-	expectAdded(t, storedCatalog(t), "v1.99.0", "v1.99.1")
+	_, err := l.Apply(t.Context(), second.stdout)
+	lab.Must(t, err)
+	expectAdded(t, storedCatalog(t, l), "v1.99.0", "v1.99.1")
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -19,9 +18,9 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
-	"github.com/trunkcompat/trunkcompat/test/standin/eksapi"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 func withNode(claim fixture.NodeClaim) []client.Object {
@@ -61,19 +60,19 @@ func mainPolicy(mode v1alpha1.Mode) *v1alpha1.TrunkCompatibilityPolicy {
 }
 
 // limitedUser returns the kubeconfig flag of a user who has only these rights.
-func limitedUser(t *testing.T, name string, rules ...rbacv1.PolicyRule) string {
+func limitedUser(t *testing.T, l *lab.Lab, name string, rules ...rbacv1.PolicyRule) string {
 	t.Helper()
-	createForTest(t,
+	createForTest(t, l,
 		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}, Rules: rules},
 		&rbacv1.ClusterRoleBinding{
 			ObjectMeta: metav1.ObjectMeta{Name: name},
 			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: name},
 			Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: name}},
 		})
-	access, err := apiServer.User(name)
-	noError(t, err)
+	access, err := l.User(name)
+	lab.Must(t, err)
 	if len(rules) > 0 {
-		testcluster.Eventually(t, func() error { return access.Client.List(t.Context(), fixture.ListOf(fixture.NodePoolKind)) })
+		lab.Eventually(t, func() error { return access.Client.List(t.Context(), fixture.ListOf(fixture.NodePoolKind)) })
 	}
 	return " --kubeconfig " + access.Kubeconfig
 }
@@ -90,7 +89,7 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 		"paused.yaml": policyManifest("suspend: true"),
 		"always.yaml": policyManifest("replaceNodes: Always", "stuckNodeClaims: {action: Delete}"),
 	})
-	withCluster(t, skewedCluster()...)
+	l := withCluster(t, skewedCluster()...)
 
 	t.Run("plan leads with what could hurt", func(t *testing.T) {
 		o := runLine(t, "plan")
@@ -118,8 +117,8 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 		}
 	})
 
-	reader := limitedUser(t, "reader", mayDo("karpenter.sh", "nodepools nodeclaims", "list"), mayDo("", "nodes", "list"))
-	nobody := limitedUser(t, "nobody")
+	reader := limitedUser(t, l, "reader", mayDo("karpenter.sh", "nodepools nodeclaims", "list"), mayDo("", "nodes", "list"))
+	nobody := limitedUser(t, l, "nobody")
 	for _, tc := range []struct {
 		line string
 		code int
@@ -149,7 +148,7 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 	}
 
 	policy := mainPolicy(v1alpha1.ModeAudit)
-	createForTest(t, policy)
+	createForTest(t, l, policy)
 	t.Run("plan takes the cluster's policy, and ignores its mode", func(t *testing.T) {
 		runLine(t, "plan").expect(t, ExitOK, "The cluster's policy main", "2 of 4 NodePools would change", "set its spec.mode to Enforce")
 	})
@@ -166,15 +165,15 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 		}
 	})
 	t.Run("status says what it could not read", func(t *testing.T) {
-		viewer := limitedUser(t, "viewer", mayDo("karpenter.sh", "nodepools nodeclaims", "list"), mayDo("", "nodes", "list"),
+		viewer := limitedUser(t, l, "viewer", mayDo("karpenter.sh", "nodepools nodeclaims", "list"), mayDo("", "nodes", "list"),
 			mayDo(v1alpha1.GroupVersion.Group, "trunkcompatibilitypolicies", "list"))
 		runLine(t, "status"+viewer).expect(t, ExitOK, "may differ from the operator's: cannot list the controller's events")
 	})
 	t.Run("status prefers the operator's report", func(t *testing.T) {
 		policy.Status = decodeOutput[statusResult](t, runLine(t, "status -o json")).Policies[0].Status
 		policy.Status.NodePools[1].Message = "flux\x1b[2J keeps reverting it."
-		noError(t, apiServer.Client.Status().Update(t.Context(), policy))
-		createForTest(t, leaderLease(0))
+		lab.Must(t, l.Client.Status().Update(t.Context(), policy))
+		createForTest(t, l, leaderLease(0))
 		o := runLine(t, "status main")
 		o.expect(t, ExitOK, `flux\x1b[2J keeps reverting it.`)
 		if strings.Contains(o.stdout, "has not reported") {
@@ -194,25 +193,24 @@ func TestPlanDoesNotCountOnTheWebhookToSpareANode(t *testing.T) {
 }
 
 func TestWithoutANoticeTheVersionComesFromEKS(t *testing.T) {
-	withCluster(t, fixture.NodePool{Name: "web"}.Object())
+	l := withCluster(t, fixture.NodePool{Name: "web"}.Object())
 	runLine(t, "plan").expect(t, ExitError, "version is unknown", "set --cluster-name", "Pass --controller-version")
 
-	aws := eksapi.Start("1.34", "eks.14")
-	t.Cleanup(aws.Close)
-	testcluster.UseAWS(t, aws.Env())
-	line := "plan --cluster-name " + eksapi.ClusterName
+	aws := l.AWS
+	lab.UseAWS(t, aws.Env())
+	line := "plan --cluster-name " + awsapi.ClusterName
 	runLine(t, line).expect(t, ExitOK, "v1.7.15 (a lower bound, from the EKS platform version)", "No node would be replaced")
-	aws.SetBehavior(eksapi.Denied)
+	aws.Fail(awsapi.DescribeCluster, awsapi.Denied)
 	runLine(t, line).expect(t, ExitError, "DescribeCluster failed with AccessDenied")
-	calls := aws.Calls()
-	if runLine(t, line+atV1715).expect(t, ExitOK); aws.Calls() != calls {
+	calls := len(aws.Calls())
+	if runLine(t, line+atV1715).expect(t, ExitOK); len(aws.Calls()) != calls {
 		t.Error("AWS was asked although the version was given")
 	}
 }
 
 func TestAClusterThatDoesNotAnswer(t *testing.T) {
 	withFiles(t, map[string]string{"pool.yaml": openPool})
-	server := " --server https://" + testcluster.FreeAddress() + " --token none"
+	server := " --server https://" + lab.FreeAddress() + " --token none"
 	runLine(t, "plan"+atV1715+server).expect(t, ExitError, "cannot reach the cluster")
 	runLine(t, "render -f pool.yaml --in-place"+server).expect(t, ExitError, "version is unknown, because the cluster could not be read")
 	if data, _ := os.ReadFile("pool.yaml"); string(data) != openPool {
@@ -222,15 +220,14 @@ func TestAClusterThatDoesNotAnswer(t *testing.T) {
 }
 
 func TestAClusterWithoutOurCRDOrKarpenters(t *testing.T) {
-	withCluster(t)
+	l := withCluster(t)
 	for _, step := range []struct {
 		remove, plan string
 	}{
-		{testcluster.PolicyCRDs(), "the cluster has no NodePool"},
-		{testcluster.KarpenterCRDs(), "does not serve karpenter.sh/v1"},
+		{lab.PolicyCRDs(), "the cluster has no NodePool"},
+		{lab.KarpenterCRDs(), "does not serve karpenter.sh/v1"},
 	} {
-		t.Cleanup(func() { noError(t, apiServer.InstallCRDs(context.Background(), step.remove)) })
-		noError(t, apiServer.RemoveCRDs(t.Context(), step.remove))
+		lab.Must(t, l.RemoveCRDs(t.Context(), step.remove))
 		runLine(t, "plan"+atV1715).expect(t, ExitError, step.plan)
 		runLine(t, "status").expect(t, ExitOK, "trunkcompat is not installed")
 		runLine(t, "release").expect(t, ExitOK, "No NodePool has an entry")
@@ -266,7 +263,7 @@ func TestEKSIsAskedInTheNodesRegion(t *testing.T) {
 		w.WriteHeader(http.StatusForbidden)
 	}))
 	t.Cleanup(aws.Close)
-	testcluster.UseAWS(t, []string{"AWS_ENDPOINT_URL_EKS=" + aws.URL, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=stand-in", "AWS_SECRET_ACCESS_KEY=stand-in"})
+	lab.UseAWS(t, []string{"AWS_ENDPOINT_URL_EKS=" + aws.URL, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=stand-in", "AWS_SECRET_ACCESS_KEY=stand-in"})
 	runLine(t, "explain m5.large --cluster-name shop").expect(t, ExitOK)
 	if got, _ := signature.Load().(string); !strings.Contains(got, "/eu-west-1/eks/") {
 		t.Errorf("the request was signed as %q", got)
@@ -274,16 +271,16 @@ func TestEKSIsAskedInTheNodesRegion(t *testing.T) {
 }
 
 // report writes the status that an operator would.
-func report(t *testing.T, policy *v1alpha1.TrunkCompatibilityPolicy) {
+func report(t *testing.T, l *lab.Lab, policy *v1alpha1.TrunkCompatibilityPolicy) {
 	t.Helper()
 	policy.Status = decodeOutput[statusResult](t, runLine(t, "status -o json")).Policies[0].Status
-	noError(t, apiServer.Client.Status().Update(t.Context(), policy))
+	lab.Must(t, l.Client.Status().Update(t.Context(), policy))
 }
 
 func TestAnOperatorInAnotherNamespace(t *testing.T) {
 	policy := mainPolicy(v1alpha1.ModeEnforce)
-	withCluster(t, policy, fixture.VersionNotice("gone", "v1.7.15", time.Now()), poolOf("web", ofTypes("m5.large")))
-	report(t, policy)
+	l := withCluster(t, policy, fixture.VersionNotice("gone", "v1.7.15", time.Now()), poolOf("web", ofTypes("m5.large")))
+	report(t, l, policy)
 	for _, command := range []string{"plan", "doctor"} {
 		runLine(t, command).expect(t, ExitOK, "name the operator's with --namespace")
 	}
@@ -291,9 +288,9 @@ func TestAnOperatorInAnotherNamespace(t *testing.T) {
 
 func TestStatusDoesNotTrustTheReportOfAStoppedOperator(t *testing.T) {
 	policy, pool := mainPolicy(v1alpha1.ModeEnforce), poolOf("web", ofTypes("m5.large"))
-	withCluster(t, policy, pool, fixture.VersionNotice("gone", "v1.7.15", time.Now()))
-	report(t, policy)
-	createForTest(t, poolOf("added-since"))
+	l := withCluster(t, policy, pool, fixture.VersionNotice("gone", "v1.7.15", time.Now()))
+	report(t, l, policy)
+	createForTest(t, l, poolOf("added-since"))
 
 	for _, tc := range []struct {
 		name    string
@@ -305,7 +302,7 @@ func TestStatusDoesNotTrustTheReportOfAStoppedOperator(t *testing.T) {
 		{"it is gone", nil, []string{"not Ready (Drifted)", "No Lease or ready Deployment"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			createForTest(t, tc.objects...)
+			createForTest(t, l, tc.objects...)
 			runLine(t, "status").expect(t, ExitOK, tc.want...)
 		})
 	}

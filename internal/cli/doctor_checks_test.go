@@ -14,8 +14,8 @@ import (
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
 	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
-	"github.com/trunkcompat/trunkcompat/test/standin/awsapi"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 // diagnosis is what scripts read from doctor -o json.
@@ -147,8 +147,7 @@ var trunkSituations = []situation{
 		claim := fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: "m5.large"}.StuckSince(longAgo)
 		node := claim.Node()
 		node.PodENI = either(broken, 0, 9)
-		w.add(claim.Object(), node.Object(), poolOf("web", ofTypes("m5.large")), fixture.ControllerEvent("web-1", corev1.EventTypeWarning,
-			"TrunkENICreationFailed", "Failed to create trunk interface: Error Code: UnauthorizedOperation", time.Now()))
+		w.add(claim.Object(), node.Object(), poolOf("web", ofTypes("m5.large")), fixture.TrunkDenied("web-1", time.Now()))
 	}, []string{"error cluster-role-permissions Node/web-1", "error nodeclaim-stuck NodeClaim/web-1"},
 		[]string{"--role-name=cluster --policy-arn=arn:aws:iam::aws:policy/AmazonEKSVPCResourceController", "Do not delete the NodeClaim"}},
 
@@ -248,8 +247,6 @@ var subnetSituations = []situation{
 }
 
 func TestDoctorFindsEachFaultAndNotItsHealthyTwin(t *testing.T) {
-	withAWSCRDs(t)
-	user := doctorUser(t, "doctor")
 	situations := slices.Concat(skewSituations, trunkSituations, zoneSituations, nodeGroupSituations, subnetSituations)
 	for _, check := range doctor.Checks() {
 		if !slices.ContainsFunc(situations, func(s situation) bool { return strings.Contains(fmt.Sprint(s.want), " "+check.Name()+" ") }) {
@@ -261,15 +258,15 @@ func TestDoctorFindsEachFaultAndNotItsHealthyTwin(t *testing.T) {
 			t.Run(s.name+either(broken, "", "/healthy twin"), func(t *testing.T) {
 				w := newWorld()
 				s.build(w, broken)
-				server := w.start(t)
+				l := w.start(t)
 
-				o := runLine(t, "doctor -o json "+user)
+				o := runLine(t, "doctor -o json "+doctorUser(t, l, "doctor"))
 				o.expect(t, either(broken, ExitFindings, ExitOK), either(broken, s.says, nil)...)
 				result := decodeOutput[diagnosis](t, o)
 				if diff := cmp.Diff(either(broken, s.want, nil), result.found()); diff != "" || !slices.Equal(result.skipped(), w.skipped) || o.stderr != "" {
 					t.Errorf("findings (-want +got):\n%s\nskipped: %v\nstderr: %s", diff, result.Skipped, o.stderr)
 				}
-				if writes := writesIn(server); len(writes) > 0 {
+				if writes := writesIn(l.AWS); len(writes) > 0 {
 					t.Errorf("doctor called %v", writes)
 				}
 			})

@@ -11,12 +11,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
-	"github.com/trunkcompat/trunkcompat/test/standin/awsapi"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 func TestDoctorSkipsOnlyWhatItCannotSee(t *testing.T) {
-	withAWSCRDs(t)
 	deny := func(action string) func(*world) { return func(w *world) { w.faults[action] = awsapi.Denied } }
 	for i, tc := range []struct {
 		name    string
@@ -62,9 +62,9 @@ func TestDoctorSkipsOnlyWhatItCannotSee(t *testing.T) {
 			if tc.change != nil {
 				tc.change(w)
 			}
-			w.start(t)
+			l := w.start(t)
 
-			o := runLine(t, "doctor -o json "+doctorUser(t, fmt.Sprint("doctor-", i), tc.without...))
+			o := runLine(t, "doctor -o json "+doctorUser(t, l, fmt.Sprint("doctor-", i), tc.without...))
 			o.expect(t, ExitOK, `"findings": []`)
 			var skipped []string
 			for _, skip := range decodeOutput[diagnosis](t, o).Skipped {
@@ -97,10 +97,10 @@ func TestDoctorSkipsOnlyWhatItCannotSee(t *testing.T) {
 	t.Run("a finished pod holds no branch ENI", func(t *testing.T) {
 		w, done := newWorld(), branchPod("full", "done")
 		w.add(fixture.Node{Name: "full", InstanceType: "m5a.large", PodENI: 1}.Object(), done, branchPod("", "next"))
-		w.start(t)
+		l := w.start(t)
 		runLine(t, "doctor").expect(t, ExitFindings, "branch-capacity-full")
 		done.Status.Phase = corev1.PodSucceeded
-		noError(t, apiServer.Client.Status().Update(t.Context(), done))
+		lab.Must(t, l.Client.Status().Update(t.Context(), done))
 		runLine(t, "doctor").expect(t, ExitOK)
 	})
 }
@@ -110,7 +110,7 @@ func TestDoctorWithNothingButKubernetes(t *testing.T) {
 	for i := range 7 {
 		objects = append(objects, fixture.Node{Name: fmt.Sprint("own-", i), InstanceType: "c8a.large"}.Object())
 	}
-	withCluster(t, objects...)
+	l := withCluster(t, objects...)
 
 	o := runLine(t, "doctor --context trunkcompat-test")
 	o.expect(t, ExitFindings,
@@ -126,5 +126,5 @@ func TestDoctorWithNothingButKubernetes(t *testing.T) {
 	if o := runLine(t, "doctor --controller-version v1.8.3"); strings.Contains(o.stdout, "Node/own-0") {
 		t.Errorf("the given version was not used:\n%s", o.stdout)
 	}
-	runLine(t, "doctor "+limitedUser(t, "stranger")).expect(t, ExitError, "no check could run", "permission to list")
+	runLine(t, "doctor "+limitedUser(t, l, "stranger")).expect(t, ExitError, "no check could run", "permission to list")
 }

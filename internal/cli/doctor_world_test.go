@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"os"
 	"slices"
 	"strings"
@@ -18,9 +17,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
-	"github.com/trunkcompat/trunkcompat/test/standin/awsapi"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 // world is a cluster with its AWS account. It starts healthy, on controller v1.7.15, and a situation changes it.
@@ -95,7 +94,7 @@ func (w *world) addGroup(name string, tags awsapi.Tags, types ...string) *awsapi
 }
 
 // start creates the world until the test ends, and points the plugin at it.
-func (w *world) start(t *testing.T) *awsapi.Server {
+func (w *world) start(t *testing.T) *lab.Lab {
 	t.Helper()
 	system := fixture.Node{Name: "system", InstanceType: "t3.large", Labels: map[string]string{corev1.LabelTopologyRegion: w.region}}.Object()
 	system.Spec.Taints = []corev1.Taint{{Key: "CriticalAddonsOnly", Effect: corev1.TaintEffectNoSchedule}}
@@ -105,39 +104,31 @@ func (w *world) start(t *testing.T) *awsapi.Server {
 	if w.notice != "" {
 		w.add(fixture.VersionNotice("system", w.notice, time.Now()))
 	}
-	withCluster(t, w.objects...)
-	if w.noAWS {
-		return nil
+	crds := []string{lab.AWSCRDs(), lab.Path("internal", "cli", "testdata", "cluster-api-crds.yaml")}
+	l := withLab(t, lab.Options{ExtraCRDs: crds}, w.objects...)
+	if !w.noAWS {
+		l.AWS = w.startAWS(t)
 	}
-	return w.startAWS(t)
+	return l
 }
 
 func (w *world) startAWS(t *testing.T) *awsapi.Server {
 	t.Helper()
-	server := awsapi.Start(w.account)
-	t.Cleanup(server.Close)
+	server := awsapi.Start(t, w.account)
 	for action, fault := range w.faults {
 		server.Fail(action, fault)
 	}
-	testcluster.UseAWS(t, server.Env())
+	lab.UseAWS(t, server.Env())
 	return server
 }
 
-// withAWSCRDs installs, until the test ends, the CRDs that a world needs beyond Karpenter's.
-func withAWSCRDs(t *testing.T) {
-	t.Helper()
-	crds := []string{testcluster.AWSCRDs(), testcluster.Path("internal", "cli", "testdata", "cluster-api-crds.yaml")}
-	noError(t, apiServer.InstallCRDs(t.Context(), crds...))
-	t.Cleanup(func() { noError(t, apiServer.RemoveCRDs(context.Background(), crds...)) })
-}
-
 // doctorUser returns the kubeconfig flag of a user who has the shipped role, less some resources.
-func doctorUser(t *testing.T, name string, without ...string) string {
+func doctorUser(t *testing.T, l *lab.Lab, name string, without ...string) string {
 	t.Helper()
-	data, err := os.ReadFile(testcluster.Path("config", "doctor", "role.yaml"))
-	noError(t, err)
+	data, err := os.ReadFile(lab.Path("config", "doctor", "role.yaml"))
+	lab.Must(t, err)
 	var role rbacv1.ClusterRole
-	noError(t, yaml.UnmarshalStrict(data, &role))
+	lab.Must(t, yaml.UnmarshalStrict(data, &role))
 	var rules []rbacv1.PolicyRule
 	for _, rule := range role.Rules {
 		if slices.ContainsFunc(rule.Verbs, func(verb string) bool { return verb != "get" && verb != "list" }) {
@@ -147,7 +138,7 @@ func doctorUser(t *testing.T, name string, without ...string) string {
 			rules = append(rules, rule)
 		}
 	}
-	return limitedUser(t, name, rules...)
+	return limitedUser(t, l, name, rules...)
 }
 
 func fromYAML(text string) *unstructured.Unstructured {

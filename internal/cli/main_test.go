@@ -9,38 +9,35 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/internal/cluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
+	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
-// apiServer is shared by the package's tests. It has Karpenter's CRDs and ours, and no operator.
-var apiServer *testcluster.Cluster
+func TestMain(m *testing.M) { lab.Main(m) }
 
-func TestMain(m *testing.M) { testcluster.Main(m, testcluster.Options{}, &apiServer) }
-
-// withCluster points the plugin at the API server, which holds these objects until the test ends.
-func withCluster(t *testing.T, objects ...client.Object) {
+// withCluster points the plugin at a cluster that holds these objects. It has Karpenter's CRDs and ours, and no operator.
+func withCluster(t *testing.T, objects ...client.Object) *lab.Lab {
 	t.Helper()
-	isolate(t)
-	t.Setenv("KUBECONFIG", apiServer.Kubeconfig)
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.DefaultNamespace}}
-	noError(t, client.IgnoreAlreadyExists(apiServer.Client.Create(t.Context(), namespace)))
-	createForTest(t, objects...)
+	return withLab(t, lab.Options{}, objects...)
 }
 
-// createForTest creates objects, and deletes them when the test ends.
-func createForTest(t *testing.T, objects ...client.Object) {
+func withLab(t *testing.T, opts lab.Options, objects ...client.Object) *lab.Lab {
+	t.Helper()
+	l := lab.New(t, opts)
+	isolate(t)
+	t.Setenv("KUBECONFIG", l.Kubeconfig)
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.DefaultNamespace}}
+	lab.Must(t, client.IgnoreAlreadyExists(l.Client.Create(t.Context(), namespace)))
+	lab.Must(t, l.Create(t.Context(), objects...))
+	return l
+}
+
+// createForTest creates objects, and deletes them when the test ends. It is for a subtest in its parent's cluster.
+func createForTest(t *testing.T, l *lab.Lab, objects ...client.Object) {
 	t.Helper()
 	t.Cleanup(func() {
 		for _, object := range objects {
-			noError(t, client.IgnoreNotFound(apiServer.Client.Delete(context.Background(), object, client.GracePeriodSeconds(0))))
+			lab.Must(t, client.IgnoreNotFound(l.Client.Delete(context.Background(), object, client.GracePeriodSeconds(0))))
 		}
 	})
-	noError(t, apiServer.Create(t.Context(), objects...))
-}
-
-func noError(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	lab.Must(t, l.Create(t.Context(), objects...))
 }

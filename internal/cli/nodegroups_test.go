@@ -14,8 +14,9 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
-	"github.com/trunkcompat/trunkcompat/test/standin/awsapi"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 const fromAWSAlone = "nodegroups --cluster-name " + awsapi.ClusterName + atV1715
@@ -119,7 +120,6 @@ func TestNodeGroupsTerraformKeepsTheTagsThatAreSet(t *testing.T) {
 }
 
 func TestNodeGroupsDoesNotBlameAKnownVersion(t *testing.T) {
-	withAWSCRDs(t)
 	w, policy := newWorld(), mainPolicy(v1alpha1.ModeEnforce)
 	policy.Spec.InstanceTypes.Include = []v1alpha1.InstanceTypePattern{"r8a.xlarge"}
 	w.add(policy)
@@ -177,21 +177,19 @@ func TestNodeGroupsWithTooLittle(t *testing.T) {
 }
 
 func TestNodeGroupsLearnsFromTheCluster(t *testing.T) {
-	withAWSCRDs(t)
 	w := newWorld()
 	w.notice = "" // EKS gives v1.7.15 as a lower bound
 	w.addGroup("in-doubt", nil, "r8a.xlarge")
 	w.addGroup("proven", nil, "z9.large")
 	w.add(fixture.Node{Name: "new", InstanceType: "z9.large", PodENI: 12}.Object())
-	w.start(t)
-	got := groupStates(t, runLine(t, "nodegroups -o json "+doctorUser(t, "nodegroups")))
+	l := w.start(t)
+	got := groupStates(t, runLine(t, "nodegroups -o json "+doctorUser(t, l, "nodegroups")))
 	if want := map[string]string{"in-doubt": "Unknown", "proven": "Missing 12"}; !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
 func TestNodeGroupsLeavesOutAnotherCluster(t *testing.T) {
-	withAWSCRDs(t)
 	w := newWorld()
 	w.region, w.karpenterContainer().Env[1].Value = "eu-west-1", "staging"
 	w.addGroup("new", nil, "z9.large")
@@ -209,7 +207,7 @@ func TestNodeGroupsCommandsAreSafeToPaste(t *testing.T) {
 		command := decodeOutput[nodeGroupsResult](t, runLine(t, fromAWSAlone+" -o json")).NodeGroups[0].Commands[0]
 		// A function stands in for the AWS CLI, and prints its last argument.
 		tags, err := exec.CommandContext(t.Context(), "bash", "-c", `aws() { printf %s "${@: -1}"; }; `+command).Output()
-		noError(t, err)
+		lab.Must(t, err)
 		got := decodeOutput[[]struct{ ResourceID, Key string }](t, outcome{stdout: string(tags)})
 		if want := fmt.Sprintf("[{%s %s}]", name, nodegroup.TagKey); fmt.Sprint(got) != want {
 			t.Errorf("%s\ngives %v, want %v", command, got, want)

@@ -20,8 +20,8 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/cluster"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 var usersRequirements = []fixture.Requirement{fixture.In(fixture.FamilyLabel, "m5")}
@@ -36,7 +36,7 @@ func leaderLease(renewedAgo time.Duration) *coordinationv1.Lease {
 }
 
 // runOperator creates a Deployment with a ready replica, and returns it with that pod.
-func runOperator(t *testing.T) (*appsv1.Deployment, *corev1.Pod) {
+func runOperator(t *testing.T, l *lab.Lab) (*appsv1.Deployment, *corev1.Pod) {
 	t.Helper()
 	pod := podOn("", "operator-1", nil)
 	pod.Namespace, pod.Labels = cluster.DefaultNamespace, map[string]string{"app.kubernetes.io/name": "trunkcompat"}
@@ -47,35 +47,36 @@ func runOperator(t *testing.T) (*appsv1.Deployment, *corev1.Pod) {
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels}, Spec: pod.Spec},
 		},
 	}
-	createForTest(t, deployment, pod)
+	createForTest(t, l, deployment, pod)
 	deployment.Status = appsv1.DeploymentStatus{Replicas: 1, ReadyReplicas: 1}
-	noError(t, apiServer.Client.Status().Update(t.Context(), deployment))
+	lab.Must(t, l.Client.Status().Update(t.Context(), deployment))
 	return deployment, pod
 }
 
 // protect gives a pool an entry, as the operator does.
-func protect(t *testing.T, name string) {
+func protect(t *testing.T, l *lab.Lab, name string) {
 	t.Helper()
-	pools, err := cluster.NewClient(apiServer.Config, cluster.DefaultNamespace)
-	noError(t, err)
+	pools, err := cluster.NewClient(l.Config, cluster.DefaultNamespace)
+	lab.Must(t, err)
 	pool, err := pools.GetPool(t.Context(), name)
-	noError(t, err)
+	lab.Must(t, err)
 	entry := &requirements.Entry{Operator: requirements.In, Types: []string{"m5.large"}}
 	_, err = pools.PatchPool(t.Context(), pool, plan.Decision{Entry: entry, Policies: []string{"main"}})
-	noError(t, err)
+	lab.Must(t, err)
 }
 
-func withProtectedPool(t *testing.T, others ...client.Object) {
+func withProtectedPool(t *testing.T, others ...client.Object) *lab.Lab {
 	t.Helper()
-	withCluster(t, append(others, fixture.NodePool{Name: "web", Requirements: usersRequirements}.Object())...)
-	protect(t, "web")
+	l := withCluster(t, append(others, fixture.NodePool{Name: "web", Requirements: usersRequirements}.Object())...)
+	protect(t, l, "web")
+	return l
 }
 
 // isReleased reports whether the pool web is as the user wrote it, with no trace of us.
-func isReleased(t *testing.T) bool {
+func isReleased(t *testing.T, l *lab.Lab) bool {
 	t.Helper()
 	pool := fixture.Named(fixture.NodePoolKind, "web")
-	noError(t, apiServer.Client.Get(t.Context(), client.ObjectKeyFromObject(pool), pool))
+	lab.Must(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(pool), pool))
 	owns := slices.ContainsFunc(pool.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == cluster.FieldManager })
 	return !owns && len(pool.GetAnnotations()) == 0 && cmp.Equal(fixture.Requirements(pool), usersRequirements)
 }
@@ -102,16 +103,16 @@ func TestRelease(t *testing.T) {
 		{name: "pods that do not end", deployment: true, flags: " --stop-operator operator --timeout 1s", refusal: "the Deployment trunkcompat-system/operator"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			withProtectedPool(t, tc.objects...)
+			l := withProtectedPool(t, tc.objects...)
 			if tc.deployment {
-				runOperator(t)
+				runOperator(t, l)
 			}
 			if o := runLine(t, "release"+tc.flags); tc.refusal == "" {
 				o.expect(t, ExitOK, "Took the entry off 1 NodePool: web.")
 			} else {
 				o.expect(t, ExitError, tc.refusal)
 			}
-			if got := isReleased(t); got != (tc.refusal == "") {
+			if got := isReleased(t, l); got != (tc.refusal == "") {
 				t.Errorf("released is %v", got)
 			}
 		})
@@ -120,29 +121,29 @@ func TestRelease(t *testing.T) {
 
 func TestReleaseLeavesARenderedEntry(t *testing.T) {
 	pool := fixture.NodePool{Name: "git", Requirements: []fixture.Requirement{fixture.In(requirements.KeyInstanceType, requirements.Marker, "m5.large")}}.Object()
-	withProtectedPool(t, pool)
+	l := withProtectedPool(t, pool)
 	got := decodeOutput[releaseResult](t, runLine(t, "release -o json"))
 	if diff := cmp.Diff(releaseResult{Released: []string{"web"}, Rendered: []string{"git"}, Failed: []string{}}, got); diff != "" {
 		t.Error(diff)
 	}
 	before := pool.GetResourceVersion()
-	if noError(t, apiServer.Client.Get(t.Context(), client.ObjectKeyFromObject(pool), pool)); pool.GetResourceVersion() != before {
+	if lab.Must(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(pool), pool)); pool.GetResourceVersion() != before {
 		t.Error("the rendered pool was written")
 	}
 }
 
 func TestReleaseNamesThePoolsThatItCannotWrite(t *testing.T) {
-	withProtectedPool(t)
-	user := limitedUser(t, "viewer", mayDo("karpenter.sh", "nodepools", "get", "list"), mayDo("trunkcompat.io", "trunkcompatibilitypolicies", "list"))
+	l := withProtectedPool(t)
+	user := limitedUser(t, l, "viewer", mayDo("karpenter.sh", "nodepools", "get", "list"), mayDo("trunkcompat.io", "trunkcompatibilitypolicies", "list"))
 	runLine(t, "release"+user).expect(t, ExitError, "NodePool web: ", "forbidden")
 }
 
 func TestReleaseDoesNotBlameAnOperatorForItsOwnFailure(t *testing.T) {
-	withProtectedPool(t, mainPolicy(v1alpha1.ModeEnforce), poolOf("locked"))
-	protect(t, "locked")
+	l := withProtectedPool(t, mainPolicy(v1alpha1.ModeEnforce), poolOf("locked"))
+	protect(t, l, "locked")
 	onlyWeb := mayDo("karpenter.sh", "nodepools", "patch")
 	onlyWeb.ResourceNames = []string{"web"}
-	user := limitedUser(t, "web-team", onlyWeb, mayDo("karpenter.sh", "nodepools", "get", "list"), mayDo("*", "trunkcompatibilitypolicies deployments leases", "list"))
+	user := limitedUser(t, l, "web-team", onlyWeb, mayDo("karpenter.sh", "nodepools", "get", "list"), mayDo("*", "trunkcompatibilitypolicies deployments leases", "list"))
 	o := runLine(t, "release"+user)
 	if o.expect(t, ExitError, "Took the entry off 1 NodePool: web.", "NodePool locked: ", "forbidden"); strings.Contains(o.stderr, "entries are back") {
 		t.Errorf("got %s", o.stderr)
@@ -150,23 +151,23 @@ func TestReleaseDoesNotBlameAnOperatorForItsOwnFailure(t *testing.T) {
 }
 
 func TestReleaseAsTheUninstallHook(t *testing.T) {
-	withProtectedPool(t, mainPolicy(v1alpha1.ModeEnforce), leaderLease(0))
-	deployment, pod := runOperator(t)
-	hook := limitedUser(t, "hook", mayDo("karpenter.sh", "nodepools", "get", "list", "patch"), mayDo("apps", "deployments/scale", "patch"), mayDo("", "pods", "list"))
+	l := withProtectedPool(t, mainPolicy(v1alpha1.ModeEnforce), leaderLease(0))
+	deployment, pod := runOperator(t, l)
+	hook := limitedUser(t, l, "hook", mayDo("karpenter.sh", "nodepools", "get", "list", "patch"), mayDo("apps", "deployments/scale", "patch"), mayDo("", "pods", "list"))
 
 	done := make(chan outcome)
 	go func() { done <- runLine(t, "release --stop-operator operator"+hook) }()
-	testcluster.Eventually(t, func() error {
-		if err := apiServer.Client.Get(t.Context(), client.ObjectKeyFromObject(deployment), deployment); err != nil || *deployment.Spec.Replicas == 0 {
+	lab.Eventually(t, func() error {
+		if err := l.Client.Get(t.Context(), client.ObjectKeyFromObject(deployment), deployment); err != nil || *deployment.Spec.Replicas == 0 {
 			return err
 		}
 		return errors.New("the Deployment still has replicas")
 	})
-	if isReleased(t) {
+	if isReleased(t, l) {
 		t.Error("the pool was released while the operator's pod was there")
 	}
-	noError(t, apiServer.Client.Delete(t.Context(), pod))
-	if (<-done).expect(t, ExitOK); !isReleased(t) {
+	lab.Must(t, l.Client.Delete(t.Context(), pod))
+	if (<-done).expect(t, ExitOK); !isReleased(t, l) {
 		t.Error("the pool was not released")
 	}
 }
@@ -174,7 +175,7 @@ func TestReleaseAsTheUninstallHook(t *testing.T) {
 func TestReleaseNoticesEntriesThatCameBack(t *testing.T) {
 	withProtectedPool(t)
 	r, err := newEnv(genericiooptions.IOStreams{ErrOut: io.Discard}).newReleaser()
-	noError(t, err)
+	lab.Must(t, err)
 	if err := r.requireLasting(t.Context(), []string{"web"}, []string{"main"}); err == nil || !strings.Contains(err.Error(), "entries are back") {
 		t.Errorf("got %v", err)
 	}

@@ -7,44 +7,41 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trunkcompat/trunkcompat/test/rig"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
-var shared *testcluster.Cluster
-
-func TestMain(m *testing.M) { testcluster.Main(m, testcluster.Options{}, &shared) }
+func TestMain(m *testing.M) { lab.Main(m, lab.ManagerProgram) }
 
 const pool = "pool"
 
 // deploy applies a pool server-side. It does not force, so a conflict with the operator fails the test.
-func deploy(t *testing.T, r *rig.Rig, pool fixture.NodePool) {
+func deploy(t *testing.T, l *lab.Lab, pool fixture.NodePool) {
 	t.Helper()
-	rig.Must(t, r.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(pool.Object()), client.FieldOwner("deployer")))
+	lab.Must(t, l.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(pool.Object()), client.FieldOwner("deployer")))
 }
 
 // protect brings the operator to rest with one protected pool, and records from there.
-func protect(t *testing.T, r *rig.Rig, version string) *rig.History {
+func protect(t *testing.T, l *lab.Lab, version string) *lab.History {
 	t.Helper()
-	r.Enforce(version)
-	deploy(t, r, rig.NewPool(pool))
-	r.WaitStatus(t, func(s rig.Status) bool { return s.ProtectedNodePoolCount == 1 })
-	r.WaitHealthy(version)
-	return r.Record()
+	l.Enforce(version)
+	deploy(t, l, lab.NewPool(pool))
+	l.WaitStatus(t, func(s lab.Status) bool { return s.ProtectedNodePoolCount == 1 })
+	l.WaitHealthy(version)
+	return l.Record()
 }
 
-// expectCatchUp waits until the operator is healthy at rig.WithR8a, and checks that it got there in one write.
-func expectCatchUp(t *testing.T, r *rig.Rig, history *rig.History) {
+// expectCatchUp waits until the operator is healthy at lab.WithR8a, and checks that it got there in one write.
+func expectCatchUp(t *testing.T, l *lab.Lab, history *lab.History) {
 	t.Helper()
-	r.WaitHealthy(rig.WithR8a)
-	history.Expect(t, pool, rig.Narrow, rig.Wide)
+	l.WaitHealthy(lab.WithR8a)
+	history.Expect(t, pool, lab.Narrow, lab.Wide)
 }
 
 // relabel deploys the pool with an edit that makes the webhook plan for it, and starts no generation.
-func relabel(t *testing.T, r *rig.Rig, value string) {
+func relabel(t *testing.T, l *lab.Lab, value string) {
 	t.Helper()
-	edited := rig.NewPool(pool)
+	edited := lab.NewPool(pool)
 	edited.Labels = map[string]string{"edit": value}
-	deploy(t, r, edited)
+	deploy(t, l, edited)
 }

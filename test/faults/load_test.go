@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trunkcompat/trunkcompat/test/rig"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 // stormEvent is the controller's ordinary chatter, or an event that must count for nothing.
@@ -31,71 +31,71 @@ func stormEvent(i int, version string) *corev1.Event {
 }
 
 func TestTenThousandEvents(t *testing.T) {
-	r := rig.Alone(t)
-	r.StartWithWebhook()
-	history := protect(t, r, rig.BeforeR8a)
+	l := lab.New(t, lab.Options{Operator: true, Private: true})
+	l.StartWithWebhook()
+	history := protect(t, l, lab.BeforeR8a)
 	stateVersion := func() string {
-		state := rig.State("")
-		rig.Must(t, r.Client.Get(t.Context(), client.ObjectKeyFromObject(state), state))
+		state := lab.State("")
+		lab.Must(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(state), state))
 		return state.ResourceVersion
 	}
 	storm := func(version string) {
 		var senders errgroup.Group
 		senders.SetLimit(16)
 		for i := range 5000 {
-			senders.Go(func() error { return r.Client.Create(t.Context(), stormEvent(i, version)) })
+			senders.Go(func() error { return l.Client.Create(t.Context(), stormEvent(i, version)) })
 			if i%500 == 0 {
-				relabel(t, r, fmt.Sprint(i))
+				relabel(t, l, fmt.Sprint(i))
 			}
 		}
-		rig.Must(t, senders.Wait())
+		lab.Must(t, senders.Wait())
 	}
 
 	before := stateVersion()
-	storm(rig.BeforeR8a)
+	storm(lab.BeforeR8a)
 	if stateVersion() != before {
 		t.Error("events that told nothing new were saved")
 	}
-	storm(rig.WithR8a)
-	expectCatchUp(t, r, history)
+	storm(lab.WithR8a)
+	expectCatchUp(t, l, history)
 }
 
 func TestPoolEditedWhileTheOperatorWritesToIt(t *testing.T) {
-	for name, start := range map[string]func(*rig.Rig, ...string) rig.Replica{"webhook": (*rig.Rig).StartWithWebhook, "direct": (*rig.Rig).Start} {
+	for name, start := range map[string]func(*lab.Lab, ...string) lab.Replica{"webhook": (*lab.Lab).StartWithWebhook, "direct": (*lab.Lab).StartReplica} {
 		t.Run(name, func(t *testing.T) {
 			const edits = 60
 			const patched, applied = "patched", "applied"
-			r := rig.New(t, shared)
-			start(r)
-			r.Enforce(rig.BeforeR8a)
+			l := lab.New(t, lab.Options{Operator: true})
+			start(l)
+			l.Enforce(lab.BeforeR8a)
 			zones := []string{"zone-0"}
 			withZones := func(name string) fixture.NodePool {
-				edited := rig.NewPool(name)
+				edited := lab.NewPool(name)
 				edited.Requirements = append(edited.Requirements, fixture.In(corev1.LabelTopologyZone, zones...))
 				edited.Labels = map[string]string{"zones": fmt.Sprint(len(zones))}
 				return edited
 			}
-			history := r.Record()
-			deploy(t, r, withZones(patched))
-			deploy(t, r, withZones(applied))
+			history := l.Record()
+			deploy(t, l, withZones(patched))
+			deploy(t, l, withZones(applied))
 
 			// Each change of version sets the operator writing just as the edits arrive. None of them has a lock.
 			for i := 1; i <= edits; i++ {
-				r.EditPolicy(`{"controllerVersion": "` + []string{rig.WithR8a, rig.BeforeR8a}[i%2] + `"}`)
+				l.EditPolicy(`{"controllerVersion": "` + []string{lab.WithR8a, lab.BeforeR8a}[i%2] + `"}`)
 				zones = append(zones, fmt.Sprint("zone-", i))
 				edit := fmt.Appendf(nil, `[
 					{"op": "add", "path": "/spec/template/spec/requirements/1/values/-", "value": %q},
 					{"op": "add", "path": "/metadata/labels/zones", "value": "%d"}]`, zones[i], len(zones))
-				rig.Must(t, r.Client.Patch(t.Context(), fixture.Named(fixture.NodePoolKind, patched), client.RawPatch(types.JSONPatchType, edit)))
-				deploy(t, r, withZones(applied))
+				lab.Must(t, l.Client.Patch(t.Context(), fixture.Named(fixture.NodePoolKind, patched), client.RawPatch(types.JSONPatchType, edit)))
+				deploy(t, l, withZones(applied))
 				if i <= 2 {
 					// However slow the operator is, some of its writes must fall between the edits.
-					r.WaitEntry(t, patched, []rig.Entry{rig.Wide, rig.Narrow}[i%2])
+					l.WaitEntry(t, patched, []lab.Entry{lab.Wide, lab.Narrow}[i%2])
 				}
 			}
 
 			for _, name := range []string{patched, applied} {
-				r.WaitEntry(t, name, rig.Wide)
+				l.WaitEntry(t, name, lab.Wide)
 				seen := 0
 				for _, version := range history.Versions(t, name) {
 					got := version.UserRequirements()[1].Values
@@ -108,7 +108,7 @@ func TestPoolEditedWhileTheOperatorWritesToIt(t *testing.T) {
 					t.Errorf("%s ended with %d zones", name, seen)
 				}
 			}
-			r.WaitHealthy(rig.WithR8a)
+			l.WaitHealthy(lab.WithR8a)
 		})
 	}
 }

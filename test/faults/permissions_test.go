@@ -12,9 +12,8 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/certs"
-	"github.com/trunkcompat/trunkcompat/test/rig"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 const policies = "trunkcompatibilitypolicies"
@@ -27,93 +26,93 @@ func TestPermissionRevokedFromARunningManager(t *testing.T) {
 		{"patch", "configmaps", v1alpha1.ReasonStateUnreadable, "cannot save the ConfigMap"},
 	} {
 		t.Run(c.verb+" "+c.resource, func(t *testing.T) {
-			r := rig.New(t, shared)
-			r.StartWithWebhook()
-			history := protect(t, r, rig.BeforeR8a)
+			l := lab.New(t, lab.Options{Operator: true})
+			l.StartWithWebhook()
+			history := protect(t, l, lab.BeforeR8a)
 
-			restore := r.Revoke(c.verb, c.resource)
+			restore := l.Revoke(c.verb, c.resource)
 			if c.verb == "watch" {
-				r.Reconnect()
-				r.WaitReason(c.reason, c.phrase)
+				l.Reconnect()
+				l.WaitReason(c.reason, c.phrase)
 			}
-			r.Announce(rig.WithR8a)
-			r.WaitReason(c.reason, c.phrase)
-			deploy(t, r, rig.NewPool(pool))
-			history.Expect(t, pool, rig.Narrow)
+			l.Announce(lab.WithR8a)
+			l.WaitReason(c.reason, c.phrase)
+			deploy(t, l, lab.NewPool(pool))
+			history.Expect(t, pool, lab.Narrow)
 
 			restore()
-			expectCatchUp(t, r, history)
+			expectCatchUp(t, l, history)
 		})
 	}
 }
 
 func TestManagerStartsWithoutSightOfThePolicies(t *testing.T) {
-	r := rig.New(t, shared)
-	replica := r.StartWithWebhook()
-	history := protect(t, r, rig.BeforeR8a)
+	l := lab.New(t, lab.Options{Operator: true})
+	replica := l.StartWithWebhook()
+	history := protect(t, l, lab.BeforeR8a)
 	replica.Kill()
 
 	// It has no status to report in, and must not take the pool for one that no policy selects.
-	restore := r.Revoke("list", policies)
-	replica = r.Start()
-	r.Serve(replica)
-	r.Announce(rig.WithR8a)
-	testcluster.Eventually(t, func() error {
+	restore := l.Revoke("list", policies)
+	replica = l.StartReplica()
+	l.Serve(replica)
+	l.Announce(lab.WithR8a)
+	lab.Eventually(t, func() error {
 		if !strings.Contains(replica.Log(), "cannot list TrunkCompatibilityPolicies") {
 			return errors.New("the log does not name the cause")
 		}
 		return nil
 	})
-	relabel(t, r, "blind")
-	history.Expect(t, pool, rig.Narrow)
+	relabel(t, l, "blind")
+	history.Expect(t, pool, lab.Narrow)
 
 	restore()
-	expectCatchUp(t, r, history)
+	expectCatchUp(t, l, history)
 }
 
 func TestManagerStartsWithoutSightOfTheNodeClaims(t *testing.T) {
-	r := rig.New(t, shared)
-	replica := r.StartWithWebhook()
-	rig.Must(t, r.Create(t.Context(), fixture.NodeClaim{Name: "running", NodePool: pool, InstanceType: "r8a.xlarge"}.Object()))
-	history := protect(t, r, rig.WithR8a)
+	l := lab.New(t, lab.Options{Operator: true})
+	replica := l.StartWithWebhook()
+	lab.Must(t, l.Create(t.Context(), fixture.NodeClaim{Name: "running", NodePool: pool, InstanceType: "r8a.xlarge"}.Object()))
+	history := protect(t, l, lab.WithR8a)
 	replica.Kill()
 
-	restore := r.Revoke("list", "nodeclaims")
-	r.EditPolicy(`{"controllerVersion": "` + rig.BeforeR8a + `"}`)
-	r.Serve(r.Start())
-	r.WaitReason(v1alpha1.ReasonStateUnreadable, "cannot list NodeClaims")
-	relabel(t, r, "blind")
-	history.Expect(t, pool, rig.Wide)
+	restore := l.Revoke("list", "nodeclaims")
+	l.EditPolicy(`{"controllerVersion": "` + lab.BeforeR8a + `"}`)
+	l.Serve(l.StartReplica())
+	l.WaitReason(v1alpha1.ReasonStateUnreadable, "cannot list NodeClaims")
+	relabel(t, l, "blind")
+	history.Expect(t, pool, lab.Wide)
 
 	// The entry narrows, but never so far as to block the running node's type.
 	restore()
-	r.WaitReason(v1alpha1.ReasonHeld, "r8a.xlarge")
-	history.Expect(t, pool, rig.Wide, rig.Wide)
+	l.WaitReason(v1alpha1.ReasonHeld, "r8a.xlarge")
+	history.Expect(t, pool, lab.Wide, lab.Wide)
 }
 
 func TestCertificateExpires(t *testing.T) {
-	r := rig.New(t, shared)
-	r.InstallWebhook(nil)
-	restore := r.Revoke("update", "secrets")
+	l := lab.New(t, lab.Options{Operator: true})
+	l.InstallWebhook(nil)
+	restore := l.Revoke("update", "secrets")
 	// The certificate's life began an hour ago.
 	chain, key, err := cert.GenerateSelfSignedCertKeyWithOptions(cert.SelfSignedCertKeyOptions{Host: "127.0.0.1", MaxAge: time.Hour + 6*time.Second})
-	rig.Must(t, err)
+	lab.Must(t, err)
 	parsed, err := cert.ParseCertsPEM(chain)
-	rig.Must(t, err)
-	rig.Must(t, r.Create(t.Context(), &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: rig.Namespace, Name: certs.SecretName},
+	lab.Must(t, err)
+	lab.Must(t, l.Create(t.Context(), &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: certs.SecretName},
 		Data:       map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key, "ca.crt": chain},
 	}))
-	r.Route(r.Start())
-	r.Enforce(rig.BeforeR8a)
+	l.Route(l.StartReplica())
+	l.Enforce(lab.BeforeR8a)
 
 	time.Sleep(time.Until(parsed[0].NotAfter) + time.Second)
-	history := r.Record()
-	deploy(t, r, rig.NewPool(pool))
-	r.WaitReason(v1alpha1.ReasonProtected, rig.WebhookTrouble)
+	history := l.Record()
+	deploy(t, l, lab.NewPool(pool))
+	l.WaitReason(v1alpha1.ReasonProtected, lab.WebhookTrouble)
 
 	restore()
-	r.WaitHealthy(rig.BeforeR8a)
-	deploy(t, r, rig.NewPool(pool))
-	history.Expect(t, pool, rig.None, rig.Narrow)
+	l.WaitHealthy(lab.BeforeR8a)
+	deploy(t, l, lab.NewPool(pool))
+	history.Expect(t, pool, lab.None, lab.Narrow)
 }

@@ -11,98 +11,97 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/test/rig"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 func TestLeaderKilledInMidRollout(t *testing.T) {
 	const pools = 100
 	name := func(i int) string { return fmt.Sprint("pool-", i) }
-	r := rig.New(t, shared)
-	leader := r.StartWithWebhook("--leader-elect")
-	r.Enforce(rig.BeforeR8a)
-	r.Serve(r.Start("--leader-elect"))
+	l := lab.New(t, lab.Options{Operator: true})
+	leader := l.StartWithWebhook("--leader-elect")
+	l.Enforce(lab.BeforeR8a)
+	l.Serve(l.StartReplica("--leader-elect"))
 	for i := range pools {
-		deploy(t, r, rig.NewPool(name(i)))
+		deploy(t, l, lab.NewPool(name(i)))
 	}
-	r.WaitStatus(t, func(s rig.Status) bool { return s.ProtectedNodePoolCount == pools })
-	history := r.Record()
+	l.WaitStatus(t, func(s lab.Status) bool { return s.ProtectedNodePoolCount == pools })
+	history := l.Record()
 
 	list := fixture.ListOf(fixture.NodePoolKind)
-	rig.Must(t, r.Client.List(t.Context(), list))
-	watcher, err := r.Client.Watch(t.Context(), list, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
-	rig.Must(t, err)
-	defer time.AfterFunc(testcluster.Timeout, watcher.Stop).Stop()
-	r.Announce(rig.WithR8a)
+	lab.Must(t, l.Client.List(t.Context(), list))
+	watcher, err := l.Client.Watch(t.Context(), list, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
+	lab.Must(t, err)
+	defer time.AfterFunc(lab.Timeout, watcher.Stop).Stop()
+	l.Announce(lab.WithR8a)
 	for event := range watcher.ResultChan() {
-		if changed, ok := event.Object.(*unstructured.Unstructured); ok && (rig.Pool{Unstructured: changed}).Entry() == rig.Wide {
+		if changed, ok := event.Object.(*unstructured.Unstructured); ok && (lab.Pool{Unstructured: changed}).Entry() == lab.Wide {
 			break
 		}
 	}
 	leader.Kill()
 	watcher.Stop()
 	// The standby has to finish from the saved state.
-	r.ExpireEvents()
+	l.ExpireEvents()
 
 	left := 0
 	for i := range pools {
-		if r.Pool(t, name(i)).Entry() == rig.Narrow {
+		if l.Pool(t, name(i)).Entry() == lab.Narrow {
 			left++
 		}
-		deploy(t, r, rig.NewPool(name(i)))
+		deploy(t, l, lab.NewPool(name(i)))
 	}
 	if left == 0 || left == pools {
 		t.Errorf("the leader died with %d of %d pools to go", left, pools)
 	}
-	r.WaitHealthy(rig.WithR8a)
+	l.WaitHealthy(lab.WithR8a)
 	for i := range pools {
-		r.WaitEntry(t, name(i), rig.Wide)
-		history.Expect(t, name(i), rig.Narrow, rig.Wide)
+		l.WaitEntry(t, name(i), lab.Wide)
+		history.Expect(t, name(i), lab.Narrow, lab.Wide)
 	}
 }
 
 func TestAPIServerRestarts(t *testing.T) {
-	r := rig.New(t, shared)
-	replica := r.StartWithWebhook()
-	protect(t, r, rig.BeforeR8a)
-	r.ExpireEvents()
+	l := lab.New(t, lab.Options{Operator: true})
+	replica := l.StartWithWebhook()
+	protect(t, l, lab.BeforeR8a)
+	l.ExpireEvents()
 
-	rig.Must(t, r.RestartAPIServer(t.Context()))
+	lab.Must(t, l.RestartAPIServer(t.Context()))
 	// No watch outlives a restart, but the generation shows whether the pool changed meanwhile.
-	history := r.Record()
-	if after := r.Pool(t, pool); after.GetGeneration() != 1 || after.Entry() != rig.Narrow {
+	history := l.Record()
+	if after := l.Pool(t, pool); after.GetGeneration() != 1 || after.Entry() != lab.Narrow {
 		t.Fatalf("generation %d has the entry %s", after.GetGeneration(), after.Entry())
 	}
-	r.Serve(replica)
-	relabel(t, r, "after")
-	r.Announce(rig.WithR8a)
-	expectCatchUp(t, r, history)
+	l.Serve(replica)
+	relabel(t, l, "after")
+	l.Announce(lab.WithR8a)
+	expectCatchUp(t, l, history)
 }
 
 func TestKarpentersCRDsGoAndComeBack(t *testing.T) {
-	r := rig.New(t, shared)
-	r.StartWithWebhook()
-	history := protect(t, r, rig.WithR8a)
+	l := lab.New(t, lab.Options{Operator: true})
+	l.StartWithWebhook()
+	history := protect(t, l, lab.WithR8a)
 
 	// Without NodeClaims nothing shows which types running nodes hold.
-	claims := filepath.Join(testcluster.KarpenterCRDs(), "karpenter.sh_nodeclaims.yaml")
-	rig.Must(t, r.RemoveCRDs(t.Context(), claims))
-	r.WaitReason(v1alpha1.ReasonKarpenterNotInstalled)
-	r.EditPolicy(`{"controllerVersion": "` + rig.BeforeR8a + `"}`)
-	r.WaitVersion(rig.BeforeR8a)
-	relabel(t, r, "without-claims")
-	history.Expect(t, pool, rig.Wide)
-	rig.Must(t, r.InstallCRDs(t.Context(), claims))
-	r.WaitHealthy(rig.BeforeR8a)
-	history.Expect(t, pool, rig.Wide, rig.Narrow)
+	claims := filepath.Join(lab.KarpenterCRDs(), "karpenter.sh_nodeclaims.yaml")
+	lab.Must(t, l.RemoveCRDs(t.Context(), claims))
+	l.WaitReason(v1alpha1.ReasonKarpenterNotInstalled)
+	l.EditPolicy(`{"controllerVersion": "` + lab.BeforeR8a + `"}`)
+	l.WaitVersion(lab.BeforeR8a)
+	relabel(t, l, "without-claims")
+	history.Expect(t, pool, lab.Wide)
+	lab.Must(t, l.InstallCRDs(claims))
+	l.WaitHealthy(lab.BeforeR8a)
+	history.Expect(t, pool, lab.Wide, lab.Narrow)
 
-	rig.Must(t, r.RemoveCRDs(t.Context(), testcluster.KarpenterCRDs()))
-	r.WaitStatus(t, func(s rig.Status) bool {
-		return rig.Ready(s).Reason == v1alpha1.ReasonKarpenterNotInstalled && s.SelectedNodePoolCount == 0
+	lab.Must(t, l.RemoveCRDs(t.Context(), lab.KarpenterCRDs()))
+	l.WaitStatus(t, func(s lab.Status) bool {
+		return lab.Ready(s).Reason == v1alpha1.ReasonKarpenterNotInstalled && s.SelectedNodePoolCount == 0
 	})
-	rig.Must(t, r.InstallCRDs(t.Context(), testcluster.KarpenterCRDs()))
-	deploy(t, r, rig.NewPool(pool))
-	r.WaitEntry(t, pool, rig.Narrow)
-	r.WaitHealthy(rig.BeforeR8a)
+	lab.Must(t, l.InstallCRDs(lab.KarpenterCRDs()))
+	deploy(t, l, lab.NewPool(pool))
+	l.WaitEntry(t, pool, lab.Narrow)
+	l.WaitHealthy(lab.BeforeR8a)
 }

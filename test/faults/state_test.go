@@ -9,20 +9,19 @@ import (
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/cluster"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
-	"github.com/trunkcompat/trunkcompat/test/rig"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
+	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
-func stateText(t *testing.T, r *rig.Rig) (string, error) {
-	state := rig.State("")
-	err := r.Client.Get(t.Context(), client.ObjectKeyFromObject(state), state)
+func stateText(t *testing.T, l *lab.Lab) (string, error) {
+	state := lab.State("")
+	err := l.Client.Get(t.Context(), client.ObjectKeyFromObject(state), state)
 	return state.Data[cluster.StateKey], err
 }
 
-func waitSaved(t *testing.T, r *rig.Rig, version string) {
+func waitSaved(t *testing.T, l *lab.Lab, version string) {
 	t.Helper()
-	testcluster.Eventually(t, func() error {
-		text, err := stateText(t, r)
+	lab.Eventually(t, func() error {
+		text, err := stateText(t, l)
 		if err != nil {
 			return err
 		}
@@ -33,78 +32,78 @@ func waitSaved(t *testing.T, r *rig.Rig, version string) {
 	})
 }
 
-func writeState(t *testing.T, r *rig.Rig, text string) {
-	rig.Must(t, r.Client.Update(t.Context(), rig.State(text)))
+func writeState(t *testing.T, l *lab.Lab, text string) {
+	lab.Must(t, l.Client.Update(t.Context(), lab.State(text)))
 }
 
-func deleteState(t *testing.T, r *rig.Rig) { rig.Must(t, r.Client.Delete(t.Context(), rig.State(""))) }
+func deleteState(t *testing.T, l *lab.Lab) { lab.Must(t, l.Client.Delete(t.Context(), lab.State(""))) }
 
 func TestLeaderRewritesDamagedStateFromMemory(t *testing.T) {
-	r := rig.New(t, shared)
-	r.StartWithWebhook()
-	history := protect(t, r, rig.WithR8a)
-	r.ExpireEvents()
+	l := lab.New(t, lab.Options{Operator: true})
+	l.StartWithWebhook()
+	history := protect(t, l, lab.WithR8a)
+	l.ExpireEvents()
 
-	deleteState(t, r)
-	relabel(t, r, "deleted")
-	waitSaved(t, r, rig.WithR8a)
+	deleteState(t, l)
+	relabel(t, l, "deleted")
+	waitSaved(t, l, lab.WithR8a)
 	for i, text := range []string{"", "{}", `{"formatVersion": 1, "notice": {"ver`, `{"formatVersion": 1, "notice": {"version": "?"}}`} {
-		writeState(t, r, text)
-		relabel(t, r, fmt.Sprint(i))
-		waitSaved(t, r, rig.WithR8a)
+		writeState(t, l, text)
+		relabel(t, l, fmt.Sprint(i))
+		waitSaved(t, l, lab.WithR8a)
 	}
-	r.WaitHealthy(rig.WithR8a)
-	history.Expect(t, pool, rig.Wide)
+	l.WaitHealthy(lab.WithR8a)
+	history.Expect(t, pool, lab.Wide)
 }
 
 func TestStateDamagedAcrossARestart(t *testing.T) {
-	r := rig.New(t, shared)
-	replica := r.StartWithWebhook()
-	history := protect(t, r, rig.WithR8a)
+	l := lab.New(t, lab.Options{Operator: true})
+	replica := l.StartWithWebhook()
+	history := protect(t, l, lab.WithR8a)
 	restartAfter := func(damage func()) {
 		replica.Kill()
-		r.ExpireEvents()
+		l.ExpireEvents()
 		damage()
-		replica = r.Start()
-		r.Serve(replica)
+		replica = l.StartReplica()
+		l.Serve(replica)
 	}
 
-	restartAfter(func() { deleteState(t, r) })
-	relabel(t, r, "deleted")
-	waitSaved(t, r, rig.WithR8a)
-	r.WaitHealthy(rig.WithR8a)
+	restartAfter(func() { deleteState(t, l) })
+	relabel(t, l, "deleted")
+	waitSaved(t, l, lab.WithR8a)
+	l.WaitHealthy(lab.WithR8a)
 
-	restartAfter(func() { writeState(t, r, "garbled") })
-	r.WaitReason(v1alpha1.ReasonStateUnreadable, cluster.StateConfigMap, "next notice")
-	relabel(t, r, "garbled")
-	history.Expect(t, pool, rig.Wide)
+	restartAfter(func() { writeState(t, l, "garbled") })
+	l.WaitReason(v1alpha1.ReasonStateUnreadable, cluster.StateConfigMap, "next notice")
+	relabel(t, l, "garbled")
+	history.Expect(t, pool, lab.Wide)
 
-	r.Announce(rig.BeforeR8a)
-	r.WaitHealthy(rig.BeforeR8a)
-	history.Expect(t, pool, rig.Wide, rig.Narrow)
+	l.Announce(lab.BeforeR8a)
+	l.WaitHealthy(lab.BeforeR8a)
+	history.Expect(t, pool, lab.Wide, lab.Narrow)
 }
 
 func TestNewerStateIsNeverOverwritten(t *testing.T) {
-	r := rig.New(t, shared)
-	replica := r.StartWithWebhook()
-	history := protect(t, r, rig.BeforeR8a)
+	l := lab.New(t, lab.Options{Operator: true})
+	replica := l.StartWithWebhook()
+	history := protect(t, l, lab.BeforeR8a)
 
-	writeState(t, r, rig.NewerState)
-	r.WaitReason(v1alpha1.ReasonStateUnreadable, "newer version of trunkcompat")
-	r.Announce(rig.WithR8a)
-	relabel(t, r, "running")
+	writeState(t, l, lab.NewerState)
+	l.WaitReason(v1alpha1.ReasonStateUnreadable, "newer version of trunkcompat")
+	l.Announce(lab.WithR8a)
+	relabel(t, l, "running")
 
 	replica.Kill()
 	// The status for this edit shows that the next leader has had its first chance to save.
-	r.EditPolicy(`{"interval": "11m"}`)
-	r.Serve(r.Start())
-	r.WaitReason(v1alpha1.ReasonStateUnreadable, "newer version of trunkcompat")
-	relabel(t, r, "restarted")
-	if text, err := stateText(t, r); text != rig.NewerState {
+	l.EditPolicy(`{"interval": "11m"}`)
+	l.Serve(l.StartReplica())
+	l.WaitReason(v1alpha1.ReasonStateUnreadable, "newer version of trunkcompat")
+	relabel(t, l, "restarted")
+	if text, err := stateText(t, l); text != lab.NewerState {
 		t.Errorf("the state is now %q: %v", text, err)
 	}
-	history.Expect(t, pool, rig.Narrow)
+	history.Expect(t, pool, lab.Narrow)
 
-	deleteState(t, r)
-	expectCatchUp(t, r, history)
+	deleteState(t, l)
+	expectCatchUp(t, l, history)
 }

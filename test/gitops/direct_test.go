@@ -12,26 +12,25 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/controllers"
-	"github.com/trunkcompat/trunkcompat/test/rig"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
+	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
 func TestDeploysWithoutTheWebhook(t *testing.T) {
-	r := rig.New(t, shared)
-	replica := r.Start()
-	r.Enforce(rig.BeforeR8a)
-	history := r.Record()
+	l := lab.New(t, lab.Options{Operator: true})
+	replica := l.StartReplica()
+	l.Enforce(lab.BeforeR8a)
+	history := l.Record()
 
 	withEachTool(t, "the entry comes back", func(t *testing.T, d tool) {
 		for range 3 {
-			d.deploy(t, d.pool())
-			r.WaitEntry(t, d.name, rig.Narrow)
+			d.deploy(t, l, d.pool())
+			l.WaitEntry(t, d.name, lab.Narrow)
 		}
-		history.Expect(t, d.name, rig.None, rig.Narrow, rig.None, rig.Narrow, rig.None, rig.Narrow)
+		history.Expect(t, d.name, lab.None, lab.Narrow, lab.None, lab.Narrow, lab.None, lab.Narrow)
 	})
 	withEachTool(t, "deploys that race with the repair", func(t *testing.T, d tool) {
 		for range d.repeats() {
-			d.deploy(t, d.pool())
+			d.deploy(t, l, d.pool())
 		}
 		if d.name != clientSide.name {
 			for _, version := range history.Versions(t, d.name) {
@@ -42,29 +41,29 @@ func TestDeploysWithoutTheWebhook(t *testing.T) {
 
 	// A new leader starts without the pause that all those deploys have earned.
 	replica.Kill()
-	r.Start()
-	withEachTool(t, "restart", func(t *testing.T, d tool) { r.WaitEntry(t, d.name, rig.Narrow) })
+	l.StartReplica()
+	withEachTool(t, "restart", func(t *testing.T, d tool) { l.WaitEntry(t, d.name, lab.Narrow) })
 	withEachTool(t, "a rendered entry ends the reverts", func(t *testing.T, d tool) {
-		d.deploy(t, rendered(d.pool(), "c5.large", "m5.large"))
-		pool := r.WaitPool(t, d.name, func(pool rig.Pool) bool { return !hasOurAnnotation(pool) })
+		d.deploy(t, l, rendered(d.pool(), "c5.large", "m5.large"))
+		pool := l.WaitPool(t, d.name, func(pool lab.Pool) bool { return !hasOurAnnotation(pool) })
 		expectOwners(t, pool, d.manager)
-		d.deploy(t, d.pool())
-		r.WaitPool(t, d.name, hasOurAnnotation)
+		d.deploy(t, l, d.pool())
+		l.WaitPool(t, d.name, hasOurAnnotation)
 	})
 
-	rig.Must(t, r.Client.Delete(t.Context(), rig.Policy()))
+	lab.Must(t, l.Client.Delete(t.Context(), lab.Policy()))
 	withEachTool(t, "removal", func(t *testing.T, d tool) {
-		r.WaitPool(t, d.name, func(pool rig.Pool) bool {
-			return pool.Entry() == rig.None && !hasOurAnnotation(pool) && !pool.WeOwnFields()
+		l.WaitPool(t, d.name, func(pool lab.Pool) bool {
+			return pool.Entry() == lab.None && !hasOurAnnotation(pool) && !pool.WeOwnFields()
 		})
-		d.deploy(t, d.pool())
+		d.deploy(t, l, d.pool())
 	})
 }
 
 func TestFightBacksOffAndNamesTheManager(t *testing.T) {
-	r := rig.New(t, shared)
-	r.Start()
-	r.Enforce(rig.BeforeR8a)
+	l := lab.New(t, lab.Options{Operator: true})
+	l.StartReplica()
+	l.Enforce(lab.BeforeR8a)
 	pool := flux.pool()
 
 	// The eighth write repairs the seventh revert, after pauses of one second and of two.
@@ -73,19 +72,19 @@ func TestFightBacksOffAndNamesTheManager(t *testing.T) {
 		if write == 6 {
 			started = time.Now()
 		}
-		flux.deploy(t, pool)
-		r.WaitEntry(t, pool.Name, rig.Narrow)
+		flux.deploy(t, l, pool)
+		l.WaitEntry(t, pool.Name, lab.Narrow)
 	}
 	if took := time.Since(started); took < 3*time.Second {
 		t.Errorf("the last repairs took only %s", took)
 	}
 
 	const blame = `"kustomize-controller" keeps reverting`
-	r.WaitReason(v1alpha1.ReasonProtected, blame)
-	r.WaitStatus(t, func(s rig.Status) bool { return strings.Contains(s.NodePools[0].Message, blame) })
-	testcluster.Eventually(t, func() error {
+	l.WaitReason(v1alpha1.ReasonProtected, blame)
+	l.WaitStatus(t, func(s lab.Status) bool { return strings.Contains(s.NodePools[0].Message, blame) })
+	lab.Eventually(t, func() error {
 		var events eventsv1.EventList
-		if err := r.Client.List(t.Context(), &events, client.MatchingFields{"reason": controllers.EventEntryReverted}); err != nil {
+		if err := l.Client.List(t.Context(), &events, client.MatchingFields{"reason": controllers.EventEntryReverted}); err != nil {
 			return err
 		}
 		if !slices.ContainsFunc(events.Items, func(e eventsv1.Event) bool {

@@ -18,14 +18,14 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/cluster"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
-	"github.com/trunkcompat/trunkcompat/test/rig"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 var narrow = plan.Decision{Entry: &requirements.Entry{Operator: requirements.In, Types: []string{"m5.large"}}, Policies: []string{"default"}}
 
 // step is something that a user or a controller does to a pool.
-type step func(t *testing.T, name string)
+type step func(t *testing.T, l *lab.Lab, name string)
 
 // with returns the usual pool with YAML merged into it.
 func with(t *testing.T, name, extra string) *unstructured.Unstructured {
@@ -39,40 +39,40 @@ func with(t *testing.T, name, extra string) *unstructured.Unstructured {
 			}
 		}
 	}
-	pool := rig.NewPool(name).Object()
+	pool := lab.NewPool(name).Object()
 	merge(pool.Object, parse(t, extra))
 	return pool
 }
 
 func parse(t *testing.T, text string) (fields map[string]any) {
-	rig.Must(t, yaml.Unmarshal([]byte(text), &fields))
+	lab.Must(t, yaml.Unmarshal([]byte(text), &fields))
 	return fields
 }
 
 func deploys(d tool, extra string) step {
-	return func(t *testing.T, name string) { rig.Must(t, d.run(t, with(t, name, extra))) }
+	return func(t *testing.T, l *lab.Lab, name string) { lab.Must(t, d.run(t, l, with(t, name, extra))) }
 }
 
 func applies(manager, extra string) step {
-	return func(t *testing.T, name string) {
-		rig.Must(t, shared.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(with(t, name, extra)), client.FieldOwner(manager)))
+	return func(t *testing.T, l *lab.Lab, name string) {
+		lab.Must(t, l.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(with(t, name, extra)), client.FieldOwner(manager)))
 	}
 }
 
 func appliesOnly(manager, fields string) step {
-	return func(t *testing.T, name string) {
+	return func(t *testing.T, l *lab.Lab, name string) {
 		part := &unstructured.Unstructured{Object: parse(t, fields)}
 		part.SetGroupVersionKind(fixture.NodePoolKind)
 		part.SetName(name)
-		rig.Must(t, shared.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(part), client.FieldOwner(manager)))
+		lab.Must(t, l.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(part), client.FieldOwner(manager)))
 	}
 }
 
 func patches(manager, fields string) step {
-	return func(t *testing.T, name string) {
+	return func(t *testing.T, l *lab.Lab, name string) {
 		patch, err := yaml.YAMLToJSON([]byte(fields))
-		rig.Must(t, err)
-		rig.Must(t, shared.Client.Patch(t.Context(), fixture.Named(fixture.NodePoolKind, name), client.RawPatch(types.MergePatchType, patch), client.FieldOwner(manager)))
+		lab.Must(t, err)
+		lab.Must(t, l.Client.Patch(t.Context(), fixture.Named(fixture.NodePoolKind, name), client.RawPatch(types.MergePatchType, patch), client.FieldOwner(manager)))
 	}
 }
 
@@ -83,7 +83,7 @@ type usersPart struct {
 	Managed map[string][]string
 }
 
-func usersPartOf(t *testing.T, pool rig.Pool) usersPart {
+func usersPartOf(t *testing.T, pool lab.Pool) usersPart {
 	part := usersPart{Object: pool.DeepCopy().Object, List: pool.UserRequirements(), Managed: map[string][]string{}}
 	ours := [][]string{
 		{"spec", "template", "spec", "requirements"},
@@ -104,7 +104,7 @@ func usersPartOf(t *testing.T, pool rig.Pool) usersPart {
 	}
 	for _, entry := range pool.GetManagedFields() {
 		fields := &fieldpath.Set{}
-		rig.Must(t, fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())))
+		lab.Must(t, fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())))
 		manager := entry.Manager + "/" + string(entry.Operation)
 		for path := range fields.Leaves().All() {
 			if !slices.Contains(ignored, path.String()) {
@@ -116,9 +116,9 @@ func usersPartOf(t *testing.T, pool rig.Pool) usersPart {
 }
 
 func TestDirectPatchChangesNothingOfTheUsers(t *testing.T) {
-	r := rig.New(t, shared)
-	operator, err := cluster.NewClient(shared.Config, rig.Namespace)
-	rig.Must(t, err)
+	l := lab.New(t, lab.Options{Operator: true})
+	operator, err := cluster.NewClient(l.Config, lab.Namespace)
+	lab.Must(t, err)
 	const (
 		rich = `
 metadata:
@@ -162,8 +162,8 @@ spec:
 		{"two-appliers-and-the-later-one-deploys", []step{applies("a", rich), applies("b", "")}, applies("b", "")},
 		{"list-taken-by-an-edit", []step{applies("a", rich), patches("kubectl-edit", edited)}, applies("a", rich)},
 		{"no-managed-fields", []step{applies("a", rich), patches("b", "metadata: {managedFields: [{}]}")}, deploys(clientSide, rich)},
-		{"being-deleted", []step{applies("a", rich), func(t *testing.T, name string) {
-			rig.Must(t, shared.Client.Delete(t.Context(), fixture.Named(fixture.NodePoolKind, name)))
+		{"being-deleted", []step{applies("a", rich), func(t *testing.T, l *lab.Lab, name string) {
+			lab.Must(t, l.Client.Delete(t.Context(), fixture.Named(fixture.NodePoolKind, name)))
 		}}, applies("a", rich)},
 		{"client-side", []step{deploys(clientSide, rich), patches("b", others)}, deploys(serverSide, rich)},
 		{"client-side-then-server-side", []step{deploys(clientSide, rich), deploys(serverSide, rich)}, deploys(serverSide, rich)},
@@ -177,41 +177,41 @@ spec:
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			for _, do := range c.steps {
-				do(t, c.name)
+				do(t, l, c.name)
 			}
-			defer patches("b", "metadata: {finalizers: null}")(t, c.name)
-			before := usersPartOf(t, r.Pool(t, c.name))
+			defer patches("b", "metadata: {finalizers: null}")(t, l, c.name)
+			before := usersPartOf(t, l.Pool(t, c.name))
 			for _, write := range []struct {
 				plan.Decision
-				want rig.Entry
-			}{{narrow, rig.Narrow}, {plan.Decision{}, rig.None}, {narrow, rig.Narrow}} {
+				want lab.Entry
+			}{{narrow, lab.Narrow}, {plan.Decision{}, lab.None}, {narrow, lab.Narrow}} {
 				pool, err := operator.GetPool(t.Context(), c.name)
-				rig.Must(t, err)
+				lab.Must(t, err)
 				pool, err = operator.PatchPool(t.Context(), pool, write.Decision)
-				rig.Must(t, err)
+				lab.Must(t, err)
 				if pool.HasLeftovers() {
 					_, err = operator.TidyPool(t.Context(), pool)
-					rig.Must(t, err)
+					lab.Must(t, err)
 				}
-				after := r.Pool(t, c.name)
-				rig.Must(t, expectEntry(after, write.want))
+				after := l.Pool(t, c.name)
+				lab.Must(t, expectEntry(after, write.want))
 				if diff := cmp.Diff(before, usersPartOf(t, after)); diff != "" {
 					t.Fatalf("writing the entry %s also changed:\n%s", write.want, diff)
 				}
 			}
-			c.next(t, c.name)
+			c.next(t, l, c.name)
 		})
 	}
 }
 
 func TestDirectPatchFromAnOldReadIsRefused(t *testing.T) {
-	r := rig.New(t, shared)
-	operator, err := cluster.NewClient(shared.Config, rig.Namespace)
-	rig.Must(t, err)
-	remove := func(t *testing.T, name string) {
-		rig.Must(t, r.Client.Delete(t.Context(), fixture.Named(fixture.NodePoolKind, name)))
+	l := lab.New(t, lab.Options{Operator: true})
+	operator, err := cluster.NewClient(l.Config, lab.Namespace)
+	lab.Must(t, err)
+	remove := func(t *testing.T, l *lab.Lab, name string) {
+		lab.Must(t, l.Client.Delete(t.Context(), fixture.Named(fixture.NodePoolKind, name)))
 	}
-	creates := func(t *testing.T, name string) { rig.Must(t, r.Create(t.Context(), with(t, name, ""))) }
+	creates := func(t *testing.T, l *lab.Lab, name string) { lab.Must(t, l.Create(t.Context(), with(t, name, ""))) }
 	for kind, create := range map[string]step{"applied": applies("a", ""), "created": creates} {
 		for change, meanwhile := range map[string][]step{
 			"edited":   {patches("b", "spec: {weight: 1}")},
@@ -220,11 +220,11 @@ func TestDirectPatchFromAnOldReadIsRefused(t *testing.T) {
 		} {
 			name := kind + "-then-" + change
 			t.Run(name, func(t *testing.T) {
-				create(t, name)
+				create(t, l, name)
 				stale, err := operator.GetPool(t.Context(), name)
-				rig.Must(t, err)
+				lab.Must(t, err)
 				for _, do := range meanwhile {
-					do(t, name)
+					do(t, l, name)
 				}
 				if _, err := operator.PatchPool(t.Context(), stale, narrow); !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 					t.Errorf("the write: %v", err)

@@ -13,23 +13,20 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/trunkcompat/trunkcompat/test/rig"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 var spawnedDeploys = flag.Int("deploys", 6, "how often kubectl and Helm repeat a deploy; Flux's library always does so 100 times")
 
-var shared *testcluster.Cluster
-
-func TestMain(m *testing.M) { testcluster.Main(m, testcluster.Options{}, &shared) }
+func TestMain(m *testing.M) { lab.Main(m, lab.ManagerProgram) }
 
 // tool is one way to deploy a pool. Each has a pool of its own name.
 type tool struct {
 	name string
 	// manager is its name in managedFields.
 	manager string
-	run     func(t *testing.T, pool *unstructured.Unstructured) error
+	run     func(t *testing.T, l *lab.Lab, pool *unstructured.Unstructured) error
 }
 
 var (
@@ -41,11 +38,11 @@ var (
 	tools = []tool{clientSide, serverSide, helm, flux}
 )
 
-func (d tool) pool() fixture.NodePool { return rig.NewPool(d.name) }
+func (d tool) pool() fixture.NodePool { return lab.NewPool(d.name) }
 
-func (d tool) deploy(t *testing.T, pool fixture.NodePool) {
+func (d tool) deploy(t *testing.T, l *lab.Lab, pool fixture.NodePool) {
 	t.Helper()
-	rig.Must(t, d.run(t, pool.Object()))
+	lab.Must(t, d.run(t, l, pool.Object()))
 }
 
 func (d tool) repeats() int {
@@ -67,45 +64,44 @@ func withEachTool(t *testing.T, step string, run func(t *testing.T, d tool)) {
 	}
 }
 
-func deployAll(t *testing.T, step string) {
+func deployAll(t *testing.T, l *lab.Lab, step string) {
 	t.Helper()
-	withEachTool(t, step, func(t *testing.T, d tool) { d.deploy(t, d.pool()) })
+	withEachTool(t, step, func(t *testing.T, d tool) { d.deploy(t, l, d.pool()) })
 }
 
 func manifest(t *testing.T, pool *unstructured.Unstructured) string {
 	text, err := yaml.Marshal(pool)
-	rig.Must(t, err)
+	lab.Must(t, err)
 	return string(text)
 }
 
-func kubectlApply(flags ...string) func(*testing.T, *unstructured.Unstructured) error {
-	return func(t *testing.T, pool *unstructured.Unstructured) error {
-		_, err := shared.Apply(t.Context(), manifest(t, pool), flags...)
+func kubectlApply(flags ...string) func(*testing.T, *lab.Lab, *unstructured.Unstructured) error {
+	return func(t *testing.T, l *lab.Lab, pool *unstructured.Unstructured) error {
+		_, err := l.Apply(t.Context(), manifest(t, pool), flags...)
 		return err
 	}
 }
 
-func helmUpgrade(flags ...string) func(*testing.T, *unstructured.Unstructured) error {
-	return func(t *testing.T, pool *unstructured.Unstructured) error {
+func helmUpgrade(flags ...string) func(*testing.T, *lab.Lab, *unstructured.Unstructured) error {
+	return func(t *testing.T, l *lab.Lab, pool *unstructured.Unstructured) error {
 		chart := t.TempDir()
-		rig.Must(t, os.Mkdir(filepath.Join(chart, "templates"), 0o700))
-		rig.Must(t, os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("apiVersion: v2\nname: pool\nversion: 1.0.0\n"), 0o600))
-		rig.Must(t, os.WriteFile(filepath.Join(chart, "templates", "pool.yaml"), []byte(manifest(t, pool)), 0o600))
-		// The rig clears this namespace, and with it the releases.
-		_, err := shared.Helm(t.Context(), append([]string{"upgrade", "--install", pool.GetName(), chart, "--namespace", rig.Namespace}, flags...)...)
+		lab.Must(t, os.Mkdir(filepath.Join(chart, "templates"), 0o700))
+		lab.Must(t, os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("apiVersion: v2\nname: pool\nversion: 1.0.0\n"), 0o600))
+		lab.Must(t, os.WriteFile(filepath.Join(chart, "templates", "pool.yaml"), []byte(manifest(t, pool)), 0o600))
+		_, err := l.Helm(t.Context(), append([]string{"upgrade", "--install", pool.GetName(), chart, "--namespace", lab.Namespace}, flags...)...)
 		return err
 	}
 }
 
-func fluxApply(t *testing.T, pool *unstructured.Unstructured) error {
-	_, err := fluxSync(t, pool)
+func fluxApply(t *testing.T, l *lab.Lab, pool *unstructured.Unstructured) error {
+	_, err := fluxSync(t, l, pool)
 	return err
 }
 
 // fluxSync applies as kustomize-controller does, which also takes over what kubectl has written.
-func fluxSync(t *testing.T, pool *unstructured.Unstructured) (ssa.Action, error) {
+func fluxSync(t *testing.T, l *lab.Lab, pool *unstructured.Unstructured) (ssa.Action, error) {
 	const field = "kustomize-controller"
-	manager := ssa.NewResourceManager(shared.Client, nil, ssa.Owner{Field: field, Group: "kustomize.toolkit.fluxcd.io"})
+	manager := ssa.NewResourceManager(l.Client, nil, ssa.Owner{Field: field, Group: "kustomize.toolkit.fluxcd.io"})
 	objects := []*unstructured.Unstructured{pool}
 	manager.SetOwnerLabels(objects, "pools", "flux-system")
 	options := ssa.DefaultApplyOptions()
@@ -121,8 +117,8 @@ func fluxSync(t *testing.T, pool *unstructured.Unstructured) (ssa.Action, error)
 	return changes.Entries[0].Action, nil
 }
 
-func kubectl(t *testing.T, args ...string) {
+func kubectl(t *testing.T, l *lab.Lab, args ...string) {
 	t.Helper()
-	_, err := shared.Kubectl(t.Context(), args...)
-	rig.Must(t, err)
+	_, err := l.Kubectl(t.Context(), args...)
+	lab.Must(t, err)
 }

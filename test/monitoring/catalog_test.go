@@ -1,7 +1,6 @@
 package monitoring
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -15,9 +14,9 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/cli"
 	"github.com/trunkcompat/trunkcompat/internal/cluster"
-	"github.com/trunkcompat/trunkcompat/test/standin/goproxy"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab/goproxy"
 )
 
 func TestTheManagerFollowsTheCatalogueConfigMap(t *testing.T) {
@@ -25,15 +24,15 @@ func TestTheManagerFollowsTheCatalogueConfigMap(t *testing.T) {
 	t.Setenv("GOENV", "off")
 	t.Setenv("GONOPROXY", "none")
 	t.Setenv("GOPROXY", goproxy.Start(t, goproxy.Releases{"v1.99.0": goproxy.Zip("v1.99.0", goproxy.NewestWith(newType))}))
-	create(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.99.0", v1alpha1.ModeEnforce))
-	manager := startReplica(t)
+	l := newLab(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.99.0", v1alpha1.ModeEnforce))
+	manager := startReplica(t, l)
 	manager.waitFor(t, isProtected, `trunkcompat_catalog_outdated{policy="p"} 1`)
-	pool := func() string { return kubectl(t, "get", "nodepool/web", "-o", "yaml") }
+	pool := func() string { return kubectl(t, l, "get", "nodepool/web", "-o", "yaml") }
 	if strings.Contains(pool(), newType) {
 		t.Fatal("the new type is open before the update")
 	}
 
-	updateCatalog(t)
+	updateCatalog(t, l)
 	manager.waitFor(t, isProtected, `trunkcompat_catalog_outdated{policy="p"} 0`, `trunkcompat_catalog_info{newest_release="v1.99.0"} 1`)
 	updated := pool()
 	if !strings.Contains(updated, newType) {
@@ -41,8 +40,7 @@ func TestTheManagerFollowsTheCatalogueConfigMap(t *testing.T) {
 	}
 
 	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.DefaultNamespace, Name: cluster.CatalogConfigMap}}
-	noError(t, apiServer.Client.Get(t.Context(), client.ObjectKeyFromObject(stored), stored))
-	t.Cleanup(func() { _ = apiServer.Client.Delete(context.Background(), stored) })
+	lab.Must(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(stored), stored))
 	good := stored.Data[cluster.CatalogKey]
 	for _, bad := range []struct{ text, cause string }{
 		{good[:len(good)/2], "truncated"},
@@ -51,9 +49,9 @@ func TestTheManagerFollowsTheCatalogueConfigMap(t *testing.T) {
 		{"", "no key catalog.json"},
 	} {
 		stored.Data[cluster.CatalogKey] = bad.text
-		noError(t, apiServer.Client.Update(t.Context(), stored))
-		testcluster.Eventually(t, func() error {
-			ready := kubectl(t, "get", "trunkcompat/p", "-o", `jsonpath={.status.conditions[?(@.type=="Ready")]}`)
+		lab.Must(t, l.Client.Update(t.Context(), stored))
+		lab.Eventually(t, func() error {
+			ready := kubectl(t, l, "get", "trunkcompat/p", "-o", `jsonpath={.status.conditions[?(@.type=="Ready")]}`)
 			if !strings.Contains(ready, v1alpha1.ReasonInvalidCatalog) || !strings.Contains(ready, bad.cause) {
 				return fmt.Errorf("Ready does not say %q: %s", bad.cause, ready)
 			}
@@ -63,11 +61,11 @@ func TestTheManagerFollowsTheCatalogueConfigMap(t *testing.T) {
 
 	// A new replica has no last good catalogue, and its built-in one lacks the new type.
 	manager.Kill()
-	manager = startReplica(t)
+	manager = startReplica(t, l)
 	frozen := manager.waitFor(t, `trunkcompat_policy_ready{policy="p",reason="InvalidCatalog"} 0`)
 	promtoolTest(t, frozen.forTwoHours(), firing("20m", `PolicyNotWorking cluster="eu",policy="p",reason="InvalidCatalog"`))
 
-	updateCatalog(t, "--replace")
+	updateCatalog(t, l, "--replace")
 	manager.waitFor(t, isProtected, `trunkcompat_catalog_outdated{policy="p"} 0`)
 	// The text includes the resourceVersion, so a write that was undone would show too.
 	if pool() != updated {
@@ -75,10 +73,10 @@ func TestTheManagerFollowsTheCatalogueConfigMap(t *testing.T) {
 	}
 }
 
-func updateCatalog(t *testing.T, flags ...string) {
+func updateCatalog(t *testing.T, l *lab.Lab, flags ...string) {
 	t.Helper()
 	var output strings.Builder
-	args := append([]string{"catalog", "update", "--kubeconfig", apiServer.Kubeconfig}, flags...)
+	args := append([]string{"catalog", "update", "--kubeconfig", l.Kubeconfig}, flags...)
 	if code := cli.Run(t.Context(), args, genericiooptions.IOStreams{Out: &output, ErrOut: &output}); code != cli.ExitOK {
 		t.Fatalf("exit code %d:\n%s", code, &output)
 	}

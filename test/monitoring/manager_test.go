@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 	"testing"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -15,72 +14,39 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
+	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
-var apiServer *testcluster.Cluster
+func TestMain(m *testing.M) { lab.Main(m, lab.ManagerProgram) }
 
-func TestMain(m *testing.M) { testcluster.Main(m, testcluster.Options{}, &apiServer) }
-
-// operatorAccess has the manager's generated roles and no more.
-var operatorAccess = sync.OnceValues(func() (testcluster.Access, error) {
-	ctx, namespace := context.Background(), cluster.DefaultNamespace
-	access, err := apiServer.ServiceAccount(ctx, namespace, "operator")
-	if err != nil {
-		return access, err
-	}
-	roles, err := apiServer.Kubectl(ctx, "apply", "-f", testcluster.Path("config/rbac/role.yaml"), "-o", "name")
-	for role := range strings.FieldsSeq(roles) {
-		kind, _, _ := strings.Cut(role, ".")
-		_, name, _ := strings.Cut(role, "/")
-		if _, err := apiServer.Kubectl(ctx, "create", kind+"binding", name, "-n", namespace, "--"+kind, name, "--serviceaccount", namespace+":operator"); err != nil {
-			return access, err
-		}
-	}
-	return access, err
-})
-
-// prometheusToken may get /metrics.
-var prometheusToken = sync.OnceValues(func() (string, error) {
-	ctx, name := context.Background(), metav1.ObjectMeta{Name: "metrics-reader"}
-	access, err := apiServer.ServiceAccount(ctx, "monitoring", "prometheus")
-	if err != nil {
-		return "", err
-	}
-	return access.Config.BearerToken, apiServer.Create(ctx,
+// newLab has the operator's roles, and these objects.
+func newLab(t *testing.T, objects ...client.Object) *lab.Lab {
+	t.Helper()
+	l := lab.New(t, lab.Options{Operator: true})
+	name := metav1.ObjectMeta{Name: "metrics-reader"}
+	lab.Must(t, l.Create(t.Context(), append(objects,
 		&rbacv1.ClusterRole{ObjectMeta: name, Rules: []rbacv1.PolicyRule{{NonResourceURLs: []string{"/metrics"}, Verbs: []string{"get"}}}},
 		&rbacv1.ClusterRoleBinding{
 			ObjectMeta: name, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: name.Name},
 			Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "monitoring", Name: "prometheus"}},
-		})
-})
+		})...))
+	return l
+}
 
 // replica is a running manager. It knows no cluster name, so it never calls AWS.
 type replica struct {
-	*testcluster.Process
+	lab.Replica
 	address string
+	// prometheusToken may get /metrics.
+	prometheusToken string
 }
 
-func startReplica(t *testing.T, flags ...string) replica {
+func startReplica(t *testing.T, l *lab.Lab, flags ...string) replica {
 	t.Helper()
-	program, err := testcluster.Build("manager")
-	noError(t, err)
-	access, err := operatorAccess()
-	noError(t, err)
-	r := replica{address: testcluster.FreeAddress()}
-	r.Process, err = apiServer.Run(testcluster.Command{
-		Path: program,
-		Args: append(flags, "--kubeconfig="+access.Kubeconfig, "--metrics-bind-address="+r.address, "--health-probe-bind-address=0"),
-	})
-	noError(t, err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(r.LogTail())
-		}
-		r.Kill()
-	})
-	return r
+	prometheus, err := l.ServiceAccount(t.Context(), "monitoring", "prometheus")
+	lab.Must(t, err)
+	address := lab.FreeAddress()
+	return replica{l.RunReplica(append(flags, "--metrics-bind-address="+address)...), address, prometheus.Config.BearerToken}
 }
 
 var selfSigned = &http.Client{Transport: &http.Transport{
@@ -110,11 +76,9 @@ type scrape string
 // waitFor scrapes until every one of these samples is there.
 func (r replica) waitFor(t *testing.T, samples ...string) scrape {
 	t.Helper()
-	token, err := prometheusToken()
-	noError(t, err)
 	var ours strings.Builder
-	noError(t, r.WaitUntil(t.Context(), func() error {
-		status, body, err := r.get(t.Context(), token)
+	lab.Must(t, r.WaitUntil(t.Context(), func() error {
+		status, body, err := r.get(t.Context(), r.prometheusToken)
 		if err != nil {
 			return err
 		}
@@ -152,17 +116,6 @@ func (s scrape) forTwoHours() history {
 		past[inEU(series)] = value + "x120"
 	}
 	return past
-}
-
-// create makes objects that last until the test ends.
-func create(t *testing.T, objects ...client.Object) {
-	t.Helper()
-	t.Cleanup(func() {
-		for _, object := range objects {
-			noError(t, client.IgnoreNotFound(apiServer.Client.Delete(context.Background(), object)))
-		}
-	})
-	noError(t, apiServer.Create(t.Context(), objects...))
 }
 
 // pinned is the policy p, which selects every pool.

@@ -11,7 +11,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
+	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
 type ruleFile struct {
@@ -34,7 +34,7 @@ func readRules(t *testing.T) (ruleFile, []rule) {
 	t.Helper()
 	_, spec, _ := strings.Cut(readFile(t, "config/prometheus/rules.yaml"), "\nspec:\n")
 	var file ruleFile
-	noError(t, yaml.UnmarshalStrict([]byte(spec), &file))
+	lab.Must(t, yaml.UnmarshalStrict([]byte(spec), &file))
 	var rules []rule
 	for _, group := range file.Groups {
 		rules = append(rules, group.Rules...)
@@ -98,8 +98,8 @@ func promtoolTest(t *testing.T, past history, queries ...query) {
 
 func promtool(t *testing.T, stdin string, args ...string) {
 	t.Helper()
-	path, err := testcluster.Tool("promtool")
-	noError(t, err)
+	path, err := lab.Tool("promtool")
+	lab.Must(t, err)
 	cmd := exec.CommandContext(t.Context(), path, args...)
 	cmd.Stdin = strings.NewReader(stdin)
 	if output, err := cmd.CombinedOutput(); err != nil {
@@ -110,20 +110,13 @@ func promtool(t *testing.T, stdin string, args ...string) {
 func writeYAML[T any](t *testing.T, path string, value T) {
 	t.Helper()
 	data, err := yaml.Marshal(value)
-	noError(t, err)
-	noError(t, os.WriteFile(path, data, 0o600))
+	lab.Must(t, err)
+	lab.Must(t, os.WriteFile(path, data, 0o600))
 }
 
 func readFile(t *testing.T, path string) string {
 	t.Helper()
-	data, err := os.ReadFile(testcluster.Path(path))
-	noError(t, err)
+	data, err := os.ReadFile(lab.Path(path))
+	lab.Must(t, err)
 	return string(data)
-}
-
-func noError(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -11,17 +11,16 @@ import (
 	"time"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 func TestOnlyAuthorisedCallersGetTheMetrics(t *testing.T) {
-	manager := startReplica(t)
+	l := newLab(t)
+	manager := startReplica(t, l)
 	manager.waitFor(t, "trunkcompat_leader 1")
-	stranger, err := apiServer.ServiceAccount(t.Context(), "default", "stranger")
-	noError(t, err)
-	prometheus, err := prometheusToken()
-	noError(t, err)
+	stranger, err := l.ServiceAccount(t.Context(), "default", "stranger")
+	lab.Must(t, err)
 
 	for name, tc := range map[string]struct {
 		token string
@@ -30,10 +29,10 @@ func TestOnlyAuthorisedCallersGetTheMetrics(t *testing.T) {
 		"no token":                  {"", http.StatusUnauthorized},
 		"a made-up token":           {"nonsense", http.StatusUnauthorized},
 		"an account without a role": {stranger.Config.BearerToken, http.StatusForbidden},
-		"an account with the role":  {prometheus, http.StatusOK},
+		"an account with the role":  {manager.prometheusToken, http.StatusOK},
 	} {
 		status, body, err := manager.get(t.Context(), tc.token)
-		noError(t, err)
+		lab.Must(t, err)
 		if served := strings.Contains(body, "trunkcompat_"); status != tc.want || served != (tc.want == http.StatusOK) {
 			t.Errorf("%s: status %d, want %d; served: %t", name, status, tc.want, served)
 		}
@@ -41,10 +40,10 @@ func TestOnlyAuthorisedCallersGetTheMetrics(t *testing.T) {
 }
 
 func TestAStandbyDoublesNothingAndTakesOver(t *testing.T) {
-	create(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeEnforce))
-	leader := startReplica(t, "--leader-elect")
+	l := newLab(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeEnforce))
+	leader := startReplica(t, l, "--leader-elect")
 	leader.waitFor(t, "trunkcompat_leader 1", isProtected)
-	standby := startReplica(t, "--leader-elect")
+	standby := startReplica(t, l, "--leader-elect")
 
 	for series, value := range standby.waitFor(t, "trunkcompat_leader 0").values() {
 		ownFact := series == "trunkcompat_leader" || strings.HasPrefix(series, "trunkcompat_catalog_info{")
@@ -52,31 +51,31 @@ func TestAStandbyDoublesNothingAndTakesOver(t *testing.T) {
 			t.Errorf("the standby exports %s %s", series, value)
 		}
 	}
-	noError(t, leader.Stop())
+	lab.Must(t, leader.Stop())
 	standby.waitFor(t, "trunkcompat_leader 1", isProtected, `trunkcompat_nodepools{policy="p",state="Protected"} 1`)
 }
 
 func TestSkewAT3NodeAndABootingNodeFireNothing(t *testing.T) {
 	burstable := fixture.NodeClaim{Name: "burstable", NodePool: "web", InstanceType: "t3.small"}
 	booting := fixture.NodeClaim{Name: "booting", NodePool: "web", InstanceType: "m5.large", Stage: fixture.Registered, Requests: fixture.PodENI}
-	create(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeEnforce),
+	l := newLab(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeEnforce),
 		burstable.Object(), burstable.Node().Object(), fixture.NoTrunk("burstable", "t3.small", time.Now()),
 		booting.Object(), booting.Node().Object())
 
-	healthy := startReplica(t).waitFor(t, isProtected)
+	healthy := startReplica(t, l).waitFor(t, isProtected)
 	promtoolTest(t, healthy.forTwoHours(), firing("2h"),
 		query{Expr: "count(trunkcompat_skew_instance_types > 300)", At: "2h", Want: []sample{{"{}", 1}}})
 }
 
 func TestTheOutagePagesAndItsCureClearsIt(t *testing.T) {
 	claim := fixture.NodeClaim{Name: "stuck", NodePool: "web", InstanceType: "r8a.xlarge"}.StuckSince(time.Now().Add(-time.Hour))
-	create(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeAudit), claim.Object(), claim.Node().Object())
-	manager := startReplica(t)
+	l := newLab(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeAudit), claim.Object(), claim.Node().Object())
+	manager := startReplica(t, l)
 	promtoolTest(t, manager.waitFor(t, stuck+" 1").forTwoHours(),
 		firing("2h", `NodeClaimStuck cluster="eu",policy="p",reason="Stuck"`, `NodePoolExposed cluster="eu",policy="p",nodepool="web"`))
 
-	kubectl(t, "delete", "nodeclaim/stuck", "node/stuck")
-	kubectl(t, "patch", "trunkcompat/p", "--type=merge", "-p", `{"spec":{"mode":"Enforce"}}`)
+	kubectl(t, l, "delete", "nodeclaim/stuck", "node/stuck")
+	kubectl(t, l, "patch", "trunkcompat/p", "--type=merge", "-p", `{"spec":{"mode":"Enforce"}}`)
 	promtoolTest(t, manager.waitFor(t, isProtected).forTwoHours(), firing("2h"))
 }
 
@@ -84,10 +83,10 @@ var metricName = regexp.MustCompile(`trunkcompat_[a-z_]+`)
 
 func TestTheRulesTheDashboardAndTheManualMatchWhatIsExported(t *testing.T) {
 	// A webhook that the API server does not call, and one revert, bring out every metric.
-	create(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeEnforce))
-	manager := startReplica(t, "--enable-webhook", "--webhook-bind-address="+testcluster.FreeAddress())
+	l := newLab(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeEnforce))
+	manager := startReplica(t, l, "--enable-webhook", "--webhook-bind-address="+lab.FreeAddress())
 	manager.waitFor(t, isProtected)
-	kubectl(t, "patch", "nodepool/web", "--field-manager=flux", "--type=merge", "-p", `{"spec":{"template":{"spec":{"requirements":[]}}}}`)
+	kubectl(t, l, "patch", "nodepool/web", "--field-manager=flux", "--type=merge", "-p", `{"spec":{"template":{"spec":{"requirements":[]}}}}`)
 	everything := manager.waitFor(t, isProtected, "trunkcompat_webhook_working 0", `trunkcompat_nodepool_reverts_total{manager="flux",nodepool="web"} 1`)
 	promtool(t, string(everything), "check", "metrics")
 
@@ -119,7 +118,7 @@ func dashboardQueries(t *testing.T) (queries []string) {
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	noError(t, json.Unmarshal([]byte(readFile(t, "config/grafana/dashboard.json")), &dashboard))
+	lab.Must(t, json.Unmarshal([]byte(readFile(t, "config/grafana/dashboard.json")), &dashboard))
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
 			queries = append(queries, strings.NewReplacer("$cluster", "eu", "$policy", "p").Replace(target.Expr))
@@ -131,9 +130,9 @@ func dashboardQueries(t *testing.T) (queries []string) {
 	return queries
 }
 
-func kubectl(t *testing.T, args ...string) string {
+func kubectl(t *testing.T, l *lab.Lab, args ...string) string {
 	t.Helper()
-	output, err := apiServer.Kubectl(t.Context(), args...)
-	noError(t, err)
+	output, err := l.Kubectl(t.Context(), args...)
+	lab.Must(t, err)
 	return output
 }

@@ -15,7 +15,7 @@ import (
 	"k8s.io/pod-security-admission/policy"
 
 	"github.com/trunkcompat/trunkcompat/hack/kubeyaml"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
+	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
 const regenerate = `run "make generate"`
@@ -44,7 +44,7 @@ func TestTheChartHoldsItsSources(t *testing.T) {
 
 func TestKustomizeInstallsWhatTheChartDoes(t *testing.T) {
 	for dir, flags := range map[string][]string{"config/default": {"--no-hooks"}, "config/monitoring": {"--no-hooks", withMonitoring}} {
-		built := contents(decode(t, kustomize(t, testcluster.Path(dir))))
+		built := contents(decode(t, kustomize(t, lab.Path(dir))))
 		delete(built, "Namespace/"+namespace)
 		if diff := cmp.Diff(contents(renderChart(t, flags...)), built); diff != "" {
 			t.Errorf("%s differs; %s (-chart +kustomize):\n%s", dir, regenerate, diff)
@@ -76,7 +76,7 @@ func TestNoRoleGrantsTooMuch(t *testing.T) {
 
 func TestPodsAreRestrictedAndBounded(t *testing.T) {
 	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
-	check(t, err)
+	lab.Must(t, err)
 	chart := renderChart(t)
 	withSecret := renderChart(t, "--set=webhook.certSecretName=mine,webhook.annotations.inject=yes")
 	for name, pod := range map[string]corev1.PodTemplateSpec{

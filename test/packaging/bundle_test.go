@@ -11,14 +11,14 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
+	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
 // validBundle loads a bundle, and fails the test for every error of operator-framework's validators.
 func validBundle(t *testing.T, dir string) *manifests.Bundle {
 	t.Helper()
 	bundle, err := manifests.GetBundleFromDir(dir)
-	check(t, err)
+	lab.Must(t, err)
 	validators := validation.DefaultBundleValidators.WithValidators(validation.ObjectValidator, validation.OperatorHubV2Validator,
 		validation.StandardCapabilitiesValidator, validation.StandardCategoriesValidator,
 		validation.GoodPracticesValidator, validation.AlphaDeprecatedAPIsValidator)
@@ -34,7 +34,7 @@ func validBundle(t *testing.T, dir string) *manifests.Bundle {
 }
 
 func TestTheBundleInstallsWhatTheChartDoes(t *testing.T) {
-	csv := validBundle(t, testcluster.Path("bundle")).CSV
+	csv := validBundle(t, lab.Path("bundle")).CSV
 	chart := renderChart(t, withMonitoring)
 
 	deployment := typed[appsv1.Deployment](t, chart, "Deployment/trunkcompat")
@@ -78,7 +78,7 @@ func TestTheBundleInstallsWhatTheChartDoes(t *testing.T) {
 }
 
 func TestTheBundleNeedsNoOtherCRDAndKeepsItsRoleNamespaced(t *testing.T) {
-	bundle := validBundle(t, testcluster.Path("bundle"))
+	bundle := validBundle(t, lab.Path("bundle"))
 	for _, object := range bundle.Objects {
 		if object.GroupVersionKind().Group == "monitoring.coreos.com" {
 			t.Errorf("%s would fail the install on a cluster without the Prometheus Operator", object.GetKind())

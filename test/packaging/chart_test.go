@@ -7,10 +7,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
 func TestTheChartLints(t *testing.T) {
-	helm(t, "lint", "--strict", chartDir, withMonitoring, "--set=defaultPolicy.enabled=true")
+	helmOffline(t, "lint", "--strict", chartDir, withMonitoring, "--set=defaultPolicy.enabled=true")
 }
 
 func TestValuesTakeEffect(t *testing.T) {
@@ -96,7 +98,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"an authority in base64":             {"webhook.certSecretName=mine,webhook.caBundle=LS0tLS1CRUdJ", "/webhook/caBundle"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := cluster.Helm(t.Context(), "template", chartDir, "--set", c.set)
+			_, err := lab.NoCluster(t.TempDir()).Helm(t.Context(), "template", chartDir, "--set", c.set)
 			if err == nil {
 				t.Fatal("the chart rendered")
 			}

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/hack/kubeyaml"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 const (
@@ -29,50 +29,51 @@ const (
 )
 
 func TestHelmInstallsUpgradesAndLeavesNoTrace(t *testing.T) {
-	kubectl(t, "create", "namespace", releaseNamespace)
-	kubectl(t, "label", "namespace", releaseNamespace, "pod-security.kubernetes.io/enforce=restricted")
-	deployPool(t, "applied", "--server-side")
-	deployPool(t, "client-side")
-	written := poolsAsWritten(t)
+	l := newLab(t)
+	kubectl(t, l, "create", "namespace", releaseNamespace)
+	kubectl(t, l, "label", "namespace", releaseNamespace, "pod-security.kubernetes.io/enforce=restricted")
+	deployPool(t, l, "applied", "--server-side")
+	deployPool(t, l, "client-side")
+	written := poolsAsWritten(t, l)
 
 	t.Log("The first install brings the CRD and a policy together")
-	helm(t, "install", releaseName, chartDir, "--namespace", releaseNamespace, withPolicy)
-	operator := startOperator(t)
-	testcluster.Eventually(t, func() error {
-		_, err := cluster.Kubectl(t.Context(), "wait", "--for=condition=Ready", "--timeout=5s", "trunkcompat/default")
+	helm(t, l, "install", releaseName, chartDir, "--namespace", releaseNamespace, withPolicy)
+	operator := startOperator(t, l)
+	lab.Eventually(t, func() error {
+		_, err := l.Kubectl(t.Context(), "wait", "--for=condition=Ready", "--timeout=5s", "trunkcompat/default")
 		return err
 	})
-	testcluster.Eventually(t, func() error {
+	lab.Eventually(t, func() error {
 		// Only the webhook can put the entry into a pool that is never stored.
 		pool := fixture.NodePool{Name: "dry-run"}.Object()
-		if err := cluster.Client.Create(t.Context(), pool, client.DryRunAll); err != nil || hasEntry(pool) {
+		if err := l.Client.Create(t.Context(), pool, client.DryRunAll); err != nil || hasEntry(pool) {
 			return err
 		}
 		return errors.New("the webhook added no entry")
 	})
-	for _, pool := range listPools(t) {
+	for _, pool := range listPools(t, l) {
 		if !hasEntry(&pool) {
 			t.Fatalf("NodePool %s has no entry", pool.GetName())
 		}
 	}
 
 	t.Log("An upgrade changes the CRD, adopts the policy, and touches neither the webhook's authority nor a pool")
-	before := survivors(t)
+	before := survivors(t, l)
 	newer := chartWithNewerCRD(t)
-	helm(t, "upgrade", releaseName, newer, "--namespace", releaseNamespace, withPolicy, "--set=defaultPolicy.spec.interval=20m")
-	helm(t, "upgrade", releaseName, newer, "--namespace", releaseNamespace, "--reuse-values", "--server-side=false", "--set=replicas=3")
-	if diff := cmp.Diff(before, survivors(t)); diff != "" {
+	helm(t, l, "upgrade", releaseName, newer, "--namespace", releaseNamespace, withPolicy, "--set=defaultPolicy.spec.interval=20m")
+	helm(t, l, "upgrade", releaseName, newer, "--namespace", releaseNamespace, "--reuse-values", "--server-side=false", "--set=replicas=3")
+	if diff := cmp.Diff(before, survivors(t, l)); diff != "" {
 		t.Errorf("the upgrades changed (-before +after):\n%s", diff)
 	}
-	wantText(t, kubectl(t, "get", crdID, "-o=jsonpath={.spec.names.shortNames}"), "newer")
-	wantText(t, kubectl(t, "get", "trunkcompat/default", "-o=jsonpath={.spec.interval}"), "20m")
+	wantText(t, kubectl(t, l, "get", crdID, "-o=jsonpath={.spec.names.shortNames}"), "newer")
+	wantText(t, kubectl(t, l, "get", "trunkcompat/default", "-o=jsonpath={.spec.interval}"), "20m")
 
 	t.Log("An uninstall gives the pools back")
-	uninstall(t, operator)
-	if diff := cmp.Diff(written, poolsAsWritten(t)); diff != "" {
+	uninstall(t, l, operator)
+	if diff := cmp.Diff(written, poolsAsWritten(t, l)); diff != "" {
 		t.Errorf("the pools are not as the user wrote them (-written +now):\n%s", diff)
 	}
-	deployPool(t, "applied", "--server-side")
+	deployPool(t, l, "applied", "--server-side")
 	if strings.Contains(operator.Log(), "is forbidden") {
 		t.Errorf("the chart's RBAC lacks a permission:\n%s", operator.Log())
 	}
@@ -82,34 +83,34 @@ func TestHelmInstallsUpgradesAndLeavesNoTrace(t *testing.T) {
 		"crd/trunkcompatibilitypolicies.trunkcompat.io", "configmap/trunkcompat-state", "configmap/trunkcompat-catalog",
 		"secret/trunkcompat-webhook-cert", "lease/trunkcompat-leader",
 	}
-	wantText(t, readFile(t, testcluster.Path("docs", "install.md")), leftovers...)
-	kubectl(t, "get", leftovers[0])
-	kubectl(t, append([]string{"delete", "--namespace", releaseNamespace, "--ignore-not-found"}, leftovers...)...)
-	wantNoTrace(t)
+	wantText(t, readFile(t, lab.Path("docs", "install.md")), leftovers...)
+	kubectl(t, l, "get", leftovers[0])
+	kubectl(t, l, append([]string{"delete", "--namespace", releaseNamespace, "--ignore-not-found"}, leftovers...)...)
+	wantNoTrace(t, l)
 }
 
 func TestHelmUninstallsAnOperatorWhoseDeploymentIsGone(t *testing.T) {
+	l := newLab(t)
 	const other, values = "tools", "--set=crds.keep=false,webhook.enabled=false"
-	helm(t, "install", releaseName, chartDir, "--namespace", other, "--create-namespace", values, withPolicy)
+	helm(t, l, "install", releaseName, chartDir, "--namespace", other, "--create-namespace", values, withPolicy)
 	// Helm does not know the policy that its hook created, so the notes must warn of it.
-	wantText(t, helm(t, "upgrade", releaseName, chartDir, "--namespace", other, values), "kubectl delete trunkcompat default")
+	wantText(t, helm(t, l, "upgrade", releaseName, chartDir, "--namespace", other, values), "kubectl delete trunkcompat default")
 
-	kubectl(t, "delete", "--namespace", other, "deployment/trunkcompat")
-	playUninstall(t, other, func() {})
-	check(t, cluster.RemoveCRDs(t.Context(), testcluster.PolicyCRDs()))
+	kubectl(t, l, "delete", "--namespace", other, "deployment/trunkcompat")
+	playUninstall(t, l, other, func() {})
 }
 
-func deployPool(t *testing.T, name string, flags ...string) {
+func deployPool(t *testing.T, l *lab.Lab, name string, flags ...string) {
 	t.Helper()
 	pool := fixture.NodePool{Name: name, Requirements: []fixture.Requirement{fixture.In(fixture.FamilyLabel, "r8a", "m5")}}
-	_, err := cluster.Apply(t.Context(), encode(t, kubeyaml.Objects{pool.Object()}), flags...)
-	check(t, err)
+	_, err := l.Apply(t.Context(), encode(t, kubeyaml.Objects{pool.Object()}), flags...)
+	lab.Must(t, err)
 }
 
-func listPools(t *testing.T) []unstructured.Unstructured {
+func listPools(t *testing.T, l *lab.Lab) []unstructured.Unstructured {
 	t.Helper()
 	pools := fixture.ListOf(fixture.NodePoolKind)
-	check(t, cluster.Client.List(t.Context(), pools))
+	lab.Must(t, l.Client.List(t.Context(), pools))
 	return pools.Items
 }
 
@@ -118,10 +119,10 @@ func hasEntry(pool *unstructured.Unstructured) bool {
 }
 
 // poolsAsWritten returns all of each pool but the counters and times that any write moves.
-func poolsAsWritten(t *testing.T) string {
+func poolsAsWritten(t *testing.T, l *lab.Lab) string {
 	t.Helper()
 	var pools kubeyaml.Objects
-	for _, pool := range listPools(t) {
+	for _, pool := range listPools(t, l) {
 		pool.SetResourceVersion("")
 		pool.SetGeneration(0)
 		// A client-side apply does not go by who owns a field.
@@ -138,28 +139,28 @@ func poolsAsWritten(t *testing.T) string {
 }
 
 // survivors are what an upgrade must not change. A generation also shows a change that the operator repaired.
-func survivors(t *testing.T) []string {
+func survivors(t *testing.T, l *lab.Lab) []string {
 	t.Helper()
 	return []string{
-		kubectl(t, "get", "trunkcompat/default", "-o=jsonpath=policy {.metadata.uid}"),
-		kubectl(t, "get", "mutatingwebhookconfiguration/trunkcompat", "-o=jsonpath=webhook {.metadata.generation} {.webhooks[0].clientConfig.caBundle}"),
-		kubectl(t, "get", "nodepools", "-o=jsonpath=pools {.items[*].metadata.generation}"),
+		kubectl(t, l, "get", "trunkcompat/default", "-o=jsonpath=policy {.metadata.uid}"),
+		kubectl(t, l, "get", "mutatingwebhookconfiguration/trunkcompat", "-o=jsonpath=webhook {.metadata.generation} {.webhooks[0].clientConfig.caBundle}"),
+		kubectl(t, l, "get", "nodepools", "-o=jsonpath=pools {.items[*].metadata.generation}"),
 	}
 }
 
 func chartWithNewerCRD(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
-	check(t, os.CopyFS(dir, os.DirFS(chartDir)))
+	lab.Must(t, os.CopyFS(dir, os.DirFS(chartDir)))
 	crd := strings.Replace(readFile(t, dir, "files", "crd.yaml"), "shortNames:\n", "shortNames:\n    - newer\n", 1)
-	check(t, os.WriteFile(filepath.Join(dir, "files", "crd.yaml"), []byte(crd), 0o600))
+	lab.Must(t, os.WriteFile(filepath.Join(dir, "files", "crd.yaml"), []byte(crd), 0o600))
 	return dir
 }
 
-func wantNoTrace(t *testing.T) {
+func wantNoTrace(t *testing.T, l *lab.Lab) {
 	t.Helper()
-	testcluster.Eventually(t, func() error {
-		kinds, err := cluster.Kubectl(t.Context(), "api-resources", "--verbs=list", "-o=name")
+	lab.Eventually(t, func() error {
+		kinds, err := l.Kubectl(t.Context(), "api-resources", "--verbs=list", "-o=name")
 		if err != nil {
 			return err
 		}
@@ -167,9 +168,9 @@ func wantNoTrace(t *testing.T) {
 		lasting := slices.DeleteFunc(strings.Fields(kinds), func(kind string) bool {
 			return strings.HasPrefix(kind, "events") || kind == "componentstatuses"
 		})
-		names, err := cluster.Kubectl(t.Context(), "get", "--namespace", releaseNamespace, "-o=name", strings.Join(lasting, ","))
+		names, err := l.Kubectl(t.Context(), "get", "--namespace", releaseNamespace, "-o=name", strings.Join(lasting, ","))
 		for name := range strings.FieldsSeq(names) {
-			if strings.Contains(name, "trunkcompat") && name != "namespace/"+namespace {
+			if strings.Contains(name, "trunkcompat") {
 				err = errors.Join(err, fmt.Errorf("%s is left", name))
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/trunkcompat/trunkcompat/hack/kubeyaml"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
+	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
 const (
@@ -18,64 +18,68 @@ const (
 	withMonitoring = "--set=serviceMonitor.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true"
 )
 
-var (
-	cluster  *testcluster.Cluster
-	chartDir = testcluster.Path("charts", "trunkcompat")
-)
+var chartDir = lab.Path("charts", "trunkcompat")
 
-func TestMain(m *testing.M) { testcluster.Main(m, testcluster.Options{NoPolicyCRDs: true}, &cluster) }
+func TestMain(m *testing.M) { lab.Main(m, lab.ManagerProgram, lab.PluginProgram) }
 
-func check(t *testing.T, err error) {
+// newLab has nothing of ours, not even the CRD.
+func newLab(t *testing.T) *lab.Lab {
 	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	return lab.New(t, lab.Options{NoPolicyCRDs: true, Private: true})
 }
 
-func helm(t *testing.T, args ...string) string {
+func helm(t *testing.T, l *lab.Lab, args ...string) string {
 	t.Helper()
-	out, err := cluster.Helm(t.Context(), args...)
-	check(t, err)
+	out, err := l.Helm(t.Context(), args...)
+	lab.Must(t, err)
 	return out
 }
 
-func kubectl(t *testing.T, args ...string) string {
+func kubectl(t *testing.T, l *lab.Lab, args ...string) string {
 	t.Helper()
-	out, err := cluster.Kubectl(t.Context(), args...)
-	check(t, err)
+	out, err := l.Kubectl(t.Context(), args...)
+	lab.Must(t, err)
 	return out
 }
 
 func execute(t *testing.T, program string, args ...string) string {
 	t.Helper()
-	out, err := cluster.Exec(t.Context(), "", testcluster.Command{Path: program, Args: args})
-	check(t, err)
+	out, err := lab.NoCluster(t.TempDir()).Exec(t.Context(), "", lab.Command{Path: program, Args: args})
+	lab.Must(t, err)
+	return out
+}
+
+// helmOffline runs a Helm command that needs no cluster.
+func helmOffline(t *testing.T, args ...string) string {
+	t.Helper()
+	out, err := lab.NoCluster(t.TempDir()).Helm(t.Context(), args...)
+	lab.Must(t, err)
 	return out
 }
 
 func decode(t *testing.T, manifest string) kubeyaml.Objects {
 	t.Helper()
 	objects, err := kubeyaml.Decode([]byte(manifest))
-	check(t, err)
+	lab.Must(t, err)
 	return objects
 }
 
 func renderChart(t *testing.T, flags ...string) kubeyaml.Objects {
 	t.Helper()
-	return decode(t, helm(t, append([]string{"template", "trunkcompat", chartDir, "--namespace", namespace}, flags...)...))
+	return decode(t, helmOffline(t, append([]string{"template", "trunkcompat", chartDir, "--namespace", namespace}, flags...)...))
 }
 
 func kustomize(t *testing.T, dir string) string {
 	t.Helper()
-	program, err := testcluster.Tool("kustomize")
-	check(t, err)
+	program, err := lab.Tool("kustomize")
+	lab.Must(t, err)
 	return execute(t, program, "build", dir)
 }
 
 func readFile(t *testing.T, elem ...string) string {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(elem...))
-	check(t, err)
+	lab.Must(t, err)
 	return string(content)
 }
 
@@ -84,7 +88,7 @@ func readObjects(t *testing.T, patterns ...string) kubeyaml.Objects {
 	t.Helper()
 	var objects kubeyaml.Objects
 	for _, pattern := range patterns {
-		paths, _ := filepath.Glob(testcluster.Path(pattern))
+		paths, _ := filepath.Glob(lab.Path(pattern))
 		if len(paths) == 0 {
 			t.Fatalf("no file matches %s", pattern)
 		}
@@ -98,14 +102,14 @@ func readObjects(t *testing.T, patterns ...string) kubeyaml.Objects {
 func typed[T any](t *testing.T, objects kubeyaml.Objects, id string) T {
 	t.Helper()
 	var object T
-	check(t, objects.Into(id, &object))
+	lab.Must(t, objects.Into(id, &object))
 	return object
 }
 
 func encode(t *testing.T, objects kubeyaml.Objects) string {
 	t.Helper()
 	manifest, err := objects.Encode()
-	check(t, err)
+	lab.Must(t, err)
 	return string(manifest)
 }
 

@@ -26,7 +26,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
+	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
 const version = "v1.2.3-rc.1"
@@ -35,10 +35,10 @@ const version = "v1.2.3-rc.1"
 func runMake(t *testing.T, args ...string) (string, error) {
 	t.Helper()
 	credentials := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(credentials, "config.json"), []byte("{}"), 0o600))
+	lab.Must(t, os.WriteFile(filepath.Join(credentials, "config.json"), []byte("{}"), 0o600))
 	defaults := []string{"VERSION=" + version, "QUICK=1", "PLATFORMS=" + runtime.GOOS + "/" + runtime.GOARCH, "IMAGE=", "DIST=" + t.TempDir()}
 	cmd := exec.CommandContext(t.Context(), "make", append(defaults, args...)...)
-	cmd.Dir, cmd.Env = testcluster.Path(), append(os.Environ(), "DOCKER_CONFIG="+credentials, "MAKEFLAGS=")
+	cmd.Dir, cmd.Env = lab.Path(), append(os.Environ(), "DOCKER_CONFIG="+credentials, "MAKEFLAGS=")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("make %s: %w\n%s", strings.Join(args, " "), err, out)
@@ -58,12 +58,12 @@ func startRegistry(t *testing.T) string {
 func pull(t *testing.T, reference string) (config v1.Config, dir string, files []string) {
 	t.Helper()
 	tag, err := name.NewTag(reference)
-	check(t, err)
+	lab.Must(t, err)
 	image, err := remote.Image(tag, remote.WithPlatform(v1.Platform{OS: "linux", Architecture: runtime.GOARCH}))
-	check(t, err)
-	check(t, validate.Image(image))
+	lab.Must(t, err)
+	lab.Must(t, validate.Image(image))
 	configFile, err := image.ConfigFile()
-	check(t, err)
+	lab.Must(t, err)
 
 	dir = t.TempDir()
 	for archive := tar.NewReader(mutate.Extract(image)); ; {
@@ -71,14 +71,14 @@ func pull(t *testing.T, reference string) (config v1.Config, dir string, files [
 		if errors.Is(err, io.EOF) {
 			return configFile.Config, dir, files
 		}
-		check(t, err)
+		lab.Must(t, err)
 		path, mode := filepath.Join(dir, filepath.Clean("/"+header.Name)), header.FileInfo().Mode()
 		if mode.IsDir() {
-			check(t, os.Mkdir(path, mode))
+			lab.Must(t, os.Mkdir(path, mode))
 			continue
 		}
 		content, err := io.ReadAll(archive)
-		check(t, errors.Join(err, os.WriteFile(path, content, mode)))
+		lab.Must(t, errors.Join(err, os.WriteFile(path, content, mode)))
 		files = append(files, fmt.Sprint(mode, " ", header.Name))
 	}
 }
@@ -86,7 +86,7 @@ func pull(t *testing.T, reference string) (config v1.Config, dir string, files [
 func TestTheImageIsPushedAndItsProgramsRun(t *testing.T) {
 	repository := startRegistry(t) + "/team/trunkcompat"
 	_, err := runMake(t, "image", "IMAGE="+repository, "PLATFORMS=linux/"+runtime.GOARCH)
-	check(t, err)
+	lab.Must(t, err)
 
 	config, dir, files := pull(t, repository+":"+version)
 	if config.User != "65532:65532" || !slices.Equal(config.Entrypoint, []string{"/manager"}) {
@@ -99,7 +99,7 @@ func TestTheImageIsPushedAndItsProgramsRun(t *testing.T) {
 	var authorities []string
 	for block, rest := pem.Decode([]byte(readFile(t, dir, "etc/ssl/certs/ca-certificates.crt"))); block != nil; block, rest = pem.Decode(rest) {
 		root, err := x509.ParseCertificate(block.Bytes)
-		check(t, err)
+		lab.Must(t, err)
 		authorities = append(authorities, root.Subject.CommonName)
 	}
 	wantText(t, strings.Join(authorities, "\n"), "Amazon Root CA 1")
@@ -113,7 +113,7 @@ func TestTheImageIsPushedAndItsProgramsRun(t *testing.T) {
 func TestTheBundleImageInstallsTheReleasesImage(t *testing.T) {
 	host := startRegistry(t)
 	_, err := runMake(t, "bundle-image", "IMAGE="+host+"/trunkcompat:mine", "BUNDLE_IMAGE="+host+"/bundle")
-	check(t, err)
+	lab.Must(t, err)
 
 	config, dir, _ := pull(t, host+"/bundle:"+version)
 	wantText(t, config.Labels["operators.operatorframework.io.bundle.mediatype.v1"], "registry+v1")
@@ -127,7 +127,7 @@ func TestTheBundleImageInstallsTheReleasesImage(t *testing.T) {
 func TestDistWorksAwayFromTheCheckout(t *testing.T) {
 	dist := t.TempDir()
 	_, err := runMake(t, "dist", "DIST="+dist, "IMAGE=registry.example.com/tc", "DOWNLOAD_URL=https://example.com/files/")
-	check(t, err)
+	lab.Must(t, err)
 
 	archive := fmt.Sprintf("kubectl-trunkcompat_%s_%s_%s.tar.gz", version, runtime.GOOS, runtime.GOARCH)
 	chart := "trunkcompat-" + version[1:] + ".tgz"
@@ -138,7 +138,7 @@ func TestDistWorksAwayFromTheCheckout(t *testing.T) {
 	wantText(t, readFile(t, dist, "krew.yaml"),
 		"uri: https://example.com/files/"+archive, "sha256: "+checksum(archive), "bin: kubectl-trunkcompat\n", "version: "+version)
 
-	fromChart := decode(t, helm(t, "template", filepath.Join(dist, chart), "--namespace", namespace, "--no-hooks"))
+	fromChart := decode(t, helmOffline(t, "template", filepath.Join(dist, chart), "--namespace", namespace, "--no-hooks"))
 	wantText(t, encode(t, fromChart), "image: registry.example.com/tc:"+version)
 	install := contents(decode(t, readFile(t, dist, "install.yaml")))
 	delete(install, "Namespace/"+namespace)
@@ -146,14 +146,14 @@ func TestDistWorksAwayFromTheCheckout(t *testing.T) {
 		t.Errorf("the packaged chart and install.yaml differ (-chart +install.yaml):\n%s", diff)
 	}
 
-	pool := readFile(t, testcluster.Path("test", "story", "nodepool.yaml"))
+	pool := readFile(t, lab.Path("test", "story", "nodepool.yaml"))
 	t.Chdir(t.TempDir())
 	execute(t, "tar", "-xzf", filepath.Join(dist, archive))
 	wantText(t, execute(t, "./kubectl-trunkcompat", "version"), version)
-	rendered, err := cluster.Exec(t.Context(), pool, testcluster.Command{
+	rendered, err := lab.NoCluster(t.TempDir()).Exec(t.Context(), pool, lab.Command{
 		Path: "./kubectl-trunkcompat", Args: []string{"render", "-f", "-", "--controller-version=v1.7.15"}, Env: []string{"KUBECONFIG=" + os.DevNull},
 	})
-	check(t, err)
+	lab.Must(t, err)
 	if !hasEntry(decode(t, rendered)[0]) {
 		t.Errorf("the pool has no entry:\n%s", rendered)
 	}

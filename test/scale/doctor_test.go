@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 const (
@@ -24,21 +24,20 @@ const (
 
 // BenchmarkDoctor times the plugin against kubectl's tables of the same objects, turn about. AWS is not asked.
 func BenchmarkDoctor(b *testing.B) {
-	plugin, err := testcluster.Build("kubectl-trunkcompat")
-	must(b, err)
+	plugin := lab.PluginProgram.Path(b)
 	r := newRun(b, *fleetPools)
 	r.populate()
 	pods := r.pools * nodesPerPool * podsPerNode
-	must(b, forEach(b.Context(), pods, func(ctx context.Context, i int) error { return r.cluster.Create(ctx, appPod(i)) }))
+	lab.Must(b, forEach(b.Context(), pods, func(ctx context.Context, i int) error { return r.cluster.Create(ctx, appPod(i)) }))
 
 	var doctor, get []time.Duration
 	for range doctorRounds {
 		get = append(get, timed(func() {
 			_, err := r.cluster.Kubectl(b.Context(), "get", "nodes,nodeclaims,nodepools,pods,events", "--all-namespaces")
-			must(b, err)
+			lab.Must(b, err)
 		}))
 		doctor = append(doctor, timed(func() {
-			report, err := r.cluster.Exec(b.Context(), "", testcluster.Command{Path: plugin, Args: []string{"doctor"}})
+			report, err := r.cluster.Exec(b.Context(), "", lab.Command{Path: plugin, Args: []string{"doctor"}})
 			exit, _ := errors.AsType[*exec.ExitError](err)
 			if exit == nil || exit.ExitCode() != 1 || !strings.Contains(strings.ReplaceAll(report, ",", ""), fmt.Sprint(pods, " pods")) {
 				b.Fatalf("want findings on all %d pods, got %v:\n%s", pods, err, report)

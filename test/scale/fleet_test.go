@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,7 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 const (
@@ -24,13 +24,6 @@ const (
 	inParallel = 8
 	deployer   = "deployer"
 )
-
-func must(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
 
 func forEach(ctx context.Context, n int, do func(context.Context, int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -113,14 +106,14 @@ func event(i int) *corev1.Event {
 
 func (r *run) populate() {
 	r.deployAll()
-	must(r.B, forEach(r.Context(), r.pools*nodesPerPool, func(ctx context.Context, i int) error {
+	lab.Must(r.B, forEach(r.Context(), r.pools*nodesPerPool, func(ctx context.Context, i int) error {
 		object, err := claimObject(i)
 		if err != nil {
 			return err
 		}
 		return r.cluster.Create(ctx, node(i), object)
 	}))
-	must(r.B, forEach(r.Context(), r.pools*nodesPerPool*eventsPerNode, func(ctx context.Context, i int) error {
+	lab.Must(r.B, forEach(r.Context(), r.pools*nodesPerPool*eventsPerNode, func(ctx context.Context, i int) error {
 		object := event(i)
 		object.Name = fmt.Sprint("event-", i)
 		return r.cluster.Create(ctx, object)

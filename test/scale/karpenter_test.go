@@ -1,6 +1,7 @@
 package scale_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,14 +9,16 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/cluster"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
-	"github.com/trunkcompat/trunkcompat/test/ekscluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 const (
@@ -33,7 +36,7 @@ func BenchmarkKarpenter(b *testing.B) {
 	times := map[v1alpha1.Strategy][]time.Duration{}
 	for range rounds {
 		for _, strategy := range []v1alpha1.Strategy{noEntry, v1alpha1.StrategyAllowlist, v1alpha1.StrategyDenylist} {
-			times[strategy] = append(times[strategy], schedule(b, strategy))
+			b.Run(cmp.Or(string(strategy), "NoEntry"), func(b *testing.B) { times[strategy] = append(times[strategy], schedule(b, strategy)) })
 		}
 	}
 	fmt.Printf("One pass over %d pods and %d pools, median of %d, against no entry %v:\n", scheduledPods, scheduledPools, rounds, times[noEntry])
@@ -44,22 +47,24 @@ func BenchmarkKarpenter(b *testing.B) {
 
 func schedule(b *testing.B, strategy v1alpha1.Strategy) time.Duration {
 	// The long batch window puts every pod in one pass.
-	c, err := ekscluster.Start(b.Context(), ekscluster.Options{KarpenterArgs: []string{"--batch-idle-duration=5s", "--batch-max-duration=5m"}})
-	must(b, err)
-	defer c.Stop()
+	c := lab.New(b, lab.Options{Karpenter: true, KarpenterArgs: []string{"--batch-idle-duration=5s", "--batch-max-duration=5m"}})
 	for i := range scheduledPools {
-		object := ekscluster.NodePool(poolName(i), generalPurpose()...)
+		pool := fixture.NodePool{Name: poolName(i), Requirements: generalPurpose(), ConsolidateAfter: "Never"}
 		if strategy != "" {
-			object = ekscluster.NodePool(poolName(i), append(generalPurpose(), entryFor(b, object, strategy))...)
+			pool.Requirements = append(pool.Requirements, entryFor(b, pool.Object(), strategy))
 		}
-		must(b, errors.Join(c.Create(b.Context(), object), c.WaitObserved(b.Context(), poolName(i))))
+		object := pool.Object()
+		lab.Must(b, errors.Join(c.Create(b.Context(), object), c.WaitObserved(b.Context(), poolName(i))))
 	}
-	must(b, forEach(b.Context(), scheduledPods, func(ctx context.Context, i int) error {
+	lab.Must(b, forEach(b.Context(), scheduledPods, func(ctx context.Context, i int) error {
 		selector := map[string]string{fixture.NodePoolLabel: poolName(i % scheduledPools)}
-		return c.Create(ctx, ekscluster.Pod{Name: fmt.Sprint("pod-", i), CPU: "1", PodENI: true, NodeSelector: selector}.Object())
+		pod := fixture.Workload{Name: fmt.Sprint("pod-", i), CPU: "1", NodeSelector: selector}.Pod()
+		resources := &pod.Spec.Containers[0].Resources
+		resources.Limits = corev1.ResourceList{fixture.PodENI: resource.MustParse("1")}
+		return c.Create(ctx, pod)
 	}))
 	var pass []string
-	must(b, c.Karpenter.WaitUntil(b.Context(), func() error {
+	lab.Must(b, c.Karpenter.WaitUntil(b.Context(), func() error {
 		if pass = firstPass.FindStringSubmatch(c.Karpenter.Log()); pass == nil {
 			return errors.New("no scheduling pass has ended")
 		}
@@ -69,13 +74,13 @@ func schedule(b *testing.B, strategy v1alpha1.Strategy) time.Duration {
 		b.Fatalf("the first pass did not see every pod: %s", pass[0])
 	}
 	took, err := time.ParseDuration(pass[2])
-	must(b, err)
+	lab.Must(b, err)
 	return took
 }
 
 func entryFor(b *testing.B, object *unstructured.Unstructured, strategy v1alpha1.Strategy) fixture.Requirement {
 	decoded, err := cluster.DecodeNodePool(object)
-	must(b, err)
+	lab.Must(b, err)
 	policy := v1alpha1.TrunkCompatibilityPolicy{Spec: v1alpha1.TrunkCompatibilityPolicySpec{Strategy: strategy, ControllerVersion: "v1.7.15"}}
 	planner := plan.New(plan.Inputs{Catalog: catalog.Embedded(), Policies: []v1alpha1.TrunkCompatibilityPolicy{policy}})
 	entry := planner.Decide(plan.PoolFacts{Pool: decoded.Pool}, time.Now()).Entry.Requirement()

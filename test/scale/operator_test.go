@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 var (
@@ -63,8 +63,6 @@ type results struct {
 }
 
 func BenchmarkOperator(b *testing.B) {
-	_, err := testcluster.Build("manager")
-	must(b, err)
 	var small, large results
 	b.Run("tenth", func(b *testing.B) { small = measure(b, *fleetPools/10, *idleTime/10) })
 	b.Run("full", func(b *testing.B) { large = measure(b, *fleetPools, *idleTime) })
@@ -95,7 +93,7 @@ func BenchmarkOperator(b *testing.B) {
 	} {
 		_, _ = fmt.Fprintf(table, "ten times the objects: %s\t\t%s\t12x\n", scaled.what, scaled.pair)
 	}
-	must(b, table.Flush())
+	lab.Must(b, table.Flush())
 }
 
 func measure(b *testing.B, pools int, idle time.Duration) (got results) {
@@ -150,7 +148,7 @@ func (r *run) rollouts(patches [][]byte) (startup time.Duration, direct, webhook
 	for round := range *rolloutRounds {
 		directs = append(directs, once(false))
 		bare = append(bare, timed(func() {
-			must(r.B, forEach(r.Context(), r.pools, func(ctx context.Context, i int) error { return r.patch(ctx, i, types.MergePatchType, patches[i]) }))
+			lab.Must(r.B, forEach(r.Context(), r.pools, func(ctx context.Context, i int) error { return r.patch(ctx, i, types.MergePatchType, patches[i]) }))
 		}))
 		r.undoPatches()
 		webhooks = append(webhooks, once(true))
@@ -194,11 +192,11 @@ func (r *run) unprotect() {
 func (r *run) protectedPools() (manifests, patches [][]byte) {
 	for i := range r.pools {
 		list, _, err := unstructured.NestedSlice(r.getPool(i).Object, "spec", "template", "spec", "requirements")
-		must(r.B, err)
+		lab.Must(r.B, err)
 		manifest, patch := pool(i), fixture.Named(fixture.NodePoolKind, poolName(i))
 		patch.SetAnnotations(map[string]string{v1alpha1.PoliciesAnnotation: "default"})
 		for _, object := range []*unstructured.Unstructured{manifest, patch} {
-			must(r.B, unstructured.SetNestedSlice(object.Object, list, "spec", "template", "spec", "requirements"))
+			lab.Must(r.B, unstructured.SetNestedSlice(object.Object, list, "spec", "template", "spec", "requirements"))
 		}
 		manifests, patches = append(manifests, r.encode(manifest)), append(patches, r.encode(patch))
 	}
@@ -206,7 +204,7 @@ func (r *run) protectedPools() (manifests, patches [][]byte) {
 }
 
 func (r *run) undoPatches() {
-	must(r.B, forEach(r.Context(), r.pools, func(ctx context.Context, i int) error {
+	lab.Must(r.B, forEach(r.Context(), r.pools, func(ctx context.Context, i int) error {
 		return r.patch(ctx, i, types.MergePatchType, []byte(`{"metadata":{"annotations":null}}`))
 	}))
 	r.deployAll()
@@ -218,7 +216,7 @@ func (r *run) repairs() (times []time.Duration) {
 	defer stop()
 	for i := range min(reverts, r.pools) {
 		time.Sleep(betweenReverts)
-		must(r.B, r.patch(r.Context(), i, types.ApplyPatchType, r.encode(pool(i))))
+		lab.Must(r.B, r.patch(r.Context(), i, types.ApplyPatchType, r.encode(pool(i))))
 		times = append(times, timed(func() { await(1) }))
 		if len(fixture.Requirements(r.getPool(i))) == len(fixture.Requirements(pool(i))) {
 			r.Fatalf("%s was not repaired", poolName(i))
@@ -230,7 +228,7 @@ func (r *run) repairs() (times []time.Duration) {
 func (r *run) oneAtATime(n int, kind types.PatchType, bodies [][]byte) (times []time.Duration) {
 	for i := range n {
 		i %= len(bodies)
-		times = append(times, timed(func() { must(r.B, r.patch(r.Context(), i, kind, bodies[i])) }))
+		times = append(times, timed(func() { lab.Must(r.B, r.patch(r.Context(), i, kind, bodies[i])) }))
 	}
 	return times
 }
@@ -240,7 +238,7 @@ func (r *run) idle(duration time.Duration) {
 	nodes := r.pools * nodesPerPool
 	heartbeats, scrapes, end := time.Tick(heartbeatPeriod/time.Duration(nodes)), time.Tick(scrapePeriod), time.After(duration)
 	scraper, err := rest.HTTPClientFor(&rest.Config{BearerToken: r.cluster.Config.BearerToken, TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
-	must(r.B, err)
+	lab.Must(r.B, err)
 	for i := 0; ; {
 		select {
 		case <-end:
@@ -249,7 +247,7 @@ func (r *run) idle(duration time.Duration) {
 			r.scrape(scraper)
 		case at := <-heartbeats:
 			body := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":%q}]}}`, at.UTC().Format(time.RFC3339))
-			must(r.B, r.cluster.Client.Status().Patch(r.Context(), node(i%nodes), client.RawPatch(types.StrategicMergePatchType, body)))
+			lab.Must(r.B, r.cluster.Client.Status().Patch(r.Context(), node(i%nodes), client.RawPatch(types.StrategicMergePatchType, body)))
 			i++
 		}
 	}
@@ -257,9 +255,9 @@ func (r *run) idle(duration time.Duration) {
 
 func (r *run) scrape(scraper *http.Client) {
 	request, err := http.NewRequestWithContext(r.Context(), http.MethodGet, "https://"+r.metricsAddress+"/metrics", nil)
-	must(r.B, err)
+	lab.Must(r.B, err)
 	response, err := scraper.Do(request)
-	must(r.B, err)
+	lab.Must(r.B, err)
 	defer response.Body.Close()
 	if _, err := io.Copy(io.Discard, response.Body); err != nil || response.StatusCode != http.StatusOK {
 		r.Fatalf("the scrape failed: %s, %v", response.Status, err)

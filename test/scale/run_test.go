@@ -24,10 +24,12 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/cluster"
-	"github.com/trunkcompat/trunkcompat/test/standin/eksapi"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
+
+func TestMain(m *testing.M) { lab.Main(m, lab.ManagerProgram, lab.PluginProgram) }
 
 // auditPolicy logs writes, but for the Lease and the reviews of a scrape. It sees the manager as the
 // administrator who impersonates it.
@@ -46,35 +48,33 @@ rules:
 // run is one cluster of some size.
 type run struct {
 	*testing.B
-	cluster  *testcluster.Cluster
+	cluster  *lab.Lab
 	pools    int
 	auditLog string
 	raw      rest.Interface
 	metadata metadata.Interface
-	eks      *eksapi.Server
 
-	manager        testcluster.Manager
+	manager        lab.Manager
 	metricsAddress string
 	peak           memory
 }
 
 func newRun(b *testing.B, pools int) *run {
 	dir := b.TempDir()
-	r := &run{B: b, pools: pools, auditLog: filepath.Join(dir, "audit.log"), eks: eksapi.Start("1.34", "eks.14")}
-	b.Cleanup(r.eks.Close)
+	r := &run{B: b, pools: pools, auditLog: filepath.Join(dir, "audit.log")}
 	policyFile := filepath.Join(dir, "audit.yaml")
-	must(b, os.WriteFile(policyFile, []byte(auditPolicy), 0o600))
-	r.cluster = testcluster.New(b, testcluster.Options{RecentEtcd: true, APIServerArgs: []string{
+	lab.Must(b, os.WriteFile(policyFile, []byte(auditPolicy), 0o600))
+	r.cluster = lab.New(b, lab.Options{Private: true, RecentEtcd: true, APIServerArgs: []string{
 		"--audit-policy-file=" + policyFile, "--audit-log-path=" + r.auditLog, "--audit-log-maxsize=1000", "--event-ttl=24h",
 	}})
 	var err error
 	r.metadata, err = metadata.NewForConfig(r.cluster.Config)
-	must(b, err)
+	lab.Must(b, err)
 	r.raw, err = rest.UnversionedRESTClientFor(metadata.ConfigFor(r.cluster.Config))
-	must(b, err)
+	lab.Must(b, err)
 	policy := &v1alpha1.TrunkCompatibilityPolicy{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
 	policy.Spec.Mode = v1alpha1.ModeAudit
-	must(b, r.cluster.Create(b.Context(), policy, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.DefaultNamespace}}))
+	lab.Must(b, r.cluster.Create(b.Context(), policy, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.DefaultNamespace}}))
 	return r
 }
 
@@ -91,31 +91,31 @@ func (r *run) patch(ctx context.Context, i int, kind types.PatchType, body []byt
 
 func (r *run) encode(object *unstructured.Unstructured) []byte {
 	body, err := object.MarshalJSON()
-	must(r.B, err)
+	lab.Must(r.B, err)
 	return body
 }
 
 // deployAll applies every pool server-side, as its user wrote it.
 func (r *run) deployAll() {
-	must(r.B, forEach(r.Context(), r.pools, func(ctx context.Context, i int) error {
+	lab.Must(r.B, forEach(r.Context(), r.pools, func(ctx context.Context, i int) error {
 		return r.patch(ctx, i, types.ApplyPatchType, r.encode(pool(i)))
 	}))
 }
 
 func (r *run) getPool(i int) *unstructured.Unstructured {
 	object := fixture.Named(fixture.NodePoolKind, poolName(i))
-	must(r.B, r.cluster.Client.Get(r.Context(), client.ObjectKeyFromObject(object), object))
+	lab.Must(r.B, r.cluster.Client.Get(r.Context(), client.ObjectKeyFromObject(object), object))
 	return object
 }
 
 func (r *run) setMode(mode v1alpha1.Mode) {
 	policy := &v1alpha1.TrunkCompatibilityPolicy{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
-	must(r.B, r.cluster.Client.Patch(r.Context(), policy, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"mode":%q}}`, mode))))
+	lab.Must(r.B, r.cluster.Client.Patch(r.Context(), policy, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"mode":%q}}`, mode))))
 }
 
 // awaitProtected waits for the status to count so many pools as protected, and for the writes to end.
 func (r *run) awaitProtected(count int) {
-	must(r.B, r.cluster.WaitPolicy(r.Context(), "default", func(s v1alpha1.TrunkCompatibilityPolicyStatus) bool {
+	lab.Must(r.B, r.cluster.WaitPolicy(r.Context(), "default", func(s v1alpha1.TrunkCompatibilityPolicyStatus) bool {
 		return s.Controller != nil && int(s.SelectedNodePoolCount) == r.pools && int(s.ProtectedNodePoolCount) == count
 	}))
 	for before := -1; before != r.writes(); time.Sleep(2 * time.Second) {
@@ -127,9 +127,9 @@ func (r *run) awaitProtected(count int) {
 func (r *run) watchEntries() (await func(n int), stop func()) {
 	pools := r.metadata.Resource(cluster.NodePools)
 	list, err := pools.List(r.Context(), metav1.ListOptions{Limit: 1})
-	must(r.B, err)
+	lab.Must(r.B, err)
 	watcher, err := pools.Watch(r.Context(), metav1.ListOptions{ResourceVersion: list.ResourceVersion})
-	must(r.B, err)
+	lab.Must(r.B, err)
 	generations := map[string]int64{}
 	return func(n int) {
 		for n > 0 {
@@ -143,7 +143,7 @@ func (r *run) watchEntries() (await func(n int), stop func()) {
 					n--
 				}
 				generations[changed.Name] = changed.Generation
-			case <-time.After(testcluster.Timeout):
+			case <-time.After(lab.Timeout):
 				r.Fatalf("%d pools still lack their entry:\n%s", n, r.manager.LogTail())
 			}
 		}
@@ -153,20 +153,19 @@ func (r *run) watchEntries() (await func(n int), stop func()) {
 // start runs the manager as the chart does, and returns how long it took to become ready.
 func (r *run) start(withWebhook bool) time.Duration {
 	user, err := r.cluster.User("manager", "system:masters")
-	must(r.B, err)
-	r.metricsAddress = testcluster.FreeAddress()
-	args := []string{"--leader-elect", "--cluster-name=" + eksapi.ClusterName, "--metrics-bind-address=" + r.metricsAddress}
+	lab.Must(r.B, err)
+	r.metricsAddress = lab.FreeAddress()
+	args := []string{"--leader-elect", "--cluster-name=" + awsapi.ClusterName, "--metrics-bind-address=" + r.metricsAddress}
 	if *profileAddress != "" {
 		args = append(args, "--pprof-bind-address="+*profileAddress)
 	}
 	if withWebhook {
-		address := testcluster.FreeAddress()
+		address := lab.FreeAddress()
 		args = append(args, "--enable-webhook", "--webhook-bind-address="+address)
-		must(r.B, r.cluster.InstallWebhook(r.Context(), address, nil))
+		r.cluster.InstallWebhookAt(address, nil)
 	}
-	r.manager, err = r.cluster.RunManager(user, r.eks.Env(), args...)
-	must(r.B, err)
-	return timed(func() { must(r.B, r.manager.WaitReady(r.Context())) })
+	r.manager = r.cluster.RunManager(user, args...)
+	return timed(func() { lab.Must(r.B, r.manager.WaitReady(r.Context())) })
 }
 
 // memory is a process's peak, and how much of that is files that the kernel may drop and read again.
@@ -175,16 +174,16 @@ type memory struct{ residentMiB, filesMiB float64 }
 // stop ends the manager, and notes its memory if that is the highest so far.
 func (r *run) stop() {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.manager.PID()))
-	must(r.B, err)
+	lab.Must(r.B, err)
 	mib := func(field string) float64 {
 		kib, err := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-		must(r.B, err)
+		lab.Must(r.B, err)
 		return kib / 1024
 	}
 	if used := (memory{mib("VmHWM"), mib("RssFile")}); used.residentMiB > r.peak.residentMiB {
 		r.peak = used
 	}
-	must(r.B, errors.Join(r.manager.Stop(), r.cluster.Client.DeleteAllOf(r.Context(), &admissionv1.MutatingWebhookConfiguration{})))
+	lab.Must(r.B, errors.Join(r.manager.Stop(), r.cluster.Client.DeleteAllOf(r.Context(), &admissionv1.MutatingWebhookConfiguration{})))
 }
 
 func (r *run) progress(step string) {
@@ -195,10 +194,10 @@ func (r *run) progress(step string) {
 func (r *run) cpu() (used time.Duration) {
 	const tick = 10 * time.Millisecond
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", r.manager.PID()))
-	must(r.B, err)
+	lab.Must(r.B, err)
 	for _, field := range strings.Fields(string(stat))[13:15] {
 		ticks, err := strconv.Atoi(field)
-		must(r.B, err)
+		lab.Must(r.B, err)
 		used += time.Duration(ticks) * tick
 	}
 	return used
@@ -207,7 +206,7 @@ func (r *run) cpu() (used time.Duration) {
 // writes counts the manager's.
 func (r *run) writes() int {
 	log, err := os.ReadFile(r.auditLog)
-	must(r.B, err)
+	lab.Must(r.B, err)
 	return bytes.Count(log, []byte(`"impersonatedUser":{"username":"manager"`))
 }
 

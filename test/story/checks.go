@@ -12,9 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 type stuckClaim struct {
@@ -23,10 +24,11 @@ type stuckClaim struct {
 	schedulerMessage string
 }
 
-// waitStuck waits until Karpenter and the scheduler both find that the one node lacks pod-eni.
+// waitStuck waits until the controller has refused the one node, and Karpenter and the scheduler both find
+// that it lacks pod-eni.
 func (s *story) waitStuck(ctx context.Context) (stuckClaim, error) {
 	var stuck stuckClaim
-	err := testcluster.Wait(ctx, func() error {
+	err := lab.Wait(ctx, func() error {
 		claims := fixture.ListOf(fixture.NodeClaimKind)
 		if err := s.cluster.Client.List(ctx, claims); err != nil {
 			return err
@@ -42,23 +44,29 @@ func (s *story) waitStuck(ctx context.Context) (stuckClaim, error) {
 		stuck.name, stuck.registered = claim.GetName(), fixture.Condition(claim, "Registered").LastTransitionTime.Time
 		stuck.node, _, _ = unstructured.NestedString(claim.Object, "status", "nodeName")
 
-		pod, err := s.cluster.Pod(ctx, firstPod)
-		if err != nil {
-			return err
+		pods, err := s.cluster.Pods(ctx, firstApp)
+		if err != nil || len(pods) != 1 {
+			return errors.Join(fmt.Errorf("%s has %d pods, not one", firstApp, len(pods)), err)
 		}
+		var refusals corev1.EventList
+		err = s.cluster.Client.List(ctx, &refusals, client.MatchingFields{"reason": "Unsupported", "involvedObject.name": stuck.node})
+		if err != nil || len(refusals.Items) == 0 {
+			return errors.Join(fmt.Errorf("the controller has not refused node %s", stuck.node), err)
+		}
+		pod := pods[0]
 		for _, condition := range pod.Status.Conditions {
 			if strings.Contains(condition.Message, "Insufficient "+string(fixture.PodENI)) {
 				stuck.schedulerMessage, _, _ = strings.Cut(condition.Message, ". ")
 				return nil
 			}
 		}
-		return fmt.Errorf("pod %s is not waiting for pod-eni: %+v", firstPod, pod.Status)
+		return fmt.Errorf("pod %s is not waiting for pod-eni: %+v", pod.Name, pod.Status)
 	})
 	return stuck, err
 }
 
 func (s *story) waitGone(ctx context.Context, claimName string) error {
-	return testcluster.Wait(ctx, func() error {
+	return lab.Wait(ctx, func() error {
 		if _, err := s.cluster.Get(ctx, fixture.NodeClaimKind, claimName); !apierrors.IsNotFound(err) {
 			return errors.Join(fmt.Errorf("NodeClaim %s is not gone", claimName), err)
 		}

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
+	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
 // globbed matches the arguments that need quotes when a reader pastes a command.
@@ -16,7 +16,7 @@ var globbed = regexp.MustCompile(`\S*[[*{]\S*`)
 // narrator prints the story's text, and each command with its real output.
 type narrator struct {
 	out    io.Writer
-	access testcluster.Access
+	access lab.Access
 	// path is a PATH on which kubectl finds our plugin.
 	path string
 }
@@ -45,7 +45,7 @@ func (n narrator) apply(ctx context.Context, manifest string) error {
 }
 
 func (n narrator) kubectl(ctx context.Context, command, stdin string) (string, error) {
-	program, err := testcluster.Tool("kubectl")
+	program, err := lab.Tool("kubectl")
 	if err != nil {
 		return "", err
 	}
@@ -56,7 +56,7 @@ func (n narrator) kubectl(ctx context.Context, command, stdin string) (string, e
 		n.printf("\n  $ kubectl %s <<EOF\n", shown)
 		n.indent(stdin + "EOF\n")
 	}
-	output, err := n.access.Exec(ctx, stdin, testcluster.Command{Path: program, Args: strings.Fields(command), Env: []string{"PATH=" + n.path}})
+	output, err := n.access.Exec(ctx, stdin, lab.Command{Path: program, Args: strings.Fields(command), Env: []string{"PATH=" + n.path}})
 	n.indent(output)
 	return output, err
 }

@@ -6,7 +6,7 @@ spec:
   disruption: {consolidateAfter: Never}
   template:
     spec:
-      nodeClassRef: {group: karpenter.kwok.sh, kind: KWOKNodeClass, name: default}
+      nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}
       requirements:
       - {key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}
       - {key: karpenter.k8s.aws/instance-category, operator: In, values: [r]}

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/test/ekscluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster/fixture"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 var (
@@ -33,8 +33,8 @@ const (
 
 const (
 	newType   = "r8a.xlarge"
-	firstPod  = "payments-1"
-	secondPod = "payments-2"
+	firstApp  = "payments"
+	secondApp = "checkout"
 
 	getPods             = "get pods -o custom-columns=NAME:.metadata.name,STATUS:.status.phase,NODE:.spec.nodeName"
 	getClaims           = "get nodeclaims"
@@ -46,15 +46,16 @@ type status = v1alpha1.TrunkCompatibilityPolicyStatus
 
 type story struct {
 	narrator
-	cluster *ekscluster.Cluster
+	cluster *lab.Lab
 
 	// What earlier steps leave for later ones.
 	userRequirements []fixture.Requirement
 	stuck            stuckClaim
+	firstNode        string
 }
 
 func (s *story) outage(ctx context.Context) error {
-	s.say("EKS runs controller %s. Karpenter's own table is newer, and has r8a.", ekscluster.BeforeR8a.Controller)
+	s.say("EKS runs controller %s. Karpenter's own table is newer, and has r8a.", lab.BeforeR8a)
 	if err := s.apply(ctx, poolManifest); err != nil {
 		return err
 	}
@@ -64,7 +65,7 @@ func (s *story) outage(ctx context.Context) error {
 	}
 	s.userRequirements = fixture.Requirements(pool)
 
-	if err := s.createPod(ctx, firstPod); err != nil {
+	if err := s.deploy(ctx, firstApp); err != nil {
 		return err
 	}
 	if s.stuck, err = s.waitStuck(ctx); err != nil {
@@ -91,7 +92,7 @@ func (s *story) protect(ctx context.Context) error {
 		return err
 	}
 	err := s.cluster.WaitPolicy(ctx, policyName, func(got status) bool {
-		return knows(got, ekscluster.BeforeR8a) && got.ProtectedNodePoolCount == 1 && !ready(got) &&
+		return knows(got, lab.BeforeR8a) && got.ProtectedNodePoolCount == 1 && !ready(got) &&
 			got.OffendingNodeCount == 1 && got.OffendingNodes[0].Name == s.stuck.node
 	})
 	if err != nil {
@@ -108,7 +109,7 @@ func (s *story) protect(ctx context.Context) error {
 func (s *story) recover(ctx context.Context) error {
 	due := s.stuck.registered.Add(stuckAfter)
 	s.say("Nobody touches anything. In about %s the NodeClaim will have been stuck for a minute.", max(0, time.Until(due)).Round(time.Second))
-	node, err := s.cluster.WaitRunning(ctx, firstPod)
+	node, err := s.waitRunning(ctx, firstApp)
 	if err != nil {
 		return err
 	}
@@ -118,6 +119,7 @@ func (s *story) recover(ctx context.Context) error {
 	if instanceType(node) == newType {
 		return fmt.Errorf("the pod runs on %s, which the controller should have refused", newType)
 	}
+	s.firstNode = node.Name
 	if err := s.waitGone(ctx, s.stuck.name); err != nil {
 		return err
 	}
@@ -129,11 +131,9 @@ func (s *story) recover(ctx context.Context) error {
 }
 
 func (s *story) catchUp(ctx context.Context) error {
-	next := ekscluster.WithR8a
-	s.say("EKS moves to platform %s. The controller restarts as %s and announces itself.", next.Version, next.Controller)
-	if err := s.cluster.Upgrade(ctx, next); err != nil {
-		return err
-	}
+	next := lab.WithR8a
+	s.say("EKS moves to platform %s. The controller restarts as %s and announces itself.", lab.PlatformOf(next), next)
+	s.cluster.UpgradeEKS(next)
 	if err := s.cluster.WaitPolicy(ctx, policyName, func(got status) bool { return knows(got, next) && ready(got) }); err != nil {
 		return err
 	}
@@ -144,18 +144,18 @@ func (s *story) catchUp(ctx context.Context) error {
 		return err
 	}
 
-	if err := s.createPod(ctx, secondPod); err != nil {
+	if err := s.deploy(ctx, secondApp); err != nil {
 		return err
 	}
-	node, err := s.cluster.WaitRunning(ctx, secondPod)
+	node, err := s.waitRunning(ctx, secondApp)
 	if err != nil {
 		return err
 	}
 	if instanceType(node) != newType {
 		return fmt.Errorf("the new pod runs on %s, not on %s", instanceType(node), newType)
 	}
-	if _, err := s.cluster.WaitRunning(ctx, firstPod); err != nil {
-		return err
+	if first, err := s.waitRunning(ctx, firstApp); err != nil || first.Name != s.firstNode {
+		return errors.Join(fmt.Errorf("the first pod has left node %s", s.firstNode), err)
 	}
 	s.say("It runs on an %s, and the first pod was not disturbed.", newType)
 	if err := s.show(ctx, getPods, getClaims); err != nil {
@@ -165,17 +165,23 @@ func (s *story) catchUp(ctx context.Context) error {
 	return s.show(ctx, getOperatorEvents)
 }
 
-func (s *story) createPod(ctx context.Context, name string) error {
+func (s *story) deploy(ctx context.Context, name string) error {
 	if err := s.cluster.WaitObserved(ctx, poolName); err != nil {
 		return err
 	}
-	s.say("Pod %s arrives. It has a security group, so it asks for %s.", name, fixture.PodENI)
-	return s.cluster.Create(ctx, ekscluster.Pod{Name: name, CPU: "3", PodENI: true}.Object())
+	s.say("Deployment %s arrives. A SecurityGroupPolicy selects its pod, so the controller's\nwebhook adds a request for %s.", name, fixture.PodENI)
+	return s.cluster.Create(ctx, fixture.Workload{Name: name, CPU: "3", SecurityGroup: true}.Deployment())
 }
 
-func knows(got status, platform ekscluster.Platform) bool {
-	return got.Controller != nil && got.Controller.Version == platform.Controller && got.Controller.Source == v1alpha1.SourceNodeEvent &&
-		got.Platform != nil && got.Platform.PlatformVersion == platform.Version
+// waitRunning returns the node of a Deployment's one pod.
+func (s *story) waitRunning(ctx context.Context, name string) (*corev1.Node, error) {
+	nodes, err := s.cluster.WaitRunning(ctx, name, 1)
+	return &nodes[0], err
+}
+
+func knows(got status, release string) bool {
+	return got.Controller != nil && got.Controller.Version == release && got.Controller.Source == v1alpha1.SourceNodeEvent &&
+		got.Platform != nil && got.Platform.PlatformVersion == lab.PlatformOf(release)
 }
 
 func ready(got status) bool {

@@ -1,5 +1,5 @@
-// Package story plays the outage that trunkcompat prevents, and its cure, against real
-// Karpenter. It narrates and checks each step, for "make demo" and the end-to-end test.
+// Package story plays the outage that trunkcompat prevents, and its cure, against the real
+// Karpenter and VPC Resource Controller. It narrates and checks each step, for "make demo" and the end-to-end test.
 package story
 
 import (
@@ -10,27 +10,24 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/trunkcompat/trunkcompat/test/ekscluster"
-	"github.com/trunkcompat/trunkcompat/test/testcluster"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
 )
 
 // Introduction says what is real and what is not.
-const Introduction = `Real:      etcd, kube-apiserver, kube-scheduler, kubectl, Karpenter and trunkcompat, on loopback.
-Stand-ins: EC2, the kubelet, EKS's API and the VPC Resource Controller. The controller's
-           stand-in decides from the real table of the release that it plays.
+const Introduction = `Real:      Karpenter's AWS provider, the VPC Resource Controller, etcd, kube-apiserver,
+           kube-scheduler, kube-controller-manager, kubectl and trunkcompat, all on loopback.
+Stand-ins: AWS, the kubelet and aws-node.
 `
 
-// Tell installs the operator in a new cluster, and plays the story on out. It stops at the
-// first step that does not go as told.
-func Tell(ctx context.Context, cluster *ekscluster.Cluster, out io.Writer) error {
-	plugin, err := testcluster.Build("kubectl-trunkcompat")
-	if err != nil {
-		return err
-	}
-	operator, err := cluster.StartOperator(ctx)
-	if err != nil {
-		return err
-	}
+// Parts are those of the lab that the story needs.
+var Parts = lab.Options{Operator: true, Karpenter: true, VPCController: lab.BeforeR8a}
+
+// Tell starts the operator in a new lab, and plays the story on out. It stops at the first step that
+// does not go as told.
+func Tell(t lab.T, cluster *lab.Lab, out io.Writer) error {
+	ctx, plugin := t.Context(), lab.PluginProgram.Path(t)
+	operator := cluster.StartWithWebhook("--leader-elect", "--cluster-name="+awsapi.ClusterName)
 	s := &story{cluster: cluster, narrator: narrator{
 		out: out, access: cluster.Access,
 		path: filepath.Dir(plugin) + string(os.PathListSeparator) + os.Getenv("PATH"),

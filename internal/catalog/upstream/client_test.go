@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/test/standin/goproxy"
+	"github.com/trunkcompat/trunkcompat/test/lab/goproxy"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/test/standin/goproxy"
+	"github.com/trunkcompat/trunkcompat/test/lab/goproxy"
 )
 
 func TestMissingIncludesGapsButNoPreReleases(t *testing.T) {

@@ -1,0 +1,135 @@
+package e2e_test
+
+import (
+	"slices"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
+	"github.com/trunkcompat/trunkcompat/test/story"
+)
+
+// TestOnOneCluster runs its cases side by side. Each has pools, policies and pods of its own.
+func TestOnOneCluster(t *testing.T) {
+	t.Parallel()
+	l := lab.New(t, story.Parts)
+	l.StartWithWebhook()
+	// A first node makes the controller announce its version.
+	createPool(t, l, poolOf("first", families("m5")))
+	run(t, l, workloadOn("first", "first"))
+
+	// The cases mostly wait, and t.Parallel would run only one for each core.
+	var cases sync.WaitGroup
+	for name, test := range map[string]func(*testing.T, *lab.Lab){
+		"only Always drifts running nodes":             onlyAlwaysDriftsRunningNodes,
+		"consolidation launches no closed type":        consolidationLaunchesNoClosedType,
+		"consolidation launches r8a without a policy":  consolidationLaunchesR8aWithoutAPolicy,
+		"a static pool launches open types":            staticPoolLaunchesOpenTypes,
+		"minValues is met within the entry":            minValuesIsMetWithinTheEntry,
+		"a pool that would miss minValues still works": poolThatWouldMissMinValuesStillWorks,
+		"the fixtures' events are the controller's":    fixtureEventsAreTheControllers,
+		"an evicted pod comes back with a branch ENI":  evictedPodComesBackWithABranchENI,
+	} {
+		cases.Go(func() { t.Run(name, func(t *testing.T) { test(t, l) }) })
+	}
+	cases.Wait()
+	t.Run("the real programs use only the lab's addresses", func(t *testing.T) { expectOnlyLabAddresses(t, l) })
+}
+
+func families(names ...string) fixture.Requirement { return fixture.In(fixture.FamilyLabel, names...) }
+
+func sizes(names ...string) fixture.Requirement {
+	return fixture.In("karpenter.k8s.aws/instance-size", names...)
+}
+
+// caseLabel ties a pool to the policy of the same name.
+const caseLabel = "case"
+
+// poolOf describes a pool of on-demand nodes that Karpenter does not consolidate.
+func poolOf(name string, requirements ...fixture.Requirement) fixture.NodePool {
+	return fixture.NodePool{
+		Name: name, Labels: map[string]string{caseLabel: name}, ConsolidateAfter: "Never",
+		Requirements: append(requirements, fixture.In("karpenter.sh/capacity-type", "on-demand")),
+	}
+}
+
+func createPool(t *testing.T, l *lab.Lab, pool fixture.NodePool) {
+	t.Helper()
+	lab.Must(t, l.Create(t.Context(), pool.Object()))
+	lab.Must(t, l.WaitObserved(t.Context(), pool.Name))
+}
+
+// createPolicy creates a default policy for the pool of the same name, and waits until it knows the version.
+func createPolicy(t *testing.T, l *lab.Lab, name string) *v1alpha1.TrunkCompatibilityPolicy {
+	t.Helper()
+	policy := &v1alpha1.TrunkCompatibilityPolicy{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	policy.Spec.NodePoolSelector.MatchLabels = map[string]string{caseLabel: name}
+	lab.Must(t, l.Create(t.Context(), policy))
+	lab.Must(t, l.WaitPolicy(t.Context(), name, func(s lab.Status) bool {
+		return s.Controller != nil && s.Controller.Source == v1alpha1.SourceNodeEvent
+	}))
+	return policy
+}
+
+// waitForPool waits until a pool's policy reports a state, and Karpenter has seen the pool as it then is.
+func waitForPool(t *testing.T, l *lab.Lab, name string, state v1alpha1.NodePoolState) {
+	t.Helper()
+	lab.Must(t, l.WaitPolicy(t.Context(), name, func(s lab.Status) bool { return len(s.NodePools) == 1 && s.NodePools[0].State == state }))
+	lab.Must(t, l.WaitObserved(t.Context(), name))
+}
+
+// createSelectedPool creates a policy, and then its pool.
+func createSelectedPool(t *testing.T, l *lab.Lab, pool fixture.NodePool, want v1alpha1.NodePoolState) {
+	t.Helper()
+	createPolicy(t, l, pool.Name)
+	createPool(t, l, pool)
+	waitForPool(t, l, pool.Name, want)
+}
+
+func lastRequirement(t *testing.T, l *lab.Lab, pool string) fixture.Requirement {
+	t.Helper()
+	all := fixture.Requirements(l.Pool(t, pool).Unstructured)
+	return all[len(all)-1]
+}
+
+func workloadOn(pool, name string) fixture.Workload {
+	return fixture.Workload{Name: name, CPU: "1", NodeSelector: map[string]string{fixture.NodePoolLabel: pool}}
+}
+
+func withSecurityGroup(workload fixture.Workload) fixture.Workload {
+	workload.SecurityGroup = true
+	return workload
+}
+
+// run deploys one pod, and returns the node on which it comes to run.
+func run(t *testing.T, l *lab.Lab, workload fixture.Workload) corev1.Node {
+	t.Helper()
+	lab.Must(t, l.Create(t.Context(), workload.Deployment()))
+	return waitRunning(t, l, workload.Name)
+}
+
+func waitRunning(t *testing.T, l *lab.Lab, workload string) corev1.Node {
+	t.Helper()
+	nodes, err := l.WaitRunning(t.Context(), workload, 1)
+	lab.Must(t, err)
+	return nodes[0]
+}
+
+// expectLaunched compares the types of all the instances that a pool has ever had, in order.
+func expectLaunched(t *testing.T, l *lab.Lab, pool string, want ...string) {
+	t.Helper()
+	var got []string
+	for _, instance := range l.AWS.Instances() {
+		if instance.Tags[fixture.NodePoolLabel] == pool {
+			got = append(got, instance.Type.Name)
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("NodePool %s launched %v, want %v", pool, got, want)
+	}
+}

@@ -1,0 +1,88 @@
+package awsapi
+
+import "github.com/trunkcompat/trunkcompat/test/lab/fixture"
+
+// The account's one cluster.
+const (
+	ClusterName = "test-cluster"
+	Region      = fixture.Region
+	Zone        = fixture.Zone
+	// KubernetesVersion and PlatformVersion are what EKS reports until SetPlatform.
+	KubernetesVersion = "1.34"
+	PlatformVersion   = "eks.14"
+	// ClusterRole is the name of the cluster's role, and NodeRole that of the role in NodeProfile.
+	ClusterRole = "cluster"
+	NodeRole    = "nodes"
+	NodeProfile = NodeRole + "-profile"
+)
+
+// Tags are a resource's tags.
+type Tags = map[string]string
+
+// Account is what the server describes.
+type Account struct {
+	InstanceTypes []InstanceType
+	Groups        []Group
+	Managed       []ManagedGroup
+	// Templates are launch templates by name, each with its versions from 1. The first is the default.
+	Templates map[string][]Launch
+	// Configurations are launch configurations by name.
+	Configurations map[string]Launch
+	Subnets        []Subnet
+	// Roles are by name. Each is also in an instance profile, whose name has "-profile" added.
+	Roles map[string]Role
+	// PodIdentities are the ServiceAccounts that have a role, as namespace/name.
+	PodIdentities []string
+}
+
+// Group is an Auto Scaling group. It has a Template or a Configuration.
+type Group struct {
+	Name              string
+	Min, Desired, Max int
+	Tags              Tags
+	// Propagated are the keys of the tags that new instances get.
+	Propagated                       []string
+	Template, Version, Configuration string
+	// Overrides, if not nil, make it a mixed-instances group.
+	Overrides []Override
+}
+
+// Override is an entry of a mixed-instances policy.
+type Override struct {
+	InstanceType, Template string
+	ByAttributes           bool
+}
+
+// Launch is a launch configuration, or one version of a launch template.
+type Launch struct {
+	InstanceType, Role string
+	ByAttributes       bool
+}
+
+// ManagedGroup is a managed node group.
+type ManagedGroup struct {
+	Name, Group, Role, AMIType, Template string
+	InstanceTypes                        []string
+	Tags                                 Tags
+}
+
+// Subnet is a subnet.
+type Subnet struct {
+	ID   string
+	Tags Tags
+}
+
+// Role says what the simulator answers. Both lists hold patterns such as "ec2:*".
+type Role struct {
+	Allowed []string
+	// Conditional actions are denied for want of context.
+	Conditional []string
+}
+
+// RoleARN returns a role's ARN, which has a path.
+func RoleARN(name string) string { return "arn:aws:iam::111122223333:role/team/" + name }
+
+// NodegroupARN returns a managed node group's ARN.
+func NodegroupARN(name string) string {
+	return "arn:aws:eks:" + Region + ":111122223333:nodegroup/" + ClusterName + "/" + name + "/1"
+}

@@ -1,0 +1,87 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+// OldestKarpenter reports whether KARPENTER_CRDS=oldest asks for Karpenter v1.0's CRDs,
+// which lack static pools and the operators Gte and Lte.
+func OldestKarpenter() bool {
+	switch choice := cmp.Or(os.Getenv("KARPENTER_CRDS"), "newest"); choice {
+	case "newest", "oldest":
+		return choice == "oldest"
+	default:
+		panic(fmt.Sprintf("KARPENTER_CRDS is %q; use newest or oldest", choice))
+	}
+}
+
+// KarpenterCRDs is the folder of the Karpenter CRDs that KARPENTER_CRDS chooses.
+func KarpenterCRDs() string {
+	if OldestKarpenter() {
+		return Path("bin", "crds", "karpenter-oldest")
+	}
+	return newestKarpenterCRDs()
+}
+
+// newestKarpenterCRDs is the folder of the CRDs that bin/karpenter needs.
+func newestKarpenterCRDs() string { return Path("bin", "crds", "karpenter") }
+
+// AWSCRDs is the folder of the EC2NodeClass, CNINode and SecurityGroupPolicy CRDs.
+func AWSCRDs() string { return Path("bin", "crds", "aws") }
+
+// PolicyCRDs is the folder of our own CRDs.
+func PolicyCRDs() string { return Path("config", "crd", "bases") }
+
+// InstallCRDs installs the CRDs in files or folders and waits until they are served.
+func (c *Cluster) InstallCRDs(paths ...string) error {
+	c.altered = true
+	return c.createCRDs(paths)
+}
+
+func (c *Cluster) createCRDs(paths []string) error {
+	opts, err := readCRDs(paths)
+	if err != nil {
+		return err
+	}
+	if err := envtest.CreateCRDs(c.Config, opts.CRDs); err != nil {
+		return err
+	}
+	return envtest.WaitForCRDs(c.Config, opts.CRDs, opts)
+}
+
+// RemoveCRDs deletes the CRDs in files or folders, and so their objects, and waits until
+// they are gone.
+func (c *Cluster) RemoveCRDs(ctx context.Context, paths ...string) error {
+	c.altered = true
+	opts, err := readCRDs(paths)
+	if err != nil {
+		return err
+	}
+	return Wait(ctx, func() error {
+		var pending error
+		for _, crd := range opts.CRDs {
+			if err := c.Client.Delete(ctx, crd); !apierrors.IsNotFound(err) {
+				pending = cmp.Or(err, fmt.Errorf("CRD %s still exists", crd.Name))
+			}
+		}
+		return pending
+	})
+}
+
+func readCRDs(paths []string) (envtest.CRDInstallOptions, error) {
+	opts := envtest.CRDInstallOptions{Paths: paths, ErrorIfPathMissing: true, MaxTime: Timeout, PollInterval: pollInterval}
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil && filepath.Dir(path) == Path("bin", "crds") {
+			return opts, errNotInstalled(path)
+		}
+	}
+	err := envtest.ReadCRDFiles(&opts)
+	return opts, err
+}

@@ -1,0 +1,55 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
+)
+
+func (l *Lab) runKarpenter(args []string) {
+	Must(l.t, l.Create(l.t.Context(), fixture.NodeClass{
+		InstanceProfile: awsapi.NodeProfile, Images: awsapi.ImageIDs(), Subnet: awsapi.NodeSubnet, SecurityGroup: awsapi.NodeSecurityGroup,
+	}.Object()))
+	l.Karpenter = l.Run(Command{Path: l.tool("karpenter"), Args: args, Env: append(l.AWS.Env(),
+		"CLUSTER_NAME="+awsapi.ClusterName,
+		"CLUSTER_ENDPOINT="+l.Config.Host,
+		"ISOLATED_VPC=true", // it then takes on-demand prices from its own table, not from the pricing API
+		"DISABLE_LEADER_ELECTION=true",
+		"SYSTEM_NAMESPACE="+metav1.NamespaceSystem,
+		"FEATURE_GATES=StaticCapacity=true",
+		fmt.Sprint("METRICS_PORT=", FreePort()),
+		fmt.Sprint("HEALTH_PROBE_PORT=", FreePort()),
+	)})
+}
+
+func (l *Lab) waitForKarpenter() {
+	l.t.Helper()
+	Must(l.t, l.Karpenter.WaitUntil(l.t.Context(), func() error {
+		class, err := l.Get(l.t.Context(), fixture.EC2NodeClassKind, fixture.EC2NodeClass.Name)
+		if ready := fixture.Condition(class, "Ready"); err == nil && ready.Status != metav1.ConditionTrue {
+			return fmt.Errorf("the EC2NodeClass is not ready: %s", ready.Message)
+		}
+		return err
+	}))
+}
+
+// WaitObserved waits until Karpenter's cache, which all of its controllers share, holds a
+// NodePool's current generation, and Karpenter can launch from it.
+func (l *Lab) WaitObserved(ctx context.Context, poolName string) error {
+	return l.Karpenter.WaitUntil(ctx, func() error {
+		pool, err := l.Get(ctx, fixture.NodePoolKind, poolName)
+		if err != nil {
+			return err
+		}
+		for _, name := range []string{"ValidationSucceeded", "Ready"} {
+			if got := fixture.Condition(pool, name); got.Status != metav1.ConditionTrue || got.ObservedGeneration != pool.GetGeneration() {
+				return fmt.Errorf("generation %d of NodePool %s lacks %s: %+v", pool.GetGeneration(), poolName, name, got)
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,148 @@
+// Package lab is the one framework of the tests and the demo. It runs as much of an EKS cluster as fits on
+// loopback, from the programs that "make test-tools" puts in bin/. Only AWS, the kubelet and aws-node are
+// stand-ins. It never reads the user's kubeconfig or AWS settings.
+//
+// A test says which parts it needs:
+//
+//	func TestMain(m *testing.M) { lab.Main(m, lab.ManagerProgram) }
+//
+//	func TestSomething(t *testing.T) {
+//		l := lab.New(t, lab.Options{Operator: true})
+//		l.StartReplica()
+//	}
+package lab
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
+)
+
+func init() { log.SetLogger(logr.Discard()) } // without a logger, the clients print a warning and a stack trace
+
+// T is the part of testing.TB that the lab uses. The demo has an implementation of its own.
+type T interface {
+	Helper()
+	Context() context.Context
+	Cleanup(func())
+	Logf(format string, args ...any)
+	Errorf(format string, args ...any)
+	Fatalf(format string, args ...any)
+	Failed() bool
+}
+
+// Options name a lab's parts. The zero value is an API server with RBAC, Karpenter's CRDs and ours,
+// beside a stand-in for AWS.
+type Options struct {
+	NoKarpenterCRDs bool
+	NoPolicyCRDs    bool
+	// ExtraCRDs are files or folders, such as AWSCRDs().
+	ExtraCRDs []string
+	// RecentEtcd runs etcd 3.6, which only "make bench" builds. With conda-forge's 3.4 the API server
+	// cannot serve consistent lists from its cache, as it does on today's clusters.
+	RecentEtcd bool
+	// APIServerArgs go after the usual flags.
+	APIServerArgs []string
+	// Private keeps the cluster from every other test. It is for a test that leaves more than the lab's
+	// clean-up deletes, or more than it could delete quickly.
+	Private bool
+
+	// Operator installs the operator's account and roles from config/. StartReplica then runs it.
+	Operator bool
+	// Workloads runs kube-scheduler, kube-controller-manager and the stand-in for the kubelet. Without it
+	// nothing is garbage-collected, and namespaces never finish deleting.
+	Workloads bool
+	// Karpenter runs Karpenter's AWS provider, with an EC2NodeClass called default. It implies Workloads.
+	Karpenter bool
+	// KarpenterArgs go after Karpenter's usual flags.
+	KarpenterArgs []string
+	// VPCController is the release of the VPC Resource Controller to run, BeforeR8a or WithR8a, with its
+	// webhooks and the stand-in for aws-node. It implies Workloads.
+	VPCController string
+}
+
+func (o Options) runsWorkloads() bool { return o.Workloads || o.Karpenter || o.VPCController != "" }
+
+// Lab is one test's cluster and AWS account. It ends with the test.
+type Lab struct {
+	*Cluster
+	AWS *awsapi.Server
+	// Karpenter and VPCController are nil unless the options ask for them.
+	Karpenter, VPCController *Process
+	// API is the operator's way to the API server, and Service the API server's way to its webhook.
+	API, Service *Forwarder
+
+	t             T
+	operator      operatorInstall
+	vpcController vpcControllerInstall
+}
+
+// New starts the parts that the options name. If the test fails, it prints the end of each program's log.
+func New(t T, opts Options) *Lab {
+	t.Helper()
+	l := &Lab{t: t, Cluster: borrowCluster(t, opts), AWS: awsapi.Start(t, account(opts))}
+	if opts.Operator {
+		l.installOperator()
+	}
+	if opts.runsWorkloads() {
+		l.startWorkloads()
+	}
+	if opts.Karpenter {
+		l.runKarpenter(opts.KarpenterArgs)
+	}
+	if opts.VPCController != "" {
+		l.installVPCController()
+		l.UpgradeEKS(opts.VPCController)
+	}
+	if opts.Karpenter {
+		l.waitForKarpenter()
+	}
+	return l
+}
+
+// Main is the body of a TestMain. It builds the programs of ours that the tests run, so that no test's
+// time limit includes a build.
+func Main(m *testing.M, programs ...Program) {
+	if err := Build(programs...); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	code := m.Run()
+	stopIdleClusters()
+	os.Exit(code)
+}
+
+// Run starts a program that ends with the test at the latest. Its KUBECONFIG is the administrator's
+// unless cmd.Env says otherwise.
+func (l *Lab) Run(cmd Command) *Process {
+	l.t.Helper()
+	cmd.Env = append([]string{"KUBECONFIG=" + l.Kubeconfig}, cmd.Env...)
+	p, err := StartProcess(l.Dir, cmd)
+	Must(l.t, err)
+	l.t.Cleanup(func() {
+		p.Kill()
+		logIfFailed(l.t, p)
+	})
+	return p
+}
+
+func logIfFailed(t T, p *Process) {
+	if t.Failed() {
+		t.Logf("%s ends:\n%s", filepath.Base(p.LogFile), p.LogTail())
+	}
+}
+
+// Must ends the test at an error.
+func Must(t T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}
