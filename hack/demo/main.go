@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/trunkcompat/trunkcompat/test/lab"
@@ -28,7 +30,9 @@ func main() {
 func run(keep bool) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	if err := lab.Build(lab.ManagerProgram, lab.PluginProgram); err != nil {
+	if err := lab.Build(lab.ManagerProgram, lab.PluginProgram); ctx.Err() != nil {
+		return exitInterrupted
+	} else if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return exitFailed
 	}
@@ -62,12 +66,16 @@ func run(keep bool) int {
 }
 
 func printAccess(d *demo, cluster *lab.Lab) {
+	// Without these, the plugin would ask the user's real AWS account about this cluster.
+	aws := slices.DeleteFunc(append(cluster.Env(), cluster.AWS.Env()...), func(variable string) bool { return !strings.HasPrefix(variable, "AWS_") })
 	fmt.Printf(`
 The cluster stays up until you press Ctrl-C. Its logs are in %s.
 In another terminal:
 
   export KUBECONFIG=%q
   export PATH="%s:%s:$PATH"
+  unset AWS_PROFILE AWS_SESSION_TOKEN
+  export %s
   kubectl trunkcompat status
-`, cluster.Dir, cluster.Kubeconfig, lab.Path("bin"), filepath.Dir(lab.PluginProgram.Path(d)))
+`, cluster.Dir, cluster.Kubeconfig, lab.Path("bin"), filepath.Dir(lab.PluginProgram.Path(d)), strings.Join(aws, " \\\n    "))
 }

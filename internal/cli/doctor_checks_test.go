@@ -147,7 +147,7 @@ var trunkSituations = []situation{
 		claim := fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: "m5.large"}.StuckSince(longAgo)
 		node := claim.Node()
 		node.PodENI = either(broken, 0, 9)
-		w.add(claim.Object(), node.Object(), poolOf("web", ofTypes("m5.large")), fixture.TrunkDenied("web-1", time.Now()))
+		w.add(claim.Object(), node.Object(), poolOf("web", ofTypes("m5.large")), fixture.TrunkDenied(node.Object(), time.Now()))
 	}, []string{"error cluster-role-permissions Node/web-1", "error nodeclaim-stuck NodeClaim/web-1"},
 		[]string{"--role-name=cluster --policy-arn=arn:aws:iam::aws:policy/AmazonEKSVPCResourceController", "Do not delete the NodeClaim"}},
 

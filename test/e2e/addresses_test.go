@@ -69,8 +69,8 @@ func socketsOf(t *testing.T, pid int) (sockets []socket) {
 	open, err := process.FileDescriptorTargets()
 	lab.Must(t, err)
 	// A kernel without IPv6 lacks two of the tables. The caller notices if all are missing.
-	tcp, _ := fs.NetTCP()
-	tcp6, _ := fs.NetTCP6()
+	tcp, _ := fs.NetTCP()   //nolint:staticcheck // it is deprecated for being slow on busy hosts
+	tcp6, _ := fs.NetTCP6() //nolint:staticcheck // likewise
 	udp, _ := fs.NetUDP()
 	udp6, _ := fs.NetUDP6()
 	for _, line := range slices.Concat(tcp, tcp6, procfs.NetTCP(udp), procfs.NetTCP(udp6)) {

@@ -107,8 +107,19 @@ func TestADeniedTrunkIsDiagnosedAndItsNodeClaimKept(t *testing.T) {
 	policy := lab.Policy()
 	lab.Must(t, l.Create(ctx, policy))
 	l.EditPolicy(`{"stuckNodeClaims": {"action": "Delete", "after": "1m"}}`)
-	createPool(t, l, poolOf(name, families("m5"), sizes("xlarge")))
+	pool := poolOf(name, families("m5"), sizes("xlarge", "2xlarge"))
+	pool.Budget = "0"
+	createPool(t, l, pool)
 	lab.Must(t, l.Create(ctx, withSecurityGroup(workloadOn(name, name)).Deployment()))
+	lab.Eventually(t, func() error {
+		if len(l.AWS.Instances()) == 0 {
+			return errors.New("no instance has launched")
+		}
+		return nil
+	})
+	// With its type closed, all that spares the NodeClaim is that the controller supports the type.
+	l.EditPolicy(`{"instanceTypes": {"exclude": ["m5.xlarge"]}}`)
+	l.WaitPool(t, name, func(lab.Pool) bool { return !slices.Contains(lastRequirement(t, l, name).Values, "m5.xlarge") })
 
 	// The operator reports the node only once the NodeClaim is old enough to delete.
 	var reported lab.Status
@@ -118,9 +129,7 @@ func TestADeniedTrunkIsDiagnosedAndItsNodeClaimKept(t *testing.T) {
 	}
 	node := &corev1.Node{}
 	lab.Must(t, l.Client.Get(ctx, client.ObjectKey{Name: reported.OffendingNodes[0].Name}, node))
-	denied := fixture.TrunkDenied(node.Name, time.Now())
-	denied.InvolvedObject.UID = node.UID // of the controller's events, only this one has the real UID
-	expectEvents(t, l, denied, fixture.TrunkFailed(node.Name, time.Now()))
+	expectEvents(t, l, fixture.TrunkDenied(node, time.Now()), fixture.TrunkFailed(node.Name, time.Now()))
 
 	report, err := l.Exec(ctx, "", lab.Command{Path: lab.PluginProgram.Path(t), Args: []string{"doctor"}, Env: l.AWS.Env()})
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
@@ -131,6 +140,8 @@ func TestADeniedTrunkIsDiagnosedAndItsNodeClaimKept(t *testing.T) {
 			t.Errorf("doctor does not say %q:\n%s", want, report)
 		}
 	}
+
+	time.Sleep(3 * time.Second) // a deletion would follow the report at once
 
 	// The controller tries again at the node's next update, which a real kubelet's heartbeat would bring.
 	l.AWS.Fail("ec2:CreateNetworkInterface", awsapi.NoFault)

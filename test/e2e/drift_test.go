@@ -23,7 +23,7 @@ func onlyAlwaysDriftsRunningNodes(t *testing.T, l *lab.Lab) {
 		podENI       bool
 		unsupported  bool
 	}{
-		{instanceType: "r8a.xlarge", unsupported: true}, // the controller refuses it; its pod does not care
+		{instanceType: "r8a.16xlarge", unsupported: true}, // the controller refuses it; its pod does not care
 		{instanceType: "r7a.xlarge", podENI: true},
 		{instanceType: "m6i.xlarge"},
 		{instanceType: "t3.xlarge"}, // it never has a trunk
@@ -42,8 +42,8 @@ func onlyAlwaysDriftsRunningNodes(t *testing.T, l *lab.Lab) {
 
 	policy := createPolicy(t, l, name)
 	waitForPool(t, l, name, v1alpha1.PoolHeld)
-	if entry := lastRequirement(t, l, name); !slices.Contains(entry.Values, "r8a.xlarge") || slices.Contains(entry.Values, "r8a.2xlarge") {
-		t.Fatalf("the entry should hold r8a.xlarge and close the rest of its family: %v", entry)
+	if entry := lastRequirement(t, l, name); !slices.Contains(entry.Values, "r8a.16xlarge") || slices.Contains(entry.Values, "r8a.2xlarge") {
+		t.Fatalf("the entry should hold r8a.16xlarge and close the rest of its family: %v", entry)
 	}
 	for _, node := range nodes {
 		if reason := driftReason(t, l, name, node.instanceType); reason != "" {

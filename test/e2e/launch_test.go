@@ -15,6 +15,7 @@ import (
 )
 
 // EC2's stand-in launches r8a whenever Karpenter offers it, so an r7a shows that r8a was closed.
+// A refusal closes a type for every policy, so the cases that do launch r8a use sizes that the others do not.
 
 func consolidationLaunchesNoClosedType(t *testing.T, l *lab.Lab) {
 	const name = "consolidated"
@@ -25,9 +26,9 @@ func consolidationLaunchesNoClosedType(t *testing.T, l *lab.Lab) {
 
 func consolidationLaunchesR8aWithoutAPolicy(t *testing.T, l *lab.Lab) {
 	const name = "unselected"
-	createPool(t, l, poolOf(name, families("r7a", "r8a"), sizes("xlarge", "4xlarge")))
+	createPool(t, l, poolOf(name, families("r7a", "r8a"), sizes("large", "12xlarge")))
 	node := consolidate(t, l, name, workloadOn(name, name))
-	if got := node.Labels[corev1.LabelInstanceTypeStable]; got != "r8a.xlarge" {
+	if got := node.Labels[corev1.LabelInstanceTypeStable]; got != "r8a.large" {
 		t.Errorf("the pod moved to %s", got)
 	}
 }
@@ -36,10 +37,12 @@ func consolidationLaunchesR8aWithoutAPolicy(t *testing.T, l *lab.Lab) {
 func consolidate(t *testing.T, l *lab.Lab, pool string, small fixture.Workload) (moved corev1.Node) {
 	t.Helper()
 	large := workloadOn(pool, pool+"-large")
-	large.CPU = "10"
+	large.CPU, large.SecurityGroup = "10", small.SecurityGroup
 	lab.Must(t, l.Create(t.Context(), large.Pod()))
 	first := waitRunning(t, l, large.Name)
-	run(t, l, small)
+	if node := run(t, l, small); node.Name != first.Name {
+		t.Fatalf("the small pod started on %s, not beside the large one", node.Name)
+	}
 	lab.Must(t, l.Client.Delete(t.Context(), large.Pod(), client.GracePeriodSeconds(0)))
 	_, err := l.Kubectl(t.Context(), "patch", "nodepool", pool, "--type=merge", "-p", `{"spec": {"disruption": {"consolidateAfter": "0s"}}}`)
 	lab.Must(t, err)

@@ -15,4 +15,5 @@ func TestStory(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t, story.Parts)
 	lab.Must(t, story.Tell(t, l, t.Output()))
+	t.Run("the upgraded controller uses only the lab's addresses", func(t *testing.T) { expectOnlyLabAddresses(t, l) })
 }

@@ -56,19 +56,18 @@ type Options struct {
 
 	// Operator installs the operator's account and roles from config/. StartReplica then runs it.
 	Operator bool
-	// Workloads runs kube-scheduler, kube-controller-manager and the stand-in for the kubelet. Without it
-	// nothing is garbage-collected, and namespaces never finish deleting.
-	Workloads bool
-	// Karpenter runs Karpenter's AWS provider, with an EC2NodeClass called default. It implies Workloads.
+	// Karpenter runs Karpenter's AWS provider, with an EC2NodeClass called default.
 	Karpenter bool
 	// KarpenterArgs go after Karpenter's usual flags.
 	KarpenterArgs []string
 	// VPCController is the release of the VPC Resource Controller to run, BeforeR8a or WithR8a, with its
-	// webhooks and the stand-in for aws-node. It implies Workloads.
+	// webhooks and the stand-in for aws-node.
 	VPCController string
 }
 
-func (o Options) runsWorkloads() bool { return o.Workloads || o.Karpenter || o.VPCController != "" }
+// runsWorkloads reports whether the lab runs kube-scheduler, kube-controller-manager and the stand-in for the
+// kubelet. Without them nothing is garbage-collected, and namespaces never finish deleting.
+func (o Options) runsWorkloads() bool { return o.Karpenter || o.VPCController != "" }
 
 // Lab is one test's cluster and AWS account. It ends with the test.
 type Lab struct {

@@ -23,7 +23,7 @@ var builtInKinds = map[string][]string{
 	"apps/v1":                         {"DaemonSet", "Deployment"},
 	"coordination.k8s.io/v1":          {"Lease"},
 	"rbac.authorization.k8s.io/v1":    {"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"},
-	"admissionregistration.k8s.io/v1": {"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"},
+	"admissionregistration.k8s.io/v1": {"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"},
 }
 
 // reusableCluster is a cluster that knows what it held at the start.

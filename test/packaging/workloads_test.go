@@ -31,7 +31,7 @@ func createPod(t *testing.T, l *lab.Lab, owner client.ObjectKey, template corev1
 	lab.Must(t, err)
 	container := pod.Spec.Containers[0]
 	program := lab.Program(path.Base(container.Command[0])).Path(t)
-	command := lab.Command{Path: program, Args: append(container.Args, extraArgs...), Env: []string{"KUBECONFIG=" + account.Kubeconfig}}
+	command := lab.Command{Path: program, Args: append(container.Args, extraArgs...), Env: append(l.AWS.Env(), "KUBECONFIG="+account.Kubeconfig)}
 	for _, variable := range container.Env {
 		if from := variable.ValueFrom; from != nil && from.FieldRef.FieldPath == "metadata.namespace" {
 			variable.Value = pod.Namespace

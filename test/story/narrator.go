@@ -17,8 +17,8 @@ var globbed = regexp.MustCompile(`\S*[[*{]\S*`)
 type narrator struct {
 	out    io.Writer
 	access lab.Access
-	// path is a PATH on which kubectl finds our plugin.
-	path string
+	// env has the stand-in for AWS, and a PATH on which kubectl finds our plugin.
+	env []string
 }
 
 func (n narrator) printf(format string, args ...any) {
@@ -56,7 +56,7 @@ func (n narrator) kubectl(ctx context.Context, command, stdin string) (string, e
 		n.printf("\n  $ kubectl %s <<EOF\n", shown)
 		n.indent(stdin + "EOF\n")
 	}
-	output, err := n.access.Exec(ctx, stdin, lab.Command{Path: program, Args: strings.Fields(command), Env: []string{"PATH=" + n.path}})
+	output, err := n.access.Exec(ctx, stdin, lab.Command{Path: program, Args: strings.Fields(command), Env: n.env})
 	n.indent(output)
 	return output, err
 }

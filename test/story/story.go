@@ -30,7 +30,7 @@ func Tell(t lab.T, cluster *lab.Lab, out io.Writer) error {
 	operator := cluster.StartWithWebhook("--leader-elect", "--cluster-name="+awsapi.ClusterName)
 	s := &story{cluster: cluster, narrator: narrator{
 		out: out, access: cluster.Access,
-		path: filepath.Dir(plugin) + string(os.PathListSeparator) + os.Getenv("PATH"),
+		env: append(cluster.AWS.Env(), "PATH="+filepath.Dir(plugin)+string(os.PathListSeparator)+os.Getenv("PATH")),
 	}}
 
 	for i, step := range []struct {
