@@ -116,6 +116,8 @@ type Sighting struct {
 
 // Observations are everything that can be seen at one time.
 type Observations struct {
+	// Cluster is the UID of the namespace kube-system, if that can be read.
+	Cluster  string
 	Nodes    []Node
 	Events   []Event
 	Sighting Sighting

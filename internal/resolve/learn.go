@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -19,6 +20,7 @@ func Learn(s State, seen Observations) State {
 			refusals = append(refusals, event)
 		}
 	}
+	s.Cluster = cmp.Or(seen.Cluster, s.Cluster)
 	s.learnNotice(notices, seen.Now)
 	s.learnPlatform(seen.Sighting, notices)
 	s.learnEvidence(seen.Nodes, refusals)
@@ -97,7 +99,7 @@ func (s *State) learnPlatform(seen Sighting, notices []Event) {
 		next = seen.Platform
 	}
 	if s.Platform.Known() && s.Platform.Compare(next) != 0 {
-		s.leavePlatform(seen, notices)
+		s.leavePlatform(next, seen, notices)
 	}
 	s.Platform = next
 
@@ -113,8 +115,11 @@ func (s *State) learnPlatform(seen Sighting, notices []Event) {
 	}
 }
 
-// leavePlatform settles on which side of a change of platform the notice and the evidence fall.
-func (s *State) leavePlatform(seen Sighting, notices []Event) {
+// maxEarlierPlatforms is several years of upgrades.
+const maxEarlierPlatforms = 100
+
+// leavePlatform settles on which side of a change of platform the notice falls. Only a rollback forgets anything.
+func (s *State) leavePlatform(next catalog.Platform, seen Sighting, notices []Event) {
 	s.PlatformSince = seen.AskedAt
 	changed := Moment{Time: seen.AskedAt}
 	if notice := &s.Notice; notice.Version != "" {
@@ -135,5 +140,11 @@ func (s *State) leavePlatform(seen Sighting, notices []Event) {
 		}
 		notice.At = latest.At
 	}
-	s.forgetEvidenceBefore(changed)
+	switch earlier := s.EarlierPlatforms; {
+	case next.Compare(s.Platform) < 0:
+		s.EarlierPlatforms = nil
+		s.forgetEvidenceBefore(changed)
+	case s.Platform.Complete():
+		s.EarlierPlatforms = append(slices.Clone(earlier[max(0, len(earlier)+1-maxEarlierPlatforms):]), s.Platform)
+	}
 }

@@ -153,6 +153,44 @@ func TestVersion(t *testing.T) {
 	}
 }
 
+func TestAnUpgradeAloneClosesNothing(t *testing.T) {
+	const row = `platformVersions: [{kubernetesVersion: "1.34", platformVersion: eks.9, controllerVersion: v1.7.25}]`
+	cat := catalog.Embedded()
+	for _, c := range []struct {
+		name, spec string
+		before     []step
+		upgrade    step
+		// sameVerdicts is false where the new platform proves that the controller is newer.
+		sameVerdicts bool
+	}{
+		{"a notice", "", []step{notice("v1.7.25"), eks("1.34", "eks.9")}, eks("1.34", "eks.10"), true},
+		{"a notice that equals the new bound", "", []step{notice("v1.7.15"), eks("1.34", "eks.9")}, eks("1.34", "eks.14"), true},
+		{"a notice below the new bound", "", []step{notice("v1.7.0"), eks("1.34", "eks.9")}, eks("1.34", "eks.14"), false},
+		{"a notice, without AWS", "", []step{notice("v1.7.25"), server("1.34")}, server("1.35"), true},
+		{"the user's row", row, []step{eks("1.34", "eks.9")}, eks("1.34", "eks.10"), true},
+		{"the user's row, across a minor", row, []step{eks("1.34", "eks.9")}, eks("1.35", "eks.1"), true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			policy := spec(t, c.spec)
+			judge := func(steps []step) (*resolve.Types, resolve.Controller) {
+				state := play(t, steps...)
+				controller := resolve.Version(cat, policy, state)
+				return resolve.NewTypes(cat, policy.InstanceTypes, controller, state), controller
+			}
+			before, _ := judge(c.before)
+			after, controller := judge(append(c.before, c.upgrade))
+			if controller.Exact {
+				t.Error("the version is still exact")
+			}
+			for _, name := range append(slices.Clone(cat.InstanceTypes()), "zz9.large") {
+				if was, is := before.Judge(name), after.Judge(name); (was.Allowed && !is.Allowed) || (c.sameVerdicts && was != is) {
+					t.Fatalf("%s went from %+v to %+v", name, was, is)
+				}
+			}
+		})
+	}
+}
+
 func TestEvidence(t *testing.T) {
 	refused := together(node("refused", r8a, 0), refusal("refused"))
 	proof := node("proof", r8a, 18)
@@ -176,9 +214,11 @@ func TestEvidence(t *testing.T) {
 		{"a new version forgets a rejection", []step{notice("v1.7.15"), refused, notice("v1.7.16")}, ""},
 		{"also at a first look that spans the upgrade", []step{together(notice("v1.7.15"), refused, notice("v1.7.16"))}, ""},
 		{"and a proof", []step{notice("v1.7.16"), proof, notice("v1.7.15")}, ""},
-		{"so does a new platform", []step{eks("1.34", "eks.9"), refused, eks("1.34", "eks.10")}, ""},
+		{"an upgrade forgets no rejection", []step{eks("1.34", "eks.9"), refused, eks("1.34", "eks.10")}, "rejected"},
+		{"and no proof", []step{eks("1.34", "eks.9"), proof, expire, eks("1.35", "eks.1")}, "proven"},
+		{"a rollback does", []step{eks("1.34", "eks.9"), refused, eks("1.33", "eks.20")}, ""},
 		{"even one that was seen just before the state was rebuilt", []step{
-			eks("1.34", "eks.9"), proof, together(eks("1.34", "eks.10"), func(l *timeline) { l.state.EvidenceSince.Time = l.Now.Add(time.Second) }),
+			eks("1.34", "eks.9"), proof, together(eks("1.33", "eks.20"), func(l *timeline) { l.state.EvidenceSince.Time = l.Now.Add(time.Second) }),
 		}, ""},
 		{"a refusal right after the new notice counts", []step{notice("v1.7.14"), together(notice("v1.7.15"), refused)}, "rejected"},
 		{"also once that notice's platform is known", []step{

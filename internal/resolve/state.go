@@ -23,9 +23,14 @@ var ErrNewerState = errors.New("it was saved by a newer version of trunkcompat")
 
 // State is what the leader has learned, and saves before anything acts on it.
 type State struct {
+	// Cluster is the UID of the namespace kube-system. A state from another cluster says nothing about this one.
+	Cluster string `json:"cluster,omitempty"`
+
 	Platform catalog.Platform `json:"platform,omitzero"`
 	// PlatformSince is when the last change of platform was seen.
 	PlatformSince time.Time `json:"platformSince,omitzero"`
+	// EarlierPlatforms are those that the cluster was upgraded from since its last rollback, oldest first.
+	EarlierPlatforms []catalog.Platform `json:"earlierPlatforms,omitempty"`
 	// ServerMinor is the EKS API server's last Kubernetes version. Its change shows an upgrade without AWS.
 	ServerMinor string `json:"serverMinor,omitempty"`
 
@@ -40,6 +45,14 @@ type State struct {
 	EndedHolds map[string][]string `json:"endedHolds,omitempty"`
 	// Deletions are the times of the latest NodeClaim deletions, so that their limit outlives a leader.
 	Deletions []time.Time `json:"deletions,omitempty"`
+	// Entries records, by NodePool, the entry that the operator wrote.
+	Entries map[string]WrittenEntry `json:"entries,omitempty"`
+}
+
+// WrittenEntry is what it takes to know one of the operator's entries again without its annotation.
+type WrittenEntry struct {
+	Digest   string   `json:"digest"`
+	Policies []string `json:"policies"`
 }
 
 // Notice is the controller's newest word on its own version.
@@ -104,7 +117,7 @@ func invalid(cause error) error {
 }
 
 func (s State) validate() error {
-	for _, platform := range []catalog.Platform{s.Platform, s.Notice.Platform} {
+	for _, platform := range append([]catalog.Platform{s.Platform, s.Notice.Platform}, s.EarlierPlatforms...) {
 		if platform != (catalog.Platform{}) {
 			if err := platform.Validate(); err != nil {
 				return err

@@ -30,6 +30,8 @@ type Verdict struct {
 	Unsupported bool
 	// InDoubt says that the type is blocked only because the version is inexact.
 	InDoubt bool
+	// LacksSupport says that the type is blocked only because the controller is not known to support it.
+	LacksSupport bool
 }
 
 // Types judges instance types for one policy.
@@ -58,7 +60,7 @@ func (t *Types) Judge(name string) Verdict {
 	_, proven := t.state.Proven[name]
 	catalogued := t.catalog.Has(name)
 	included := t.include.hasName(name) || (catalogued && t.include.hasPattern(name))
-	unheardOf := !catalogued && !t.controller.Exact
+	unheardOf := !catalogued && !t.controller.Exact && !t.controller.wasExact
 	surely, possibly := t.inBase(name)
 
 	v := Verdict{Unsupported: rejected || (t.controller.Known() && !proven && !included && !unheardOf && !t.possiblySupported(name))}
@@ -76,23 +78,25 @@ func (t *Types) Judge(name string) Verdict {
 	case proven:
 		v.Rule, v.Allowed = RuleProven, true
 	default:
-		v.Rule, v.InDoubt = RuleBase, possibly || unheardOf
+		v.Rule, v.InDoubt, v.LacksSupport = RuleBase, possibly || unheardOf, true
 	}
 	return v
 }
 
 // inBase asks every release that the controller could be, since tables also shrink.
 func (t *Types) inBase(name string) (surely, possibly bool) {
-	surely = t.controller.Known()
-	for _, release := range t.controller.Releases {
-		in := release.Supports(name) && (t.base != v1alpha1.BaseTrunking || release.Trunks(name))
-		surely, possibly = surely && in, possibly || in
+	has := func(release *catalog.Release) bool {
+		return release.Supports(name) && (t.base != v1alpha1.BaseTrunking || release.Trunks(name))
 	}
-	return surely, possibly
+	inAll := func(releases []*catalog.Release) bool {
+		return len(releases) > 0 && !slices.ContainsFunc(releases, func(release *catalog.Release) bool { return !has(release) })
+	}
+	return inAll(t.controller.Releases) || inAll(t.controller.beforeUpgrade), slices.ContainsFunc(t.controller.Releases, has)
 }
 
 func (t *Types) possiblySupported(name string) bool {
-	return slices.ContainsFunc(t.controller.Releases, func(r *catalog.Release) bool { return r.Supports(name) })
+	supports := func(r *catalog.Release) bool { return r.Supports(name) }
+	return slices.ContainsFunc(t.controller.Releases, supports) || slices.ContainsFunc(t.controller.beforeUpgrade, supports)
 }
 
 // Skew counts the types that the newest catalogued release supports, and this cluster is not known to.

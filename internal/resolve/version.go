@@ -1,6 +1,8 @@
 package resolve
 
 import (
+	"slices"
+
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 )
@@ -12,12 +14,20 @@ type Controller struct {
 	Source  v1alpha1.VersionSource
 	// Exact is false for a lower bound.
 	Exact bool
-	// Releases are those that the controller could be, oldest first.
+	// Releases are those that types are judged by, oldest first: all that the controller could be, unless Standing.
 	Releases []*catalog.Release
+	// Standing says that the version was known before the platform's last upgrade, and that its types stand
+	// until the controller announces another. An upgrade by itself must not close any.
+	Standing bool
 	// Basis says where a lower bound from the platform map comes from.
 	Basis string
 	// BeyondCatalog says that the controller is newer than every catalogued release.
 	BeyondCatalog bool
+
+	// wasExact says that the standing version was exact in its time.
+	wasExact bool
+	// beforeUpgrade has the releases of a standing version that a higher bound has overtaken. Their types stay open.
+	beforeUpgrade []*catalog.Release
 }
 
 // Known reports whether there is a release to judge by.
@@ -31,7 +41,8 @@ func Version(cat *catalog.Catalog, spec v1alpha1.TrunkCompatibilityPolicySpec, s
 	if version := s.CurrentNotice(); version != "" {
 		return lookUp(cat, Controller{Version: version, Source: v1alpha1.SourceNodeEvent, Exact: true})
 	}
-	var highest Controller
+	standing := s.beforeUpgrade(spec)
+	highest := standing
 	for _, candidate := range fromPlatform(cat, spec, s) {
 		if candidate.Exact {
 			return lookUp(cat, candidate)
@@ -40,7 +51,44 @@ func Version(cat *catalog.Catalog, spec v1alpha1.TrunkCompatibilityPolicySpec, s
 			highest = candidate
 		}
 	}
-	return lookUp(cat, highest)
+	c := lookUp(cat, highest)
+	switch {
+	case standing.Version == "":
+	case highest.Version == standing.Version:
+		c.Standing, c.wasExact, c.Exact = true, c.Exact, false
+	default:
+		c.beforeUpgrade = lookUp(cat, standing).Releases
+	}
+	return c
+}
+
+// beforeUpgrade returns the version that was last known for certain, from a notice or from the user's row
+// for one of the cluster's earlier platforms.
+func (s State) beforeUpgrade(spec v1alpha1.TrunkCompatibilityPolicySpec) Controller {
+	earlierNotice := s.noticeOrder() < 0
+	for _, platform := range slices.Backward(s.EarlierPlatforms) {
+		if earlierNotice && platform.Compare(s.Notice.Platform) <= 0 {
+			break
+		}
+		if i := slices.IndexFunc(spec.PlatformVersions, func(row v1alpha1.PlatformVersion) bool { return platformOf(row) == platform }); i >= 0 {
+			return fromRow(spec.PlatformVersions[i], true)
+		}
+	}
+	if earlierNotice {
+		return Controller{Version: s.Notice.Version, Source: v1alpha1.SourceEarlierNodeEvent, Exact: true}
+	}
+	return Controller{}
+}
+
+func platformOf(row v1alpha1.PlatformVersion) catalog.Platform {
+	return catalog.Platform{KubernetesVersion: row.KubernetesVersion, PlatformVersion: row.PlatformVersion}
+}
+
+func fromRow(row v1alpha1.PlatformVersion, exact bool) Controller {
+	return Controller{
+		Version: string(row.ControllerVersion), Source: v1alpha1.SourcePlatformVersion,
+		Exact: exact, Basis: "From your row for " + platformOf(row).String() + ".",
+	}
 }
 
 // CurrentNotice returns the version in the newest notice, unless that is from another platform.
@@ -57,19 +105,12 @@ func fromPlatform(cat *catalog.Catalog, spec v1alpha1.TrunkCompatibilityPolicySp
 	}
 	var found []Controller
 	for _, row := range spec.PlatformVersions {
-		platform := catalog.Platform{KubernetesVersion: row.KubernetesVersion, PlatformVersion: row.PlatformVersion}
-		if s.Platform.Follows(platform) {
-			found = append(found, Controller{
-				Version: string(row.ControllerVersion), Source: v1alpha1.SourcePlatformVersion,
-				Exact: s.Platform == platform, Basis: "From your row for " + platform.String() + ".",
-			})
+		if s.Platform.Follows(platformOf(row)) {
+			found = append(found, fromRow(row, s.Platform == platformOf(row)))
 		}
 	}
 	if bound, ok := cat.LowerBound(s.Platform); ok {
 		found = append(found, Controller{Version: bound.AtLeast.String(), Source: v1alpha1.SourcePlatformVersion, Basis: bound.Basis})
-	}
-	if s.noticeOrder() < 0 {
-		found = append(found, Controller{Version: s.Notice.Version, Source: v1alpha1.SourceEarlierNodeEvent})
 	}
 	return found
 }
