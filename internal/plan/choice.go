@@ -104,7 +104,7 @@ func (c choice) safe(entry *requirements.Entry, policies []*Policy, held []Hold)
 }
 
 // entry builds the entry that policies ask for, or nil if the pool needs none.
-func (c choice) entry(policies []*Policy, held []Hold, trim bool) *requirements.Entry {
+func (c choice) entry(policies []*Policy, held []Hold, running map[string]int, trim bool) *requirements.Entry {
 	_, listed := c.pool.User.ListedTypes()
 	if (trim || listed) && c.safe(nil, policies, nil) {
 		return nil
@@ -122,12 +122,24 @@ func (c choice) entry(policies []*Policy, held []Hold, trim bool) *requirements.
 			entry.Types = append(entry.Types, t.Name)
 		}
 	}
-	for _, hold := range held {
-		if i, listed := slices.BinarySearch(entry.Types, hold.InstanceType); !listed && entry.Closed() {
-			entry.Types = slices.Insert(entry.Types, i, hold.InstanceType)
+	// A running type is never trimmed away: the edit that rules it out may be undone while the entry is frozen.
+	for name := range running {
+		i, listed := slices.BinarySearch(entry.Types, name)
+		if !listed && entry.Closed() && (allPermit(policies, name) || isHeld(held, name)) {
+			entry.Types = slices.Insert(entry.Types, i, name)
 		}
 	}
 	return entry
+}
+
+// closedButAllowed lists the types that the user's requirements and all the policies allow, and the pool's entry does not.
+func (c choice) closedButAllowed(policies []*Policy) (names []string) {
+	for _, t := range c.admitted {
+		if !c.pool.Entry.Admits(t.Name) && allPermit(policies, t.Name) && c.pool.User.FitsProcessor(t) {
+			names = append(names, t.Name)
+		}
+	}
+	return names
 }
 
 // onlyHeld reports whether an entry would leave the pool nothing but held types. That would protect

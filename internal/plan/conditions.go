@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -80,7 +81,9 @@ func (p *Planner) versionResolved(policy *Policy, around Circumstances) metav1.C
 	case v1alpha1.SourcePlatformVersion:
 		origin = sentences(fmt.Sprintf("Platform %s maps to controller %s.", state.Platform, c.Version), c.Basis)
 	}
-	if !c.Exact {
+	if c.Standing {
+		doubt = "Its types stand until the controller announces its version again."
+	} else if !c.Exact {
 		doubt = fmt.Sprintf("That is a lower bound: only types that %s and every later release support are allowed.", c.Releases[0].Version)
 	}
 	if c.BeyondCatalog {
@@ -126,13 +129,13 @@ func (p *Planner) nodesCompatible(report Report, around Circumstances) metav1.Co
 	if stuck := report.OffendingFor(v1alpha1.OffenceStuck); len(stuck) > 0 {
 		return unmet(v1alpha1.ReasonStuckNodeClaims,
 			fmt.Sprintf("Pods have waited over %s for a trunk on %s: %s.", policy.Spec.StuckNodeClaims.After.Duration, count(len(stuck), "node"), firstFew(mapped(stuck, name), few)),
-			stuckAdvice(policy, stuck, around))
+			stuckAdvice(report, stuck, around))
 	}
 	switch {
 	case len(report.Offending) > 0:
 		return unmet(v1alpha1.ReasonOffendingNodes,
 			fmt.Sprintf("The controller does not support the instance type of %s: %s.", count(len(report.Offending), "node"), firstFew(mapped(report.Offending, name), few)),
-			"Pods with their own security groups cannot count on a trunk there.", offendingAdvice(policy))
+			"Pods with their own security groups cannot count on a trunk there.", offendingAdvice(report))
 	case policy.SelectorError != nil:
 		return undecided(v1alpha1.ReasonInvalidSelector, "There is no valid selector to find the nodes by.")
 	case p.inputs.Fault.Reason == v1alpha1.ReasonStateUnreadable:
@@ -144,14 +147,35 @@ func (p *Planner) nodesCompatible(report Report, around Circumstances) metav1.Co
 	}
 }
 
-func offendingAdvice(policy *Policy) string {
-	if policy.Spec.ReplaceNodes == v1alpha1.ReplaceAlways {
-		return "Karpenter replaces such nodes once their pool blocks the type, as its disruption budgets allow."
-	}
-	return "Set spec.replaceNodes to Always to have Karpenter replace such nodes."
+// poolOf returns how the pool of an offending node stands.
+func (r Report) poolOf(node v1alpha1.OffendingNode) PoolReport {
+	return r.Pools[slices.IndexFunc(r.Pools, func(pool PoolReport) bool { return pool.Name == node.NodePool })]
 }
 
-func stuckAdvice(policy *Policy, stuck []v1alpha1.OffendingNode, around Circumstances) string {
+// blockedAdvice is for nodes whose pools cannot get an entry, and so go on launching their types. It is empty for others.
+func blockedAdvice(report Report, nodes []v1alpha1.OffendingNode) string {
+	if slices.ContainsFunc(nodes, func(node v1alpha1.OffendingNode) bool { return report.poolOf(node).State != v1alpha1.PoolBlocked }) {
+		return ""
+	}
+	return fmt.Sprintf("NodePool %s is Blocked, so Karpenter would launch the type again: widen its requirements first.", nodes[0].NodePool)
+}
+
+func offendingAdvice(report Report) string {
+	policy := report.Policy
+	if advice := cmp.Or(blockedAdvice(report, report.Offending), inactiveAdvice(policy)); advice != "" {
+		return advice
+	}
+	alwaysWouldHelp := policy.Spec.ReplaceNodes != v1alpha1.ReplaceAlways && slices.ContainsFunc(report.Offending, func(node v1alpha1.OffendingNode) bool {
+		return slices.ContainsFunc(report.poolOf(node).Held, func(h Hold) bool { return h.InstanceType == node.InstanceType && !h.HasTrunk })
+	})
+	if alwaysWouldHelp {
+		return "Set spec.replaceNodes to Always to have Karpenter replace such nodes."
+	}
+	return "Karpenter replaces such nodes once their pool blocks the type, as its disruption budgets allow."
+}
+
+func stuckAdvice(report Report, stuck []v1alpha1.OffendingNode, around Circumstances) string {
+	policy := report.Policy
 	for _, node := range stuck {
 		if trouble := around.DeletionTroubles[node.NodePool]; trouble != "" {
 			return trouble
@@ -160,7 +184,11 @@ func stuckAdvice(policy *Policy, stuck []v1alpha1.OffendingNode, around Circumst
 	switch {
 	case !slices.ContainsFunc(stuck, func(node v1alpha1.OffendingNode) bool { return policy.Judge(node.InstanceType).Unsupported }):
 		return "The type is not known to be unsupported, so the cause may be another: run kubectl trunkcompat doctor."
-	case policy.Spec.StuckNodeClaims.Action == v1alpha1.StuckDelete && policy.Spec.Mode == v1alpha1.ModeEnforce && !policy.Spec.Suspend:
+	case blockedAdvice(report, stuck) != "":
+		return blockedAdvice(report, stuck)
+	case inactiveAdvice(policy) != "":
+		return inactiveAdvice(policy) + " Once the pool blocks the type, delete the NodeClaim to free them."
+	case policy.Spec.StuckNodeClaims.Action == v1alpha1.StuckDelete:
 		return "The operator deletes such a NodeClaim once its pool can no longer launch the type, unless karpenter.sh/do-not-disrupt or another policy on the pool forbids that."
 	default:
 		return "Once the pool blocks the type, delete the NodeClaim to free them, or set spec.stuckNodeClaims.action to Delete."

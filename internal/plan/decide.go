@@ -39,7 +39,7 @@ func (d Decision) Revision() string {
 
 // SatisfiedBy reports whether a pool holds what the decision wants.
 func (d Decision) SatisfiedBy(pool Pool) bool {
-	return d.Entry.Equal(pool.Entry) && slices.Equal(d.Policies, pool.Policies) && (!pool.Untidy || pool.Rendered())
+	return d.Entry.Equal(pool.Entry) && slices.Equal(d.Policies, pool.Policies) && !pool.AnnotationLost && (!pool.Untidy || pool.Rendered())
 }
 
 // request is one way of asking for a decision.
@@ -62,6 +62,11 @@ func (p *Planner) newRequest(f PoolFacts, now time.Time) request {
 	r.frozen = p.inputs.Fault.Reason != "" ||
 		slices.ContainsFunc(r.policies, func(policy *Policy) bool { return policy.SelectorError != nil })
 	return r
+}
+
+// mayWiden reports whether the entry may open types. It may not while it is frozen, or any of its policies cannot act.
+func (r request) mayWiden() bool {
+	return !r.frozen && !slices.ContainsFunc(r.policies, func(policy *Policy) bool { return policy.Spec.Suspend || !policy.Resolved() })
 }
 
 // Decide says what the operator wants a stored pool to hold.
@@ -110,7 +115,8 @@ func (p *Planner) carriedOver(f PoolFacts) Pool {
 	replacesNodes := slices.ContainsFunc(f.Claims, func(claim Claim) bool {
 		return claim.holds() && !pool.Entry.Admits(claim.InstanceType) && stored.CanLaunch(claim.InstanceType)
 	})
-	if !pool.Rendered() || (replacesNodes && len(p.governing(pool)) > 0) {
+	lostAnnotation := !pool.HandedOver && pool.Entry.Equal(stored.Entry)
+	if !pool.Rendered() || lostAnnotation || (replacesNodes && len(p.governing(pool)) > 0) {
 		pool.Entry, pool.Policies, pool.Untidy = stored.Entry, stored.Policies, false
 	}
 	return pool
@@ -149,7 +155,7 @@ func (p *Planner) decide(r request) Decision {
 	if userOwned && c.safe(pool.Entry, active, held) {
 		return Decision{Entry: pool.Entry, Held: held}
 	}
-	entry := c.entry(active, held, !r.render)
+	entry := c.entry(active, held, runningTypes(r.Claims), !r.render)
 	mayNotWiden := len(active) < len(r.policies) && !starved
 	if mayNotWiden {
 		entry = entry.Intersect(pool.Entry)
@@ -183,5 +189,5 @@ func (p *Planner) freeze(f PoolFacts, c choice) Decision {
 }
 
 func (p *Planner) keep(f PoolFacts) Decision {
-	return Decision{Entry: f.Pool.Entry, Policies: f.Pool.Policies, EndedHolds: p.stillEnded(f)}
+	return Decision{Entry: f.Pool.Entry, Policies: f.Pool.Policies, Changes: f.Pool.AnnotationLost, EndedHolds: p.stillEnded(f)}
 }

@@ -24,6 +24,8 @@ func TestDecide(t *testing.T) {
 	r8a, stuck := running("r8a.large"), waiting("r8a.large", time.Hour)
 	deleting := r8a
 	deleting.Deleting = true
+	trunked := r8a
+	trunked.Node.PodENI = 9
 	untidy := with(larges(), withoutR8a, "a")
 	untidy.Untidy = true
 	starved := with(pool(in(requirements.KeyFamily, "c6i"), in(requirements.KeySize, "large")), withoutR8a, "a")
@@ -70,6 +72,13 @@ func TestDecide(t *testing.T) {
 		{name: "a held type outlasts an edit that may be undone", specs: []string{exact}, facts: facts(with(onlyM5, withR8a, "a"), r8a), want: "In m5.large r8a.large"},
 		{name: "but does not make the pool Held", specs: []string{exact}, facts: facts(with(onlyM5, "In m5.large r8a.large", "a"), r8a),
 			want: "In m5.large r8a.large", unchanged: true, state: v1alpha1.PoolProtected},
+		{name: "an allowed, running type outlasts such an edit too", specs: []string{exact}, facts: facts(onlyM5, running("c5.large")), want: withoutR8a},
+		{name: "a frozen entry that closes a running, allowed type is drift", specs: []string{exact + ", suspend: true"},
+			facts: facts(with(larges(), "In c5.large", "a"), running("m5.large")), want: "In c5.large", unchanged: true, state: v1alpha1.PoolDrifted},
+		{name: "a node with a trunk keeps its type open under Always", specs: []string{exact + ", replaceNodes: Always"},
+			facts: facts(with(larges(), withR8a, "a"), trunked), want: withR8a, unchanged: true, state: v1alpha1.PoolHeld},
+		{name: "and reopens it", specs: []string{exact}, facts: facts(with(larges(), withoutR8a, "a"), trunked), ended: []string{"r8a.large"}, want: withR8a},
+		{name: "but not against exclude", specs: []string{exact + ", instanceTypes: {exclude: [r8a.large]}"}, facts: facts(larges(), trunked), want: withoutR8a},
 		{name: "a pool is not tied to the size that happens to run", specs: []string{exact}, facts: facts(pool(in(requirements.KeyFamily, "r8a")), r8a),
 			want: "none", unchanged: true, state: v1alpha1.PoolBlocked},
 
@@ -134,6 +143,7 @@ func TestAdmit(t *testing.T) {
 		{name: "a policy that this replica has not heard of keeps its entry", incoming: larges(), want: withoutR8a},
 		{name: "until the leader asks", incoming: protected, leaderAsks: true, want: "none"},
 		{name: "a safe rendered entry takes over", specs: []string{exact}, incoming: with(larges(), "In m5.large"), want: "In m5.large"},
+		{name: "our entry stays ours without its annotation", specs: []string{"controllerVersion: v1.7.16"}, incoming: with(larges(), withoutR8a), want: withR8a},
 		{name: "unless that would replace running nodes", specs: []string{exact}, incoming: with(larges(), "In c5.large"), want: withoutR8a},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -177,6 +187,8 @@ func TestEndedHoldsAreRememberedUntilTheNodesAreGone(t *testing.T) {
 }
 
 func TestOffending(t *testing.T) {
+	trunked := running("r8a.large")
+	trunked.Node.PodENI = 9
 	windows := func(instanceType string) plan.Claim {
 		claim := running(instanceType)
 		claim.Node.Windows = true
@@ -188,6 +200,7 @@ func TestOffending(t *testing.T) {
 		want       v1alpha1.OffenceReason
 	}{
 		{"an unsupported type", exact, running("r8a.large"), v1alpha1.OffenceUnsupported},
+		{"a node with a trunk", exact, trunked, ""},
 		{"a type in doubt", bound, running("r8a.large"), ""},
 		{"an included type", exact + ", instanceTypes: {include: [r8a.large]}", running("r8a.large"), ""},
 		{"an excluded type that is supported", exact + ", instanceTypes: {exclude: [m5.large]}", running("m5.large"), ""},

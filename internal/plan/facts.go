@@ -25,6 +25,10 @@ type Pool struct {
 	Untidy bool
 	// Policies is the annotation that says the operator wrote the entry.
 	Policies []string
+	// AnnotationLost says that Policies comes from the state, since a tool has dropped the annotation.
+	AnnotationLost bool
+	// HandedOver says that the user has claimed the entry as their own, whoever wrote it.
+	HandedOver bool
 }
 
 // NewPool sorts a pool's requirements into the user's and ours. The caller fills in its metadata.

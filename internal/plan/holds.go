@@ -15,6 +15,8 @@ type Hold struct {
 	Nodes        int
 	// InDoubt says that the type is blocked only because the version is inexact.
 	InDoubt bool
+	// HasTrunk says that one of the nodes has a trunk, so that no setting of replaceNodes ends the hold.
+	HasTrunk bool
 }
 
 func isHeld(held []Hold, name string) bool {
@@ -66,10 +68,13 @@ func (p *Planner) holds(f PoolFacts, policies []*Policy, c caution, now time.Tim
 		stuck := slices.ContainsFunc(f.Claims, func(claim Claim) bool {
 			return claim.InstanceType == name && claim.Stuck(c.stuckAfter, now)
 		})
-		// A type that the user has ruled out stays in the entry, so that undoing that edit stops the replacement.
-		current := f.current()
-		open := current.CanLaunch(name) || (current.Entry != nil && current.Entry.Admits(name))
+		hasTrunk := !slices.ContainsFunc(objections, func(v resolve.Verdict) bool { return !v.LacksSupport }) &&
+			slices.ContainsFunc(f.Claims, func(claim Claim) bool { return claim.InstanceType == name && claim.holds() && claim.Node.PodENI > 0 })
+		// A type that only the user's own requirements rule out counts as open, so that undoing that edit stops the replacement.
+		open := f.current().Entry.Admits(name)
 		switch remembered := slices.Contains(p.inputs.State.EndedHolds[f.Pool.Name], name); {
+		case hasTrunk:
+			held = append(held, Hold{InstanceType: name, Nodes: running[name], InDoubt: inDoubt, HasTrunk: true})
 		case remembered && (!open || c.replaceNodes != v1alpha1.ReplaceNever):
 			ended = append(ended, name)
 		case !open:
@@ -97,7 +102,7 @@ func (c caution) endsHold(objections []resolve.Verdict, inDoubt, stuck bool) boo
 }
 
 // Uncontested lists the types that run in some pools, and that no policy of any of them objects to. No NodeClaim
-// of such a type can change what Decide says, so a fresh read may leave those out, and they are usually all.
+// of such a type can make Decide replace a node, so a fresh read may leave those to the cache, and they are usually all.
 func (p *Planner) Uncontested(pools []PoolFacts) []string {
 	var policies []*Policy
 	running := map[string]int{}

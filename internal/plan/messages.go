@@ -75,6 +75,30 @@ func frozenMessage(policies []*Policy) string {
 	return "Its entry is frozen: see the NodePoolsInSync condition."
 }
 
+func (p *Planner) closedMessage(r request, closed []string) string {
+	until := "the entry is no longer frozen"
+	for _, policy := range r.policies {
+		if policy.Spec.Suspend {
+			until = "you set spec.suspend to false in policy " + policy.Name
+		} else if !policy.Resolved() {
+			until = "policy " + policy.Name + " knows the controller's version"
+		}
+	}
+	return fmt.Sprintf("NodePool %s cannot launch %s (%s) until %s.", r.Pool.Name, count(len(closed), "allowed instance type"), firstFew(p.Families(closed), few), until)
+}
+
+// inactiveAdvice says what keeps a policy from changing any pool, or is empty. No other setting has an effect until then.
+func inactiveAdvice(policy *Policy) string {
+	switch {
+	case policy.Spec.Mode == v1alpha1.ModeAudit:
+		return "This policy only audits: set spec.mode to Enforce for the operator to act."
+	case policy.Spec.Suspend:
+		return "This policy is suspended: set spec.suspend to false for the operator to act."
+	default:
+		return ""
+	}
+}
+
 func policyName(policy *Policy) string { return policy.Name }
 
 func heldMessage(policy *Policy, pool Pool, held []Hold, c caution) string {
@@ -98,7 +122,12 @@ func heldMessage(policy *Policy, pool Pool, held []Hold, c caution) string {
 		which = "a controller of at least " + policy.Controller.Version + " may not support"
 		wayOut = fmt.Sprintf("Pin spec.controllerVersion, or list %s in spec.instanceTypes.include or exclude.", it)
 	}
-	if policy.Spec.ReplaceNodes == v1alpha1.ReplaceAlways && c.replaceNodes != v1alpha1.ReplaceAlways {
+	switch {
+	case !slices.ContainsFunc(held, func(h Hold) bool { return !h.HasTrunk }):
+		wayOut = fmt.Sprintf("A node with a trunk is never replaced for lack of support. If the controller does support %s, correct spec.controllerVersion or use spec.instanceTypes.include; if not, use exclude.", it)
+	case inactiveAdvice(policy) != "":
+		wayOut = inactiveAdvice(policy)
+	case policy.Spec.ReplaceNodes == v1alpha1.ReplaceAlways && c.replaceNodes != v1alpha1.ReplaceAlways:
 		wayOut = fmt.Sprintf("Another policy on this pool has spec.replaceNodes %s, which wins.", c.replaceNodes)
 	}
 	return fmt.Sprintf("NodePool %s can still launch %s, which %s, because %s %s %s. That can last for ever, as Karpenter goes on launching %s. %s",
@@ -111,7 +140,7 @@ func (p *Policy) judge() string {
 	switch {
 	case !p.Controller.Known() || rules.Base != v1alpha1.BaseCompatible || len(rules.Exclude) > 0:
 		return "this policy"
-	case p.Controller.Exact:
+	case p.Controller.Exact || p.Controller.Standing:
 		return "controller " + p.Controller.Version
 	default:
 		return "the lower bound " + p.Controller.Version

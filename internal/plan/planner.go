@@ -92,8 +92,19 @@ func newPolicy(in Inputs, object *v1alpha1.TrunkCompatibilityPolicy) *Policy {
 	policy := &Policy{Name: object.Name, Spec: spec, catalog: in.Catalog, verdicts: map[string]resolve.Verdict{}}
 	policy.Controller = resolve.Version(in.Catalog, spec, in.State)
 	policy.types = resolve.NewTypes(in.Catalog, spec.InstanceTypes, policy.Controller, in.State)
-	policy.selector, policy.SelectorError = metav1.LabelSelectorAsSelector(&spec.NodePoolSelector)
+	policy.selector, policy.SelectorError = parseSelector(spec.NodePoolSelector)
 	return policy
+}
+
+// parseSelector checks the labels in order. The library's error is about whichever invalid one it meets
+// first, and a message that changed at random would be written again and again.
+func parseSelector(selector metav1.LabelSelector) (labels.Selector, error) {
+	for _, key := range slices.Sorted(maps.Keys(selector.MatchLabels)) {
+		if _, err := labels.ValidatedSelectorFromSet(labels.Set{key: selector.MatchLabels[key]}); err != nil {
+			return nil, err
+		}
+	}
+	return metav1.LabelSelectorAsSelector(&selector)
 }
 
 // Inputs returns what the planner was made from.

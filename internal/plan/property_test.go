@@ -75,25 +75,6 @@ func written(list []requirements.Requirement, d plan.Decision) ([]requirements.R
 	return list, after
 }
 
-// canLaunch asks Karpenter's question of the whole list, our entry among it, without the planner's shortcuts.
-func canLaunch(list []requirements.Requirement) bool {
-	set := requirements.NewSet(list, nil)
-	var fitting []*requirements.InstanceType
-	for _, t := range everyType {
-		if set.Admits(t) {
-			fitting = append(fitting, t)
-		}
-	}
-	return set.Starvation(slices.Values(fitting)) == ""
-}
-
-var everyType = func() (types []*requirements.InstanceType) {
-	for _, name := range append(slices.Clone(catalog.Embedded().InstanceTypes()), "zz9.large") {
-		types = append(types, new(requirements.ParseInstanceType(name)))
-	}
-	return types
-}()
-
 func TestPropertiesOfAnEntry(t *testing.T) {
 	entries := 0
 	rapid.Check(t, func(t *rapid.T) {

@@ -105,6 +105,12 @@ func (p *Planner) assess(policy *Policy, f PoolFacts, trouble string, now time.T
 	if r.frozen && trouble == "" {
 		trouble = frozenMessage(r.policies)
 	}
+	var closed []string
+	if slices.Contains(r.policies, policy) && !pool.Rendered() && !r.mayWiden() {
+		if closed = c.closedButAllowed(filter(r.policies, (*Policy).Resolved)); len(closed) > 0 {
+			trouble = sentences(p.closedMessage(r, closed), trouble)
+		}
+	}
 	if !slices.Contains(r.policies, policy) {
 		r.policies = append(r.policies, policy)
 	}
@@ -124,6 +130,8 @@ func (p *Planner) assess(policy *Policy, f PoolFacts, trouble string, now time.T
 		report.State, report.Message = v1alpha1.PoolBlocked, blockedMessage(r.policies, pool, d.Refusal)
 	case unprotected || (writes && d.Changes):
 		report.State, report.Message = v1alpha1.PoolDrifted, sentences(p.driftFinding(policy, pool, leaks, unprotected), driftAdvice(policy, pool, trouble))
+	case slices.ContainsFunc(f.Claims, func(claim Claim) bool { return claim.holds() && slices.Contains(closed, claim.InstanceType) }):
+		report.State, report.Message = v1alpha1.PoolDrifted, sentences(trouble, "Karpenter will replace its running nodes of those types.")
 	case len(report.Held) > 0:
 		report.State = v1alpha1.PoolHeld
 		report.Message = sentences(heldMessage(policy, pool, report.Held, mostCautious(r.policies)), trouble)
@@ -160,7 +168,7 @@ func (p *Policy) offending(f PoolFacts, now time.Time) []v1alpha1.OffendingNode 
 func (p *Policy) CannotServe(node resolve.Node) bool {
 	verdict := p.Judge(node.InstanceType)
 	switch {
-	case node.InstanceType == "" || node.OtherCompute || !verdict.Unsupported:
+	case node.InstanceType == "" || node.OtherCompute || node.PodENI > 0 || node.PrivateIPv4 > 0 || !verdict.Unsupported:
 		return false
 	case node.Windows:
 		return verdict.Rule == resolve.RuleRejected || !slices.ContainsFunc(p.Controller.Releases, func(r *catalog.Release) bool {

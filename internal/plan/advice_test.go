@@ -1,0 +1,52 @@
+package plan_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/requirements"
+)
+
+func statusText(t *testing.T, spec string, f plan.PoolFacts) string {
+	t.Helper()
+	given := inputs(t, spec)
+	planner := plan.New(given)
+	status := planner.Status(&given.Policies[0], planner.Report(planner.Policy("a"), []plan.PoolFacts{f}, nil, now), plan.Circumstances{}, now)
+	return fmt.Sprint(status.Conditions, status.NodePools)
+}
+
+func TestAdviceWorksInThePolicysMode(t *testing.T) {
+	r8a, stuck, onlyR8a := running("r8a.large"), waiting("r8a.large", time.Hour), pool(in(requirements.KeyFamily, "r8a"))
+	for _, c := range []struct {
+		name, spec string
+		facts      plan.PoolFacts
+		want       string
+	}{
+		{"a Blocked pool", exact, facts(onlyR8a, r8a), "widen its requirements first"},
+		{"a stuck node in a Blocked pool", exact + ", stuckNodeClaims: {action: Delete}", facts(onlyR8a, stuck), "widen its requirements first"},
+		{"Audit", exact + ", mode: Audit", facts(with(larges(), withR8a), r8a), "set spec.mode to Enforce"},
+		{"a stuck node under Audit", exact + ", mode: Audit", facts(larges(), stuck), "set spec.mode to Enforce"},
+		{"suspension", exact + ", suspend: true", facts(with(larges(), withR8a, "a"), r8a), "set spec.suspend to false"},
+		{"a type that is closed already", exact, facts(with(larges(), withoutR8a, "a"), r8a), "Karpenter replaces such nodes"},
+	} {
+		got := statusText(t, c.spec, c.facts)
+		if !strings.Contains(got, c.want) || strings.Contains(got, "replaceNodes") || strings.Contains(got, "stuckNodeClaims.action") {
+			t.Errorf("%s: want %q and no setting that would do nothing, got %s", c.name, c.want, got)
+		}
+	}
+	if got := statusText(t, exact, facts(with(larges(), withR8a, "a"), r8a)); !strings.Contains(got, "Always to have Karpenter replace") {
+		t.Errorf("where Always would help, got %s", got)
+	}
+}
+
+func TestASelectorWithManyMistakesAlwaysGivesTheSameMessage(t *testing.T) {
+	const spec = exact + `, nodePoolSelector: {matchLabels: {"a a": x, "b b": x, "c c": x, "d d": x}}`
+	for range 30 {
+		if got := statusText(t, spec, facts(larges())); !strings.Contains(got, `"a a"`) {
+			t.Fatalf("got %s", got)
+		}
+	}
+}
