@@ -15,6 +15,8 @@ type board struct {
 	// The troubles are sentences for the status, or empty.
 	eksTrouble, saveTrouble, webhookTrouble pinned[string]
 	poolTroubles, deletionTroubles          poolNotes
+	// olderOperator is the namespace of an operator that acts in place of this one.
+	olderOperator pinned[string]
 }
 
 // resume takes over the last leader's troubles from the statuses. A change of leader then causes no

@@ -28,21 +28,29 @@ type sharedRead struct {
 
 	done   chan struct{}
 	claims []cluster.NodeClaim
-	err    error
+	// leftOut are the types that the read did not ask for.
+	leftOut []string
+	err     error
 }
 
 func newClaimReader(api API) *claimReader {
 	return &claimReader{api: api, turn: make(chan struct{}, 1)}
 }
 
-// contested returns at least those of a pool's NodeClaims that could change the planner's decision.
-func (r *claimReader) contested(ctx context.Context, planner *plan.Planner, facts plan.PoolFacts) ([]cluster.NodeClaim, error) {
+// refresh returns a pool's facts with fresh reads of those NodeClaims that could make the planner replace a node.
+func (r *claimReader) refresh(ctx context.Context, cache *cluster.Cache, planner *plan.Planner, facts plan.PoolFacts) (plan.PoolFacts, error) {
 	read, first := r.join(planner, facts)
 	if first {
 		r.run(ctx, read)
 	}
 	<-read.done
-	return slices.DeleteFunc(slices.Clone(read.claims), func(claim cluster.NodeClaim) bool { return claim.NodePool != facts.Pool.Name }), read.err
+	claims := slices.DeleteFunc(slices.Clone(read.claims), func(claim cluster.NodeClaim) bool { return claim.NodePool != facts.Pool.Name })
+	for _, cached := range cache.Claims.InPool(facts.Pool.Name) {
+		if slices.Contains(read.leftOut, cached.InstanceType) {
+			claims = append(claims, cached)
+		}
+	}
+	return cache.FactsWith(facts.Pool, claims), read.err
 }
 
 func (r *claimReader) join(planner *plan.Planner, facts plan.PoolFacts) (read *sharedRead, first bool) {
@@ -70,5 +78,6 @@ func (r *claimReader) run(ctx context.Context, read *sharedRead) {
 	for _, f := range read.pools {
 		names = append(names, f.Pool.Name)
 	}
-	read.claims, read.err = r.api.ListClaims(ctx, names, read.planner.Uncontested(read.pools)...)
+	read.leftOut = read.planner.Uncontested(read.pools)
+	read.claims, read.err = r.api.ListClaims(ctx, names, read.leftOut...)
 }

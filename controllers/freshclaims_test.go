@@ -37,8 +37,8 @@ func TestPoolsShareOnlyAReadThatHasYetToBegin(t *testing.T) {
 			wantRead string
 		}{{"a", planner, "a"}, {"b", planner, "b+c"}, {"c", planner, "b+c"}, {"d", newer, "d"}} {
 			go func() {
-				got, err := reader.contested(t.Context(), c.planner, plan.PoolFacts{Pool: plan.Pool{Name: c.pool}})
-				if want := []cluster.NodeClaim{{Claim: plan.Claim{Name: c.wantRead, NodePool: c.pool}}}; err != nil || !slices.Equal(got, want) {
+				got, err := reader.refresh(t.Context(), cluster.NewCache(catalog.Embedded()), c.planner, plan.PoolFacts{Pool: plan.Pool{Name: c.pool}})
+				if want := []plan.Claim{{Name: c.wantRead, NodePool: c.pool}}; err != nil || !slices.Equal(got.Claims, want) {
 					t.Errorf("pool %s got %+v, want its own NodeClaim from the read %s: %v", c.pool, got, c.wantRead, err)
 				}
 			}()

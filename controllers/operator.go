@@ -30,6 +30,7 @@ type API interface {
 	ClusterName(ctx context.Context) (string, error)
 
 	AskWebhook(ctx context.Context, pool cluster.NodePool, revision string) (cluster.NodePool, error)
+	DryRunPool(ctx context.Context, name string, object []byte, exists bool) error
 	ProbeWebhook(ctx context.Context, pool string) (bool, error)
 	PatchPool(ctx context.Context, pool cluster.NodePool, d plan.Decision) (cluster.NodePool, error)
 	TidyPool(ctx context.Context, pool cluster.NodePool) (cluster.NodePool, error)
@@ -51,6 +52,8 @@ type Config struct {
 	Recorder events.EventRecorder
 	Metrics  *metrics.Metrics
 	Clock    clock.PassiveClock
+	// Namespace is that of the operator's Lease.
+	Namespace string
 	// ClusterName is discovered if empty.
 	ClusterName    string
 	WebhookEnabled bool
@@ -66,9 +69,9 @@ type Operator struct {
 	Status   *StatusReconciler
 	Webhook  *Webhook
 
-	cache          *cluster.Cache
-	board          *board
-	webhookEnabled bool
+	cache  *cluster.Cache
+	board  *board
+	config Config
 }
 
 // New wires the parts of an operator together.
@@ -76,16 +79,16 @@ func New(config Config) *Operator {
 	b := &board{}
 	state := &StateReconciler{Config: config, board: b}
 	return &Operator{
-		Platform:       &PlatformReconciler{Config: config, board: b},
-		State:          state,
-		Pools:          &PoolReconciler{Config: config, board: b, state: state, claims: newClaimReader(config.API)},
-		Stuck:          &StuckReconciler{Config: config, board: b, state: state, refused: map[types.UID]refusal{}},
-		Probe:          &ProbeReconciler{Config: config, board: b},
-		Status:         &StatusReconciler{Config: config, board: b, state: state},
-		Webhook:        &Webhook{Config: config},
-		cache:          config.Cache,
-		board:          b,
-		webhookEnabled: config.WebhookEnabled,
+		Platform: &PlatformReconciler{Config: config, board: b},
+		State:    state,
+		Pools:    &PoolReconciler{Config: config, board: b, state: state, claims: newClaimReader(config.API)},
+		Stuck:    &StuckReconciler{Config: config, board: b, state: state, refused: map[types.UID]refusal{}},
+		Probe:    &ProbeReconciler{Config: config, board: b},
+		Status:   &StatusReconciler{Config: config, board: b, state: state},
+		Webhook:  &Webhook{Config: config},
+		cache:    config.Cache,
+		board:    b,
+		config:   config,
 	}
 }
 

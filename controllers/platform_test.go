@@ -37,7 +37,8 @@ func TestEKSFailuresChangeNoPoolAndDelayNothing(t *testing.T) {
 		{"denied", "eks.1", "AccessDenied", awsapi.Denied},
 		{"throttled", "eks.1", "failed with T", awsapi.Throttled},
 		{"outposts", "eks-local-outposts.5", "eks-local-outposts.5", awsapi.NoFault},
-		{"hang", "eks.1", "", awsapi.Hang},
+		// The question is still open, so the status keeps the last answer while the new pool is protected.
+		{"hang", "eks.1", "eks-local-outposts.5", awsapi.Hang},
 	} {
 		w.eks.SetPlatform("1.33", c.platform)
 		w.eks.Fail(awsapi.DescribeCluster, c.fault)
@@ -51,11 +52,15 @@ func TestEKSFailuresChangeNoPoolAndDelayNothing(t *testing.T) {
 		})
 		w.pool(c.name)
 		w.awaitEntry(c.name, "m5.large")
-		s := w.await("default", mentions(c.says), version("v1.7.15", v1alpha1.SourcePlatformVersion))
+		allProtected := func(s status) bool { return int(s.ProtectedNodePoolCount) == i+2 }
+		s := w.await("default", allProtected, mentions(c.says), version("v1.7.15", v1alpha1.SourcePlatformVersion))
 		if s.Platform.PlatformVersion != "eks.14" || w.getPool("web").GetGeneration() != 2 {
 			t.Errorf("%s changed the platform or the pool: %+v", c.name, s.Platform)
 		}
 	}
+
+	w.eksTimeout = 200 * time.Millisecond
+	w.start().await("default", mentions("DescribeCluster timed out"), version("v1.7.15", v1alpha1.SourcePlatformVersion))
 }
 
 func TestClusterNameAndRegionAreDiscovered(t *testing.T) {

@@ -56,7 +56,7 @@ func (r *PoolReconciler) Reconcile(ctx context.Context, request reconcile.Reques
 		return reconcile.Result{}, nil
 	}
 	if err != nil {
-		r.board.poolTroubles.set(request.Name, fmt.Sprintf("The operator cannot write it: %v.", err))
+		r.board.poolTroubles.set(request.Name, writeTrouble(err))
 		return reconcile.Result{}, err
 	}
 	fight, lasts := past.fight(r.Clock.Now())
@@ -67,22 +67,30 @@ func (r *PoolReconciler) Reconcile(ctx context.Context, request reconcile.Reques
 func (r *PoolReconciler) sync(ctx context.Context, pool cluster.NodePool, past *history) (wait time.Duration, err error) {
 	now, planner, facts := r.Clock.Now(), r.Cache.Planner(), r.Cache.Facts(pool.Pool)
 	decision, untilStuck := planner.Decide(facts, now), planner.UntilStuck(facts.Claims, now)
+	if _, recorded := r.Cache.SavedState().State.Entries[pool.Name]; recorded && pool.HandedOver && !decision.Changes {
+		// Tidying the blank annotation away now would make the entry pass for ours again.
+		return untilSaved, nil
+	}
+	if decision.Changes || (pool.HasLeftovers() && !past.tidyFollows) {
+		if past.noteRevert(pool, decision, now) {
+			r.Metrics.Revert(pool.Name, past.reverter)
+			r.record(pool, nil, corev1.EventTypeWarning, EventEntryReverted, past.describe("reverted"))
+		}
+		if wait := past.backoff(pool, decision, now); wait > 0 {
+			return wait, nil
+		}
+	}
 	if !decision.Changes {
 		r.settle(ctx, planner, facts, pool, decision, past)
-		return untilStuck, r.tidy(ctx, pool)
-	}
-	if decision.Entry != nil && past.noteRevert(pool, now) {
-		r.Metrics.Revert(pool.Name, past.reverter)
-		r.record(pool, nil, corev1.EventTypeWarning, EventEntryReverted, past.revertMessage())
-	}
-	if wait := past.backoff(now); wait > 0 && decision.Entry != nil {
-		return wait, nil
+		err := r.tidy(ctx, pool)
+		past.tidyFollows = err != nil
+		return untilStuck, err
 	}
 	if decision.NeedsFreshClaims(pool.Pool) {
-		claims, err := r.claims.contested(ctx, planner, facts)
+		fresh, err := r.claims.refresh(ctx, r.Cache, planner, facts)
 		switch {
 		case err == nil:
-			facts = r.Cache.FactsWith(pool.Pool, claims)
+			facts = fresh
 			if decision = planner.Decide(facts, now); !decision.Changes {
 				return untilStuck, nil
 			}
@@ -95,6 +103,9 @@ func (r *PoolReconciler) sync(ctx context.Context, pool cluster.NodePool, past *
 	if !planner.Remembers(pool.Name, decision) {
 		return untilSaved, nil
 	}
+	if past.sameAsDeployed(pool) {
+		pool.ForgetEdit()
+	}
 	written, err := r.deliver(ctx, pool, decision, past)
 	if errors.Is(err, errWebhookBehind) {
 		return past.untilAskingAgain(), nil
@@ -104,14 +115,23 @@ func (r *PoolReconciler) sync(ctx context.Context, pool cluster.NodePool, past *
 	}
 	r.announce(ctx, planner, facts, written, decision)
 	past.settle(written, r.Clock.Now())
+	past.tidyFollows = written.HasLeftovers()
 	return untilStuck, nil
+}
+
+func writeTrouble(err error) string {
+	trouble := fmt.Sprintf("The operator cannot write it: %v.", err)
+	if cluster.IsRefusal(err) {
+		trouble += " If an admission rule objects to some of the entry's types, list those in spec.instanceTypes.exclude, or exempt the entry from the rule."
+	}
+	return trouble
 }
 
 // settle accepts a pool that needs no write, and announces an entry that the webhook gave it unasked.
 func (r *PoolReconciler) settle(ctx context.Context, planner *plan.Planner, facts plan.PoolFacts, pool cluster.NodePool, d plan.Decision, past *history) {
-	if pool.Entry != nil && !pool.Rendered() && !pool.Entry.Equal(past.entry) {
+	if pool.Entry != nil && !pool.Rendered() && !pool.Entry.Equal(past.entry()) {
 		before := pool.Pool
-		before.Entry = past.entry
+		before.Entry = past.entry()
 		facts.Stored = &before
 		r.announce(ctx, planner, facts, pool, d)
 	}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/trunkcompat/trunkcompat/internal/cluster"
 )
 
 const probeInterval = 5 * time.Second
@@ -20,15 +22,23 @@ func (r *ProbeReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (r
 	if r.board.webhookTrouble.get() == "" {
 		return reconcile.Result{}, nil
 	}
-	if pools := r.Cache.Pools.Names(); len(pools) > 0 {
-		working, err := r.API.ProbeWebhook(ctx, pools[0])
-		if err != nil {
-			return reconcile.Result{}, err
-		}
-		if !working {
-			return reconcile.Result{RequeueAfter: probeInterval}, nil
-		}
+	working, err := r.probe(ctx)
+	switch {
+	case err != nil:
+		return reconcile.Result{}, err
+	case !working:
+		return reconcile.Result{RequeueAfter: probeInterval}, nil
 	}
 	r.board.webhookTrouble.set("")
 	return reconcile.Result{}, nil
+}
+
+// probe tries one pool after another, since an admission rule may refuse every write to some.
+func (r *ProbeReconciler) probe(ctx context.Context) (working bool, err error) {
+	for _, pool := range r.Cache.Pools.Names() {
+		if working, err = r.API.ProbeWebhook(ctx, pool); !cluster.IsRefusal(err) {
+			return working, err
+		}
+	}
+	return err == nil, err
 }

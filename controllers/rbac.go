@@ -8,6 +8,13 @@ package controllers
 // +kubebuilder:rbac:groups=karpenter.sh,resources=nodepools,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=karpenter.sh,resources=nodeclaims,verbs=list;watch;delete
 
+// Only for dry runs, which show whether another admission rule would refuse a new pool for its entry.
+// +kubebuilder:rbac:groups=karpenter.sh,resources=nodepools,verbs=create
+
+// Telling this cluster from another, and finding a second operator.
+// +kubebuilder:rbac:groups="",resources=namespaces,resourceNames=kube-system,verbs=list;watch
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,resourceNames=trunkcompat-leader,verbs=list;watch
+
 // Evidence about the controller, and do-not-disrupt on the pods of a stuck node.
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=events,verbs=list;watch

@@ -29,7 +29,8 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 // SetupWithManager has the manager run the reconcilers, each woken by the facts that it depends on.
 func (o *Operator) SetupWithManager(mgr manager.Manager) error {
 	state, status := &paced{Reconciler: o.State, least: 20 * time.Millisecond}, &paced{Reconciler: o.Status, least: 100 * time.Millisecond}
-	resume := sync.OnceFunc(func() { o.board.resume(o.cache.Policies.All(), o.webhookEnabled) })
+	resume := sync.OnceFunc(func() { o.board.resume(o.cache.Policies.All(), o.config.WebhookEnabled) })
+	o.reportStandingAside(mgr.GetLogger())
 	for _, c := range []struct {
 		name       string
 		reconciler reconcile.Reconciler
@@ -48,7 +49,7 @@ func (o *Operator) SetupWithManager(mgr manager.Manager) error {
 	} {
 		logger := mgr.GetLogger().WithValues("controller", c.name)
 		created, err := controller.New(c.name, mgr, controller.Options{
-			Reconciler: c.reconciler, MaxConcurrentReconciles: c.workers, ReconciliationTimeout: reconcileTimeout,
+			Reconciler: o.unlessStandingAside(c.reconciler), MaxConcurrentReconciles: c.workers, ReconciliationTimeout: reconcileTimeout,
 			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstErrorDelay, lastErrorDelay),
 			LogConstructor: func(request *reconcile.Request) logr.Logger {
 				if request != nil && request.Name != "" {

@@ -46,7 +46,7 @@ func (r *StateReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (r
 	now := r.Clock.Now().UTC()
 	saved, seen := r.Cache.SavedState(), r.Cache.Observations(r.board.sighting.get(), now)
 	known := saved.State
-	if !saved.Remembered {
+	if !saved.Remembered && !errors.Is(saved.Err, cluster.ErrOtherCluster) {
 		r.lostAt = cmp.Or(r.lostAt, now)
 		in := r.Cache.Planner().Inputs()
 		known = resolve.Rebuild(in.Catalog, in.Policies, seen.Events, r.lostAt)
@@ -59,13 +59,15 @@ func (r *StateReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (r
 	}
 
 	// Which holds have ended depends on what was just learned.
-	saved = r.Cache.SavedState()
-	planner, pools := r.Cache.Planner(), r.Cache.AllFacts()
-	if planner.Inputs().Fault.Reason != "" {
-		return reconcile.Result{}, nil
+	if saved = r.Cache.SavedState(); saved.Err != nil {
+		return reconcile.Result{}, nil // someone has changed it since, which brings another pass
 	}
+	planner, pools := r.Cache.Planner(), r.Cache.AllFacts()
 	state := saved.State
-	state.EndedHolds = planner.EndedHolds(pools, now)
+	state.Entries = planner.WrittenEntries(pools, state.Entries)
+	if planner.Inputs().Fault.Reason == "" {
+		state.EndedHolds = planner.EndedHolds(pools, now)
+	}
 	return reconcile.Result{RequeueAfter: untilAnyStuck(planner, pools, now)}, r.save(ctx, saved, state)
 }
 
@@ -74,7 +76,7 @@ func mayOverwrite(saved cluster.SavedState, events []resolve.Event) bool {
 	if errors.Is(saved.Err, resolve.ErrNewerState) {
 		return false
 	}
-	return saved.Remembered || errors.Is(saved.Err, cluster.ErrNoState) ||
+	return saved.Remembered || errors.Is(saved.Err, cluster.ErrNoState) || errors.Is(saved.Err, cluster.ErrOtherCluster) ||
 		slices.ContainsFunc(events, func(event resolve.Event) bool { return event.Version != "" })
 }
 

@@ -137,3 +137,15 @@ func TestAFailureToDeleteIsForgottenOnceItIsOver(t *testing.T) {
 	w.awaitClaims(1)
 	w.await("default", func(s status) bool { return !failing(s) })
 }
+
+func TestAFinishedPodProtectsNoNodeClaim(t *testing.T) {
+	w := newWorld(t)
+	w.pool("web")
+	w.launch(stuck("done", "web", "r8a.xlarge"))
+	pod := protectedPodOn("done")
+	w.create(pod)
+	pod.Status.Phase = corev1.PodSucceeded
+	w.must(w.cluster.Client.Status().Update(t.Context(), pod))
+	w.policy("default", deleting)
+	w.start().awaitClaims(0)
+}

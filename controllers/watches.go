@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"reflect"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -31,7 +32,15 @@ func (o *Operator) onInputs(wake func()) {
 			wake()
 		}
 	})
-	onAny(o.cache.State, wake)
+	var generation atomic.Uint64
+	generation.Store(o.cache.SavedState().Generation)
+	onAny(o.cache.State, func() {
+		if now := o.cache.SavedState().Generation; generation.Swap(now) != now {
+			wake()
+		}
+	})
+	onHealth(o.cache.State, wake)
+	onAny(o.cache.Identity, wake)
 	onAny(o.cache.Catalog, wake)
 	onHealth(o.cache.Pools, wake)
 	onHealth(o.cache.Claims, wake)
@@ -58,6 +67,7 @@ func (o *Operator) watchForPlatform(wake func()) {
 func (o *Operator) watchForState(wake func()) {
 	o.onInputs(wake)
 	o.onPoolFacts(wake)
+	onAny(o.cache.State, wake)
 	onAny(o.cache.Events, wake)
 	o.board.sighting.subscribe(wake)
 	wake()
@@ -69,7 +79,7 @@ func (o *Operator) watchForStatus(wake func()) {
 	onAny(o.cache.Policies, wake)
 	for _, trouble := range []*signal{
 		&o.board.eksTrouble.signal, &o.board.saveTrouble.signal, &o.board.webhookTrouble.signal,
-		&o.board.poolTroubles.signal, &o.board.deletionTroubles.signal,
+		&o.board.poolTroubles.signal, &o.board.deletionTroubles.signal, &o.board.olderOperator.signal,
 	} {
 		trouble.subscribe(wake)
 	}

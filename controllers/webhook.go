@@ -45,7 +45,19 @@ func (w *Webhook) Handle(ctx context.Context, request admission.Request) (respon
 	return admission.Patched("", operations...)
 }
 
+// annotateManager is the field manager of `kubectl annotate`, with which users take our annotation off on purpose.
+const annotateManager = "kubectl-annotate"
+
 func (w *Webhook) mutate(ctx context.Context, request admission.Request) ([]jsonpatch.Operation, error) {
+	var options metav1.UpdateOptions
+	if len(request.Options.Raw) > 0 {
+		if err := json.Unmarshal(request.Options.Raw, &options); err != nil {
+			return nil, err
+		}
+	}
+	if options.FieldManager == cluster.DryRunManager && len(options.DryRun) > 0 {
+		return nil, nil
+	}
 	incoming, err := cluster.ParseNodePool(request.Object.Raw)
 	if err != nil {
 		return nil, err
@@ -58,33 +70,42 @@ func (w *Webhook) mutate(ctx context.Context, request admission.Request) ([]json
 		}
 		stored = &old
 	}
-	var options metav1.UpdateOptions
-	if len(request.Options.Raw) > 0 {
-		if err := json.Unmarshal(request.Options.Raw, &options); err != nil {
-			return nil, err
-		}
-	}
 	fromUs := options.FieldManager == cluster.FieldManager
-	if fromUs && incoming.Revision == "" {
+	switch {
+	case fromUs && incoming.Revision == "":
 		return nil, nil // a direct patch, which says what it means
+	case options.FieldManager == annotateManager && incoming.Rendered() && stored != nil && len(stored.Policies) > 0:
+		return incoming.HandOverPatch(), nil
 	}
-	return incoming.AdmissionPatch(w.admit(ctx, incoming, stored, fromUs || incoming.Revision == plan.NoEntryRevision))
+
+	planner, facts := w.Cache.Planner(), w.Cache.Facts(incoming.Pool)
+	if stored != nil {
+		facts.Stored = new(w.Cache.Recognize(stored.Pool))
+	}
+	leaderAsks := fromUs || incoming.Revision == plan.NoEntryRevision
+	d, revision := w.admit(ctx, planner, facts, incoming, stored, leaderAsks)
+	if leaderAsks || len(d.Policies) == 0 {
+		return incoming.AdmissionPatch(d, revision)
+	}
+	return w.acceptedPatch(ctx, request, incoming, revision, d, planner.CarryOver(facts), plan.Decision{})
 }
 
 // admit returns what the pool should hold, and its revision annotation.
-func (w *Webhook) admit(ctx context.Context, incoming cluster.NodePool, stored *cluster.NodePool, leaderAsks bool) (plan.Decision, string) {
-	now, planner, facts := w.Clock.Now(), w.Cache.Planner(), w.Cache.Facts(incoming.Pool)
+func (w *Webhook) admit(
+	ctx context.Context, planner *plan.Planner, facts plan.PoolFacts, incoming cluster.NodePool, stored *cluster.NodePool, leaderAsks bool,
+) (plan.Decision, string) {
+	now, standsAside := w.Clock.Now(), w.olderOperator() != ""
 	var storedRevision string
 	if stored != nil {
-		facts.Stored, storedRevision = &stored.Pool, stored.Revision
+		storedRevision = stored.Revision
 	}
-	if !leaderAsks && stored != nil && incoming.Repeats(*stored) {
+	if !leaderAsks && (standsAside || (stored != nil && incoming.Repeats(*stored))) {
 		// Refreshing is left to the leader, so that a replica that is behind cannot undo its work.
 		return withRevision(planner.CarryOver(facts), storedRevision)
 	}
 	d := planner.Admit(facts, leaderAsks, now)
 	switch {
-	case leaderAsks && d.Revision() != incoming.Revision:
+	case leaderAsks && (standsAside || d.Revision() != incoming.Revision):
 		// One of us is behind. Change nothing, and withhold the revision to show the leader that we were here.
 		if storedRevision == incoming.Revision {
 			storedRevision = ""

@@ -44,6 +44,15 @@ spec:
           - watch
         - apiGroups:
           - ""
+          resourceNames:
+          - kube-system
+          resources:
+          - namespaces
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - ""
           resources:
           - nodes
           verbs:
@@ -75,6 +84,15 @@ spec:
           verbs:
           - create
         - apiGroups:
+          - coordination.k8s.io
+          resourceNames:
+          - trunkcompat-leader
+          resources:
+          - leases
+          verbs:
+          - list
+          - watch
+        - apiGroups:
           - events.k8s.io
           resources:
           - events
@@ -94,6 +112,7 @@ spec:
           resources:
           - nodepools
           verbs:
+          - create
           - get
           - list
           - patch

@@ -36,7 +36,7 @@ func run(ctx context.Context, o options) error {
 	})
 	operator := controllers.New(controllers.Config{
 		Cache: cache, API: client, EKS: &eks.Client{}, Recorder: mgr.GetEventRecorder("trunkcompat"),
-		Metrics: collector, Clock: clock.RealClock{}, ClusterName: o.clusterName, WebhookEnabled: o.enableWebhook,
+		Metrics: collector, Clock: clock.RealClock{}, Namespace: o.namespace, ClusterName: o.clusterName, WebhookEnabled: o.enableWebhook,
 	})
 	err = errors.Join(
 		crmetrics.Registry.Register(collector),
@@ -46,7 +46,7 @@ func run(ctx context.Context, o options) error {
 		mgr.AddReadyzCheck("cache", once(cache.Loaded)),
 	)
 	if err == nil && o.enableWebhook {
-		err = addWebhook(mgr, o, operator.Webhook)
+		err = addWebhook(mgr, o, operator, cache)
 	}
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -14,9 +15,10 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/controllers"
 	"github.com/trunkcompat/trunkcompat/internal/certs"
+	"github.com/trunkcompat/trunkcompat/internal/cluster"
 )
 
-func addWebhook(mgr manager.Manager, o options, handler admission.Handler) error {
+func addWebhook(mgr manager.Manager, o options, operator *controllers.Operator, cache *cluster.Cache) error {
 	host, portText, err := net.SplitHostPort(o.webhookAddress)
 	port, _ := strconv.Atoi(portText)
 	if err != nil || port <= 0 {
@@ -28,13 +30,18 @@ func addWebhook(mgr manager.Manager, o options, handler admission.Handler) error
 		if err != nil {
 			return err
 		}
-		rotator := &certs.Rotator{Client: client, Namespace: o.namespace}
+		rotator := &certs.Rotator{Client: client, Namespace: o.namespace, Paused: operator.StandsAside}
+		rotate := func(ctx context.Context) {
+			if cache.WaitUntilLoaded(ctx) == nil { // until then, another operator's Lease cannot be seen
+				rotator.Run(ctx)
+			}
+		}
 		serving.TLSOpts = append(serving.TLSOpts, func(config *tls.Config) { config.GetCertificate = rotator.GetCertificate })
-		if err := errors.Join(mgr.Add(everyReplica(rotator.Run)), mgr.AddReadyzCheck("certificate", once(rotator.Tried))); err != nil {
+		if err := errors.Join(mgr.Add(everyReplica(rotate)), mgr.AddReadyzCheck("certificate", once(rotator.Tried))); err != nil {
 			return err
 		}
 	}
 	server := webhook.NewServer(serving)
-	server.Register(controllers.WebhookPath, &admission.Webhook{Handler: handler})
+	server.Register(controllers.WebhookPath, &admission.Webhook{Handler: operator.Webhook})
 	return mgr.Add(server)
 }

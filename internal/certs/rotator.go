@@ -40,6 +40,8 @@ const (
 type Rotator struct {
 	Client    kubernetes.Interface
 	Namespace string
+	// Paused, if set, says when to leave the certificate to another operator.
+	Paused func() bool
 
 	serving atomic.Pointer[tls.Certificate]
 	tried   atomic.Bool
@@ -60,7 +62,10 @@ func (r *Rotator) Tried() bool { return r.tried.Load() }
 func (r *Rotator) Run(ctx context.Context) {
 	var reported string
 	for {
-		wait, err := checkInterval, r.Sync(ctx)
+		wait, err := retryInterval, error(nil)
+		if r.Paused == nil || !r.Paused() {
+			wait, err = checkInterval, r.Sync(ctx)
+		}
 		r.tried.Store(true)
 		if err == nil {
 			reported = ""

@@ -27,7 +27,7 @@ func (p NodePool) AdmissionPatch(d plan.Decision, revision string) ([]jsonpatch.
 		}
 		if !annotated {
 			annotated = true
-			operations = append(operations, jsonpatch.NewOperation("add", "/metadata/annotations", struct{}{}))
+			operations = append(operations, addAnnotations)
 		}
 		if want == "" {
 			operations = append(operations, jsonpatch.NewOperation("remove", path, nil))
@@ -43,6 +43,17 @@ func (p NodePool) AdmissionPatch(d plan.Decision, revision string) ([]jsonpatch.
 	}
 	return operations, err
 }
+
+// HandOverPatch returns the operations that leave our annotation blank, which makes the entry the user's.
+func (p NodePool) HandOverPatch() []jsonpatch.Operation {
+	blank := jsonpatch.NewOperation("add", annotationPath(v1alpha1.PoliciesAnnotation), "")
+	if p.annotated {
+		return []jsonpatch.Operation{blank}
+	}
+	return []jsonpatch.Operation{addAnnotations, blank}
+}
+
+var addAnnotations = jsonpatch.NewOperation("add", "/metadata/annotations", struct{}{})
 
 func annotationPath(key string) string {
 	return "/metadata/annotations/" + strings.ReplaceAll(key, "/", "~1")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
@@ -25,6 +26,10 @@ type Cache struct {
 	Events   *Table[resolve.Event]
 	// State and Catalog each hold one row, under their ConfigMap's name, or none.
 	State, Catalog *Table[Document]
+	// Identity holds the UID of the namespace kube-system, which tells this cluster from every other.
+	Identity *Table[string]
+	// Leases are by namespace.
+	Leases *Table[Lease]
 
 	builtIn *catalog.Catalog
 	memo    memo
@@ -40,20 +45,33 @@ func NewCache(builtIn *catalog.Catalog) *Cache {
 		Events:   newTable[resolve.Event](nil),
 		State:    newTable[Document](nil),
 		Catalog:  newTable[Document](nil),
+		Identity: newTable[string](nil),
+		Leases:   newTable[Lease](nil),
 		builtIn:  builtIn,
 	}
 	// A standby plans only when its webhook is called, and must still remember the last good state.
 	c.State.Subscribe(func(Change[Document]) { c.SavedState() })
+	c.Identity.Subscribe(func(Change[string]) { c.SavedState() })
 	return c
 }
 
 func (c *Cache) errs() []error {
-	return []error{c.Policies.Err(), c.Pools.Err(), c.Claims.Err(), c.Nodes.Err(), c.Events.Err(), c.State.Err(), c.Catalog.Err()}
+	_, identityErr := c.identity()
+	return []error{c.Policies.Err(), c.Pools.Err(), c.Claims.Err(), c.Nodes.Err(), c.Events.Err(), c.State.Err(), c.Catalog.Err(), identityErr}
+}
+
+// identity returns the cluster's UID. Without the permission that is "", and every state is believed.
+func (c *Cache) identity() (string, error) {
+	err := c.Identity.Err()
+	if uid, known := c.Identity.Get(metav1.NamespaceSystem); known || apierrors.IsForbidden(err) {
+		return uid, nil
+	}
+	return "", err
 }
 
 // Loaded reports whether the first attempt to load every table has ended, well or not.
 func (c *Cache) Loaded() bool {
-	return !slices.ContainsFunc(c.errs(), func(err error) bool { return errors.Is(err, ErrNotLoaded) })
+	return !slices.ContainsFunc(append(c.errs(), c.Leases.Err()), func(err error) bool { return errors.Is(err, ErrNotLoaded) })
 }
 
 // WaitUntilLoaded returns once Loaded is true, or the context has ended.
@@ -66,6 +84,14 @@ func (c *Cache) KarpenterMissing() bool {
 	return apierrors.IsNotFound(c.Pools.Err()) || apierrors.IsNotFound(c.Claims.Err())
 }
 
+// Recognize makes up for a lost annotation from the saved state.
+func (c *Cache) Recognize(pool plan.Pool) plan.Pool {
+	if !pool.Rendered() {
+		return pool
+	}
+	return pool.Recognize(c.SavedState().State.Entries)
+}
+
 // Facts joins a pool with its cached NodeClaims and Nodes.
 func (c *Cache) Facts(pool plan.Pool) plan.PoolFacts {
 	return c.FactsWith(pool, c.Claims.InPool(pool.Name))
@@ -73,7 +99,7 @@ func (c *Cache) Facts(pool plan.Pool) plan.PoolFacts {
 
 // FactsWith joins a pool with NodeClaims that were just read.
 func (c *Cache) FactsWith(pool plan.Pool, claims []NodeClaim) plan.PoolFacts {
-	f := plan.PoolFacts{Pool: pool, Nodes: c.Nodes.InPool(pool.Name), Claims: make([]plan.Claim, len(claims))}
+	f := plan.PoolFacts{Pool: c.Recognize(pool), Nodes: c.Nodes.InPool(pool.Name), Claims: make([]plan.Claim, len(claims))}
 	for i, claim := range claims {
 		f.Claims[i] = claim.Claim
 		f.Claims[i].Node, _ = c.Nodes.Get(claim.NodeName)
@@ -98,7 +124,8 @@ func (c *Cache) AllFacts() []plan.PoolFacts {
 
 // Observations returns what resolve.Learn can learn from.
 func (c *Cache) Observations(sighting resolve.Sighting, now time.Time) resolve.Observations {
-	return resolve.Observations{Nodes: c.Nodes.All(), Events: c.Events.All(), Sighting: sighting, Now: now}
+	uid, _ := c.identity()
+	return resolve.Observations{Cluster: uid, Nodes: c.Nodes.All(), Events: c.Events.All(), Sighting: sighting, Now: now}
 }
 
 // Region returns the region of the cluster's nodes, or "".

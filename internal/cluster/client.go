@@ -115,14 +115,17 @@ func (c *Client) GetNode(ctx context.Context, name string) (resolve.Node, error)
 	return DecodeNode(node), nil
 }
 
-// ProtectedPod names a pod on a node that is marked do-not-disrupt, or returns "".
+// ProtectedPod names a pod on a node that is marked do-not-disrupt, or returns "". Like Karpenter, it ignores
+// pods that have finished or are being deleted.
 func (c *Client) ProtectedPod(ctx context.Context, node string) (string, error) {
 	pods, err := c.core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", node).String()})
 	if err != nil {
 		return "", fmt.Errorf("cannot list the pods on %s: %w", node, err)
 	}
 	for i := range pods.Items {
-		if pod := &pods.Items[i]; doNotDisrupt(pod) {
+		pod := &pods.Items[i]
+		finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+		if doNotDisrupt(pod) && !finished && pod.DeletionTimestamp == nil {
 			return pod.Namespace + "/" + pod.Name, nil
 		}
 	}

@@ -29,8 +29,10 @@ type feed[O object, F any] struct {
 	table    *Table[F]
 	pageSize int64
 	selector string
-	list     func(context.Context, metav1.ListOptions) (runtime.Object, error)
-	watch    func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	// key names an object's row.
+	key   func(metav1.Object) string
+	list  func(context.Context, metav1.ListOptions) (runtime.Object, error)
+	watch func(context.Context, metav1.ListOptions) (watch.Interface, error)
 	// decode returns nil for an object that tells nothing.
 	decode func(O) (*F, error)
 }
@@ -46,11 +48,10 @@ func (f *feed[O, F]) load(ctx context.Context) (string, error) {
 	for {
 		page, err := f.readPage(ctx, options, rows)
 		if err != nil {
-			if apierrors.IsNotFound(err) {
-				// Without its CRD there are no such objects.
-				f.table.Replace(nil, "")
+			if err = f.fail("list", err); apierrors.IsNotFound(err) {
+				f.table.Clear(err) // without its CRD there are no such objects
 			}
-			return "", f.fail("list", err)
+			return "", err
 		}
 		if options.Continue = page.GetContinue(); options.Continue == "" {
 			f.table.Replace(rows, page.GetResourceVersion())
@@ -69,7 +70,7 @@ func (f *feed[O, F]) readPage(ctx context.Context, options metav1.ListOptions, r
 	err = meta.EachListItem(page, func(item runtime.Object) error {
 		object, row, err := f.read(item)
 		if row != nil {
-			rows[object.GetName()] = *row
+			rows[f.key(object)] = *row
 		}
 		return err
 	})
@@ -155,7 +156,7 @@ func (f *feed[O, F]) watchFrom(ctx context.Context, resourceVersion string) (str
 			}
 		}
 		if event.Type != watch.Bookmark {
-			f.table.Observe(changed.GetName(), row, resourceVersion)
+			f.table.Observe(f.key(changed), row, resourceVersion)
 		}
 	}
 	if time.Since(started) < time.Second {

@@ -56,3 +56,22 @@ func failsSteadily(t *testing.T, refusal error) {
 		}
 	})
 }
+
+func TestAMissingCRDNeverPassesForHealthyAndEmpty(t *testing.T) {
+	table := newTable[string](nil)
+	table.Replace(map[string]string{"web": "a pool"}, "1")
+	changes := 0
+	table.Subscribe(func(Change[string]) {
+		if changes++; table.Err() == nil {
+			t.Errorf("the table is healthy with the rows %v", table.Names())
+		}
+	})
+	f := &feed[*corev1.Node, string]{table: table, list: func(context.Context, metav1.ListOptions) (runtime.Object, error) {
+		return nil, apierrors.NewNotFound(NodePools.GroupResource(), "")
+	}}
+	_, _ = f.load(t.Context())
+	first := changes
+	if _, _ = f.load(t.Context()); first == 0 || changes != first || len(table.Names()) > 0 {
+		t.Errorf("%d changes, %d more at the retry, and the rows %v", first, changes-first, table.Names())
+	}
+}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,8 +14,11 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
-// ErrNoState says that the state's ConfigMap does not exist.
-var ErrNoState = errors.New("it does not exist")
+// Why a state cannot be used, other than what is in it.
+var (
+	ErrNoState      = errors.New("it does not exist")
+	ErrOtherCluster = errors.New("it was saved in another cluster")
+)
 
 // SavedState is the state's ConfigMap as it was read.
 type SavedState struct {
@@ -22,9 +26,12 @@ type SavedState struct {
 	// Err says why the document cannot be used.
 	Err error
 	// State is the document's. Failing that it is the last good one, or else what the policies' status tells.
+	// A status that was restored along with another cluster's state tells nothing.
 	State resolve.State
 	// Remembered says that State comes from a good document, now or earlier.
 	Remembered bool
+	// Generation grows whenever Err, or anything that a planner reads of State, changes.
+	Generation uint64
 }
 
 // memo keeps what is costly to derive, and the last good catalogue and state.
@@ -34,6 +41,10 @@ type memo struct {
 	catalog         *catalog.Catalog
 	catalogErr      error
 	state           SavedState
+	// parsed and parseErr are what state.Document holds, and checkedFor the cluster that it was last compared with.
+	parsed     resolve.State
+	parseErr   error
+	checkedFor string
 
 	key     plannerKey
 	planner *plan.Planner
@@ -48,7 +59,7 @@ type plannerKey struct {
 func (c *Cache) Planner() *plan.Planner {
 	c.memo.Lock()
 	defer c.memo.Unlock()
-	key := plannerKey{policies: c.Policies.Edition(), state: c.State.Edition(), catalog: c.Catalog.Edition()}
+	key := plannerKey{policies: c.Policies.Edition(), state: c.savedState().Generation, catalog: c.Catalog.Edition()}
 	// Errors come before rows: a table that loads in between must not pass for a loaded, empty one.
 	unreadable, policiesErr := c.Unreadable(), c.Policies.Err()
 	if unreadable != nil {
@@ -81,6 +92,8 @@ func stateAdvice(err error) string {
 		return "The leader is about to create it."
 	case errors.Is(err, resolve.ErrNewerState):
 		return "Upgrade trunkcompat, or delete the ConfigMap to have it rebuilt from the policies' status."
+	case errors.Is(err, ErrOtherCluster):
+		return "The leader is about to replace it."
 	default:
 		return "The controller's next notice rewrites it, or delete it to have it rebuilt from the policies' status."
 	}
@@ -146,23 +159,42 @@ func (c *Cache) SavedState() SavedState {
 }
 
 func (c *Cache) savedState() SavedState {
-	saved := &c.memo.state
+	m, before := &c.memo, c.memo.state
 	document, exists := c.State.Get(StateConfigMap)
+	uid, identityErr := c.identity()
+	checkedFor := fmt.Sprint(exists, uid, identityErr)
+	if document == before.Document && checkedFor == m.checkedFor && before.Remembered {
+		return before
+	}
+	if document != before.Document {
+		m.parsed, m.parseErr = resolve.ParseState([]byte(document.Text))
+	}
+	saved := &m.state
+	saved.Document, m.checkedFor = document, checkedFor
 	switch {
 	case !exists:
 		saved.Err = ErrNoState
-	case document == saved.Document:
 	case document.Text == "":
 		saved.Err = errors.New("it has no key " + StateKey)
+	case m.parseErr != nil:
+		saved.Err = m.parseErr
+	case m.parsed.Cluster != "" && identityErr != nil:
+		saved.Err = identityErr
+	case m.parsed.Cluster != "" && uid != "" && m.parsed.Cluster != uid:
+		saved.Err = ErrOtherCluster
 	default:
-		var state resolve.State
-		if state, saved.Err = resolve.ParseState([]byte(document.Text)); saved.Err == nil {
-			saved.State, saved.Remembered = state, true
+		saved.Err, saved.State, saved.Remembered = nil, m.parsed, true
+	}
+	if !saved.Remembered {
+		saved.State = resolve.State{}
+		if !errors.Is(saved.Err, ErrOtherCluster) {
+			saved.State = resolve.Recover(c.Policies.All())
 		}
 	}
-	saved.Document = document
-	if !saved.Remembered {
-		saved.State = resolve.Recover(c.Policies.All())
+	// The record of entries changes with every write to a pool, and must not wake all the others.
+	before.State.Entries = saved.State.Entries
+	if fmt.Sprint(before.Err) != fmt.Sprint(saved.Err) || !reflect.DeepEqual(before.State, saved.State) {
+		saved.Generation++
 	}
 	return *saved
 }

@@ -111,7 +111,10 @@ func DecodeNodePool(object *unstructured.Unstructured) (NodePool, error) {
 	if lastApplied := annotations[corev1.LastAppliedConfigAnnotation]; pool.applier == kubectlManager {
 		pool.lastApplied = lastApplied
 	} else if pool.entryCameFrom(lastApplied) {
-		pool.Policies = nil
+		pool.Policies, pool.HandedOver = nil, true
+	}
+	if hasPolicies && names == "" && pool.Entry != nil {
+		pool.HandedOver = true
 	}
 	return pool, err
 }

@@ -34,7 +34,15 @@ type ownership struct {
 	// applied is every other field that it owns, with its live value.
 	applier string
 	applied json.RawMessage
+	// editor is a manager that has taken the list from a server-side applier by an update, as `kubectl edit` does.
+	editor string
 }
+
+// EditedByHand reports whether the list's server-side applier would now conflict with an edit.
+func (o ownership) EditedByHand() bool { return o.editor != "" }
+
+// ForgetEdit lets the next write take the list from its editor, so that the applier meets no conflict.
+func (o *ownership) ForgetEdit() { o.editor = "" }
 
 func readOwnership(object *unstructured.Unstructured) (ownership, error) {
 	o := ownership{managedFields: object.GetManagedFields()}
@@ -68,6 +76,9 @@ func readOwnership(object *unstructured.Unstructured) (ownership, error) {
 		}
 	}
 	o.ListShared = len(appliers) > 0 && owners > 1
+	if len(appliers) == 0 && slices.ContainsFunc(o.managedFields, isApplier) {
+		o.editor = o.ListManager
+	}
 	// Nothing tells which of several appliers is still in use. The fields of one that last applied another
 	// API version have other paths now, and applying in its name would delete those that have moved.
 	if len(appliers) != 1 || appliers[0].APIVersion != object.GetAPIVersion() {
@@ -80,6 +91,10 @@ func readOwnership(object *unstructured.Unstructured) (ownership, error) {
 }
 
 func isOurs(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == FieldManager }
+
+func isApplier(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == ""
+}
 
 func fieldsOf(entry metav1.ManagedFieldsEntry) (*fieldpath.Set, error) {
 	fields := &fieldpath.Set{}
@@ -101,7 +116,7 @@ func (o ownership) admittedFields(annotated bool) (entries []metav1.ManagedField
 	entries = o.othersFields()
 	changed = len(entries) != len(o.managedFields)
 	i := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == o.applier && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == ""
+		return entry.Manager == o.applier && isApplier(entry)
 	})
 	if i < 0 {
 		return entries, changed, nil

@@ -55,14 +55,14 @@ func (c *Client) GetPool(ctx context.Context, name string) (NodePool, error) {
 
 // AskWebhook sets only the revision annotation, and returns the pool as the webhook has left it.
 func (c *Client) AskWebhook(ctx context.Context, pool NodePool, revision string) (NodePool, error) {
-	return c.mergePool(ctx, pool.Name, newPoolPatch(pool).annotate(v1alpha1.RevisionAnnotation, revision), nil)
+	return c.mergePool(ctx, pool.Name, newPoolPatch(pool).annotate(v1alpha1.RevisionAnnotation, revision), asUs)
 }
 
 // ProbeWebhook reports whether the webhook sees writes to a pool. It stores nothing.
 func (c *Client) ProbeWebhook(ctx context.Context, name string) (bool, error) {
 	const unwanted = "probe"
 	patch := newPoolPatch(NodePool{}).annotate(v1alpha1.RevisionAnnotation, unwanted)
-	answer, err := c.mergePool(ctx, name, patch, []string{metav1.DryRunAll})
+	answer, err := c.mergePool(ctx, name, patch, metav1.PatchOptions{FieldManager: FieldManager, DryRun: []string{metav1.DryRunAll}})
 	return err == nil && answer.Revision != unwanted, err
 }
 
@@ -76,12 +76,19 @@ func (c *Client) PatchPool(ctx context.Context, pool NodePool, d plan.Decision) 
 		annotate(v1alpha1.PoliciesAnnotation, strings.Join(d.Policies, ",")).
 		annotate(v1alpha1.RevisionAnnotation, "")
 	switch listChanges := !d.Entry.Equal(pool.Entry) || pool.Untidy; {
-	case pool.applier != "" && (listChanges || len(d.Policies) > 0):
+	// A lost annotation is put back without an owner, or the deploy that dropped it would do so every time.
+	case pool.applier != "" && (listChanges || (len(d.Policies) > 0 && len(pool.Policies) > 0)):
 		return c.applyAsOwner(ctx, pool, list, d)
+	case listChanges && pool.EditedByHand():
+		// The list stays the editor's, so that the next unforced apply conflicts and does not erase the edit.
+		if patch.Spec.Template.Spec.Requirements = list; d.Entry == nil {
+			patch.annotate(v1alpha1.RevisionAnnotation, plan.NoEntryRevision)
+		}
+		return c.mergePool(ctx, pool.Name, patch, metav1.PatchOptions{FieldManager: pool.editor})
 	case listChanges:
 		patch.Spec.Template.Spec.Requirements = list
 	}
-	return c.mergePool(ctx, pool.Name, patch, nil)
+	return c.mergePool(ctx, pool.Name, patch, asUs)
 }
 
 // applyAsOwner writes the list under the name of the manager that applied it, along with the live
@@ -136,7 +143,7 @@ func (c *Client) TidyPool(ctx context.Context, pool NodePool) (NodePool, error) 
 		others = []metav1.ManagedFieldsEntry{{}}
 	}
 	patch.Metadata.ManagedFields = others
-	return c.mergePool(ctx, pool.Name, patch, nil)
+	return c.mergePool(ctx, pool.Name, patch, asUs)
 }
 
 // ReleasePool takes the operator's entry and annotations off a pool, and reports whether there was an
@@ -159,12 +166,13 @@ func (c *Client) ReleasePool(ctx context.Context, name string) (released bool, e
 	return released, err
 }
 
-func (c *Client) mergePool(ctx context.Context, name string, patch *poolPatch, dryRun []string) (NodePool, error) {
+var asUs = metav1.PatchOptions{FieldManager: FieldManager}
+
+func (c *Client) mergePool(ctx context.Context, name string, patch *poolPatch, options metav1.PatchOptions) (NodePool, error) {
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return NodePool{}, err
 	}
-	options := metav1.PatchOptions{FieldManager: FieldManager, DryRun: dryRun}
 	return decodedPool(c.dynamic.Resource(NodePools).Patch(ctx, name, types.MergePatchType, body, options))
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,19 +15,22 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
-// Load fills the cache once. What could not be read is left in each table's Err.
+// Load fills the cache once, but for the Leases. What could not be read is left in each table's Err.
 func (c *Client) Load(ctx context.Context, cache *Cache) {
-	c.each(cache, func(s source) { _, _ = s.load(ctx) })
+	each(c.sources(cache), func(s source) { _, _ = s.load(ctx) })
 }
 
 // Follow keeps the cache current until the context ends. It outlasts missing CRDs and permissions.
 func (c *Client) Follow(ctx context.Context, cache *Cache) {
-	c.each(cache, func(s source) { s.follow(ctx) })
+	leases := newFeed("the operators' Leases", c.dynamic.Resource(coordinationv1.SchemeGroupVersion.WithResource("leases")),
+		"metadata.name="+LeaseName, 0, cache.Leases, decodeLease)
+	leases.key = metav1.Object.GetNamespace
+	each(append(c.sources(cache), leases), func(s source) { s.follow(ctx) })
 }
 
-func (c *Client) each(cache *Cache, run func(source)) {
+func each(sources []source, run func(source)) {
 	var group sync.WaitGroup
-	for _, s := range c.sources(cache) {
+	for _, s := range sources {
 		group.Go(func() { run(s) })
 	}
 	group.Wait()
@@ -50,6 +54,8 @@ func (c *Client) sources(cache *Cache) []source {
 				}
 				return fact, nil
 			}),
+		newFeed("the namespace "+metav1.NamespaceSystem, c.core.Namespaces(), "metadata.name="+metav1.NamespaceSystem, 0, cache.Identity,
+			func(namespace *corev1.Namespace) (*string, error) { return new(string(namespace.UID)), nil }),
 		c.documentFeed(StateConfigMap, StateKey, cache.State),
 		c.documentFeed(CatalogConfigMap, CatalogKey, cache.Catalog),
 	}
@@ -68,11 +74,11 @@ type listWatcher[L runtime.Object] interface {
 
 func newFeed[L runtime.Object, O object, F any](
 	what string, from listWatcher[L], selector string, pageSize int64, table *Table[F], decode func(O) (*F, error),
-) source {
+) *feed[O, F] {
 	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return from.List(ctx, options)
 	}
-	return &feed[O, F]{what: what, table: table, pageSize: pageSize, selector: selector, list: list, watch: from.Watch, decode: decode}
+	return &feed[O, F]{what: what, table: table, pageSize: pageSize, selector: selector, key: metav1.Object.GetName, list: list, watch: from.Watch, decode: decode}
 }
 
 func customFeed[F any](

@@ -89,6 +89,13 @@ func (t *Table[F]) Edition() uint64 {
 
 // Replace sets all the rows, as of a resource version.
 func (t *Table[F]) Replace(rows map[string]F, resourceVersion string) {
+	t.replace(rows, resourceVersion, nil)
+}
+
+// Clear records that there are no rows, and why. It is one step, so that the table never passes for healthy and empty.
+func (t *Table[F]) Clear(err error) { t.replace(nil, "", err) }
+
+func (t *Table[F]) replace(rows map[string]F, resourceVersion string, err error) {
 	t.update(func() (changes []Change[F]) {
 		t.fed = sequence(resourceVersion)
 		clear(t.ahead)
@@ -100,7 +107,7 @@ func (t *Table[F]) Replace(rows map[string]F, resourceVersion string) {
 		for name, row := range rows {
 			changes = append(changes, t.set(name, &row)...)
 		}
-		return append(changes, t.setErr(nil)...)
+		return append(changes, t.setErr(err)...)
 	})
 }
 

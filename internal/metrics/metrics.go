@@ -61,6 +61,9 @@ func New(current func() *catalog.Catalog) *Metrics {
 	return m
 }
 
+// Withdraw stops the export of findings, until the next Publish.
+func (m *Metrics) Withdraw() { m.findings.Store(nil) }
+
 // Write counts an attempt to change a pool's entry.
 func (m *Metrics) Write(via Via, result WriteResult) {
 	m.writes.WithLabelValues(string(via), string(result)).Inc()

@@ -160,7 +160,7 @@ spec:
 		{"null-maps-that-others-fill", []step{applies("a", null), patches("b", others)}, applies("a", null)},
 		{"two-appliers", []step{applies("a", rich), applies("b", "")}, applies("a", rich)},
 		{"two-appliers-and-the-later-one-deploys", []step{applies("a", rich), applies("b", "")}, applies("b", "")},
-		{"list-taken-by-an-edit", []step{applies("a", rich), patches("kubectl-edit", edited)}, applies("a", rich)},
+		{"list-taken-by-an-edit", []step{applies("a", rich), patches("kubectl-edit", edited)}, patches("kubectl-edit", edited)},
 		{"no-managed-fields", []step{applies("a", rich), patches("b", "metadata: {managedFields: [{}]}")}, deploys(clientSide, rich)},
 		{"being-deleted", []step{applies("a", rich), func(t *testing.T, l *lab.Lab, name string) {
 			lab.Must(t, l.Client.Delete(t.Context(), fixture.Named(fixture.NodePoolKind, name)))

@@ -39,7 +39,7 @@ func (m Manager) WaitReady(ctx context.Context) error {
 // CheckPermissions fails if the manager has logged a request that RBAC refused.
 func (m Manager) CheckPermissions() error {
 	for line := range strings.Lines(m.Log()) {
-		if strings.Contains(line, "is forbidden") {
+		if strings.Contains(line, "is forbidden: User") {
 			return fmt.Errorf("the manager's RBAC lacks a permission: %s", line)
 		}
 	}

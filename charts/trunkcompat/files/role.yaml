@@ -13,6 +13,15 @@ rules:
   - watch
 - apiGroups:
   - ""
+  resourceNames:
+  - kube-system
+  resources:
+  - namespaces
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
   resources:
   - nodes
   verbs:
@@ -53,6 +62,15 @@ rules:
   verbs:
   - create
 - apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - trunkcompat-leader
+  resources:
+  - leases
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - events.k8s.io
   resources:
   - events
@@ -72,6 +90,7 @@ rules:
   resources:
   - nodepools
   verbs:
+  - create
   - get
   - list
   - patch
