@@ -1,13 +1,17 @@
 package simulation
 
 import (
+	"maps"
 	"math/bits"
 	"slices"
+	"strings"
 	"time"
 
 	"pgregory.net/rapid"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
 // kind says what an action may lead to.
@@ -37,12 +41,18 @@ var actions = []action{
 	{2, realChange, finishBooting},
 	{3, realChange, removeNode},
 	{4, realChange, changePlatform},
+	{1, realChange, upgradeQuietly},
 	{1, realChange, changeController},
 	{1, realChange, deliverLateEvents},
 	{2, realChange, forgeBelievably},
 	{8, realChange, changePolicy},
 	{1, realChange, deletePolicy},
 	{5, realChange, changePool},
+	{3, realChange, editAndUndo},
+	{2, realChange, loseAnnotations},
+	{1, realChange, healExportedPool},
+	{1, realChange, addAdmissionRule},
+	{1, realChange, restoreAnotherClustersState},
 	{1, realChange, changeCatalog},
 	{3, revert, redeploy},
 	{2, nonEvent, expireEvents},
@@ -153,6 +163,37 @@ func changePlatform(w *world, t *rapid.T) {
 	w.restartController(t)
 }
 
+// upgradeQuietly is an upgrade of which the operator hears only from EKS.
+func upgradeQuietly(w *world, _ *rapid.T) {
+	next := min(w.rung+1, len(ladder)-1)
+	hasRow := slices.ContainsFunc(w.viewOf(w.leader).policies, func(p policy) bool {
+		return slices.ContainsFunc(p.Spec.PlatformVersions, func(row v1alpha1.PlatformVersion) bool {
+			return platform(row.KubernetesVersion, row.PlatformVersion) == ladder[next].platform
+		})
+	})
+	w.wait(2 * time.Hour)
+	atRest := w.settle() && w.healthy() && !w.awsDown && !w.viewOf(w.leader).unreadable
+	before := w.viewOf(w.leader)
+	w.moveTo(next)
+	w.tell("EKS is on %s, and the controller sends nothing", ladder[next].platform)
+	w.wait(2 * time.Hour)
+	entries := maps.Clone(w.manifests)
+	if w.settle(); !atRest || hasRow {
+		return
+	}
+	for name, p := range entries {
+		// A pool that had no entry, or a policy that had no version, may now get its first.
+		if c := before.council(p); !p.annotated() || !c.mayWiden() {
+			continue
+		}
+		for _, instanceType := range instanceTypes {
+			if p.canLaunch(instanceType) && !w.manifests[name].canLaunch(instanceType) {
+				w.breaks(neverWorse, "the upgrade alone closed %s in %s", instanceType, name)
+			}
+		}
+	}
+}
+
 func changeController(w *world, t *rapid.T) {
 	w.controller = pick(t, builds...)
 	w.restartController(t)
@@ -248,6 +289,18 @@ func spoilState(w *world, t *rapid.T) {
 		w.tell("the state becomes %s", text)
 		w.putDocument(w.state, cluster.StateConfigMap, text)
 	}
+	if pick(t, false, true) {
+		replaceLeader(w, t)
+	}
+}
+
+func restoreAnotherClustersState(w *world, t *rapid.T) {
+	w.tell("the state of another cluster is restored")
+	at := resolve.Moment{Time: w.stamp()}
+	w.putDocument(w.state, cluster.StateConfigMap, strings.Replace(string(must(resolve.State{
+		Notice: resolve.Notice{Version: "v1.9.0", FirstSeen: at.Time, At: at},
+		Proven: map[string]resolve.Proof{"m5.huge": {}},
+	}.Marshal())), "{", `{"cluster": "another",`, 1))
 	if pick(t, false, true) {
 		replaceLeader(w, t)
 	}

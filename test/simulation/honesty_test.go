@@ -141,9 +141,15 @@ func (w *world) checkStatus(v view, p *policy) {
 		w.breaks(honest, "%s reports %s from %s (exact: %t), and should report %s from %s (exact: %t)",
 			p.Name, told.text, told.source, told.exact, want.text, want.source, want.exact)
 	}
+	for _, node := range status.OffendingNodes {
+		if m := w.machine(node.Name); m != nil && m.hasPodENI {
+			w.breaks(honest, "%s calls %s offending, which has a trunk", p.Name, m.name)
+		}
+	}
 	if !ready {
 		return
 	}
+	w.checkClosedTypesAreTold(v, p)
 	for _, name := range poolNames {
 		pool := w.manifests[name]
 		if pool == nil || !selects(p, pool) {
@@ -157,6 +163,22 @@ func (w *world) checkStatus(v view, p *policy) {
 		for _, m := range w.machines {
 			if m.pool == name && m.stuck(p.Spec.StuckNodeClaims.After.Duration, w.now()) {
 				w.breaks(honest, "%s is Ready while %s is stuck", p.Name, m.name)
+			}
+		}
+	}
+}
+
+// checkClosedTypesAreTold requires a word about each pool whose entry, being unable to widen, closes an allowed type.
+func (w *world) checkClosedTypesAreTold(v view, p *policy) {
+	for _, reported := range p.Status.NodePools {
+		pool := w.manifests[reported.Name]
+		c := v.council(pool).unsuspended()
+		if reported.Message != "" || pool.rendered() || !slices.ContainsFunc(c.all, func(j judge) bool { return j.Name == p.Name }) {
+			continue
+		}
+		for _, name := range instanceTypes {
+			if pool.userAdmits(name) && !pool.canLaunch(name) && c.permits(name) && v.catalogued(name) {
+				w.breaks(honest, "%s is allowed and closed in %s, and %s says nothing", name, reported.Name, p.Name)
 			}
 		}
 	}

@@ -110,6 +110,10 @@ func (p *pool) rendered() bool { return p.entry() != nil && !p.annotated() }
 func (w *world) userWrites(incoming *pool) {
 	stored := w.manifests[incoming.Metadata.Name]
 	admitted, by := w.admit(stored, incoming, "kubectl")
+	if w.ruleRefuses(admitted) {
+		w.checkRefusal(admitted, by)
+		return
+	}
 	if by != nil {
 		w.checkWrite(w.viewOf(by), stored, incoming, admitted)
 	}
@@ -149,7 +153,7 @@ func (w *world) storePool(p *pool) {
 	if meta.ResourceVersion = w.revision.next(); meta.UID == "" {
 		meta.UID = types.UID(meta.ResourceVersion)
 	}
-	w.manifests[meta.Name] = p
+	w.manifests[meta.Name], w.everOurs[entryKey(p)] = p, w.everOurs[entryKey(p)] || p.annotated()
 	w.pools.put(meta.Name, must(cluster.ParseNodePool(p.json())), meta.ResourceVersion)
 }
 
@@ -195,6 +199,9 @@ func (w *world) patchPool(name string, patch []byte, fieldManager string, dryRun
 		return http.StatusConflict, nil
 	}
 	admitted, _ := w.admit(stored, incoming, fieldManager)
+	if w.ruleRefuses(admitted) {
+		return http.StatusForbidden, nil
+	}
 	if !dryRun {
 		w.writes++
 		w.checkWrite(w.viewOf(w.leader), stored, stored, admitted)

@@ -24,8 +24,14 @@ const (
 func (w *world) checkWrite(v view, stored, incoming, written *pool) {
 	w.checkUsersPart(incoming, written)
 	// Asking a webhook that is down changes only an annotation, and the direct patch follows.
-	if incoming != stored || !reflect.DeepEqual(stored.entry(), written.entry()) {
+	byUser := incoming != stored
+	if byUser || !reflect.DeepEqual(stored.entry(), written.entry()) {
 		w.checkNotStarved(written)
+	}
+
+	stored, incoming = w.annotatedAgain(stored), w.annotatedAgain(incoming)
+	if byUser && w.has(admissionRule) && written.entry() == nil {
+		return // Allowance: a deploy matters more than the entry.
 	}
 
 	// Every deploy arrives without the entry, so what stays as it is, is the stored one.
@@ -63,6 +69,8 @@ func (w *world) checkWrite(v view, stored, incoming, written *pool) {
 // replacesNodes reports whether a rendered entry lacks a running type that the stored pool can launch.
 // The operator then keeps its own entry.
 func (w *world) replacesNodes(v view, stored, rendered *pool) bool {
+	// Names only suggest an architecture, so that requirement never counts against a running node.
+	stored = stored.with(slices.DeleteFunc(slices.Clone(stored.list()), func(r requirement) bool { return r.Key == keyArch })...)
 	return len(v.council(rendered).all) > 0 && slices.ContainsFunc(instanceTypes, func(name string) bool {
 		return stored.canLaunch(name) && !rendered.entry().admits(name) && w.runs(stored.Metadata.Name, name)
 	})
@@ -100,6 +108,7 @@ func (w *world) checkOpened(c council, stored, prior, written *pool, starved boo
 		case prior.canLaunch(name) || !written.canLaunch(name):
 		case !c.mayWiden() && !starved:
 			w.breaks(failureIsInert, "%s was opened in %s while one of its policies is unresolved or suspended", name, prior.Metadata.Name)
+		case w.keptByTrunk(c, prior.Metadata.Name, name):
 		case stored.entry().admits(name) && w.runs(prior.Metadata.Name, name):
 			// The stored entry held it. A hold takes no account of architecture, which names only suggest.
 		case !c.permits(name) && !stored.keepsOpen(name):
@@ -115,7 +124,9 @@ func (w *world) checkClosed(c council, stored, prior, written *pool) {
 		case !prior.canLaunch(name) || written.canLaunch(name):
 		case c.permits(name):
 			w.breaks(neverWorse, "%s was closed in %s, and is allowed", name, pool)
-		case !stored.canLaunch(name) || !w.runs(pool, name):
+		case w.keptByTrunk(c, pool, name) && len(w.watchFaults) == 0: // Allowance: a trunk is seen only through the watch on Nodes.
+			w.breaks(neverWorse, "%s was closed in %s for lack of support, and one of its nodes has a trunk", name, pool)
+		case !stored.keepsOpen(name) || !w.runs(pool, name):
 		case w.holdHasEnded(c, pool, name):
 			w.endedHolds[hold{pool, name}] = true
 			w.replaced++
@@ -129,6 +140,13 @@ func (w *world) runs(pool, instanceType string) bool {
 	return slices.ContainsFunc(w.machines, func(m *machine) bool { return m.pool == pool && m.instanceType == instanceType && m.holds() })
 }
 
+// keptByTrunk reports whether a type lacks only support, and runs in the pool on a node that has a trunk.
+func (w *world) keptByTrunk(c council, pool, instanceType string) bool {
+	return !c.objects(instanceType, func(v verdict) bool { return !v.lacksSupport }) && slices.ContainsFunc(w.machines, func(m *machine) bool {
+		return m.pool == pool && m.instanceType == instanceType && m.holds() && m.hasPodENI
+	})
+}
+
 // holdHasEnded believes the state's list of ended holds, since checkSave has judged each as it was added.
 func (w *world) holdHasEnded(c council, pool, instanceType string) bool {
 	return (slices.Contains(c.view.state.EndedHolds[pool], instanceType) && c.replaceNodes != v1alpha1.ReplaceNever) ||
@@ -139,7 +157,8 @@ func (w *world) holdHasEnded(c council, pool, instanceType string) bool {
 
 func (w *world) held(c council, stored *pool, instanceType string) bool {
 	name := stored.Metadata.Name
-	return stored.keepsOpen(instanceType) && w.runs(name, instanceType) && !w.holdHasEnded(c, name, instanceType)
+	return w.keptByTrunk(c, name, instanceType) ||
+		(stored.keepsOpen(instanceType) && w.runs(name, instanceType) && !w.holdHasEnded(c, name, instanceType))
 }
 
 // entryMightStarve reports whether promise 2 can excuse a pool from having the entry that its policies want.
@@ -172,7 +191,7 @@ func (w *world) checkPoolAtRest(v view, p *pool) {
 			if !launchable && p.userAdmits(instanceType) && c.mayWiden() && !p.rendered() {
 				w.breaks(neverWorse, "%s is allowed, but stays closed in %s", instanceType, name)
 			}
-		case !launchable || blocked:
+		case !launchable || blocked || w.keptByTrunk(c, name, instanceType):
 		case !w.held(c, p, instanceType):
 			w.breaks(closedByDefault, "%s can launch %s, which is neither allowed nor held", name, instanceType)
 		case w.endedHolds[hold{name, instanceType}] && c.replaceNodes == v1alpha1.ReplaceNever:

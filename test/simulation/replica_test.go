@@ -42,6 +42,8 @@ func (w *world) newReplica() *replica {
 		&feed[cluster.Document]{store: w.state, table: c.State},
 		&feed[cluster.Document]{store: w.catalog, table: c.Catalog},
 	}}
+	c.Identity.Replace(map[string]string{"kube-system": "this"}, "")
+	c.Leases.Replace(nil, "")
 	c.State.Subscribe(func(change cluster.Change[cluster.Document]) {
 		if change.After != nil && w.goodStates[change.After.Text] != nil {
 			r.lastState = change.After.Text

@@ -50,6 +50,12 @@ type version struct {
 	exact  bool
 	// couldBe is empty while the version is unknown.
 	couldBe []release
+	// oneTable says that types are judged by a single release: an exact one, or one that was before an upgrade.
+	oneTable bool
+	// stands says that the version is one from before an upgrade.
+	stands bool
+	// stillOpen are the releases of a version from before an upgrade, where a higher bound has overtaken it.
+	stillOpen []release
 }
 
 // comparePlatforms relies on the ladder's numbers all having the same width.
@@ -68,30 +74,43 @@ func (v view) version(spec *policySpec) version {
 	case notice.Version != "" && (notice.Platform == catalog.Platform{} || comparePlatforms(notice.Platform, on) == 0):
 		return v.lookUp(notice.Version, v1alpha1.SourceNodeEvent, true)
 	}
-	highest, source := "", v1alpha1.SourcePlatformVersion
-	raise := func(bound string, from v1alpha1.VersionSource) {
+	// What was certain on an earlier platform stands. The latest such platform counts, and on it a notice before a row.
+	standing, standingSource := "", v1alpha1.SourcePlatformVersion
+	if notice.Version != "" && comparePlatforms(notice.Platform, on) < 0 {
+		standing, standingSource = notice.Version, v1alpha1.SourceEarlierNodeEvent
+	}
+	for _, row := range spec.PlatformVersions {
+		from := platform(row.KubernetesVersion, row.PlatformVersion)
+		if slices.Contains(v.state.EarlierPlatforms, from) && (standing == "" || comparePlatforms(from, notice.Platform) > 0) {
+			standing, standingSource = string(row.ControllerVersion), v1alpha1.SourcePlatformVersion
+		}
+	}
+	highest, source := standing, standingSource
+	raise := func(bound string) {
 		if buildIndex(bound) > buildIndex(highest) {
-			highest, source = bound, from
+			highest, source = bound, v1alpha1.SourcePlatformVersion
 		}
 	}
 	// Without AWS, the platform could be the first of its Kubernetes version.
 	lowest := platform(on.KubernetesVersion, cmp.Or(on.PlatformVersion, "eks.1"))
 	for _, row := range spec.PlatformVersions {
 		if from := platform(row.KubernetesVersion, row.PlatformVersion); from == on {
-			return v.lookUp(string(row.ControllerVersion), source, true)
+			return v.lookUp(string(row.ControllerVersion), v1alpha1.SourcePlatformVersion, true)
 		} else if from.KubernetesVersion == on.KubernetesVersion && comparePlatforms(from, lowest) <= 0 {
-			raise(string(row.ControllerVersion), source)
+			raise(string(row.ControllerVersion))
 		}
 	}
 	for _, r := range ladder {
 		if r.platform == lowest {
-			raise(r.atLeast, source)
+			raise(r.atLeast)
 		}
 	}
-	if comparePlatforms(notice.Platform, on) < 0 {
-		raise(notice.Version, v1alpha1.SourceEarlierNodeEvent)
+	found := v.lookUp(highest, source, highest == standing)
+	found.exact, found.stands = false, standing != "" && highest == standing
+	if highest != standing {
+		found.stillOpen = v.lookUp(standing, source, true).couldBe
 	}
-	return v.lookUp(highest, source, false)
+	return found
 }
 
 func (v view) lookUp(text string, source v1alpha1.VersionSource, exactSource bool) version {
@@ -101,7 +120,7 @@ func (v view) lookUp(text string, source v1alpha1.VersionSource, exactSource boo
 	b := builds[buildIndex(text)]
 	found := version{text: text, source: source, couldBe: v.releases[min(b.release, len(v.releases)-1):]}
 	if found.exact = exactSource && b.tagged && b.release < len(v.releases); found.exact {
-		found.couldBe = found.couldBe[:1]
+		found.couldBe, found.oneTable = found.couldBe[:1], true
 	}
 	return found
 }
@@ -113,7 +132,7 @@ func (v view) catalogued(name string) bool {
 // verdict is one policy's view of one type.
 type verdict struct {
 	// permitted is allowed, or under Denylist unheard of.
-	permitted, included, excluded, unsupported, inDoubt bool
+	permitted, included, excluded, unsupported, inDoubt, lacksSupport bool
 }
 
 // judge is a policy with its version.
@@ -136,23 +155,24 @@ func (j judge) verdict(name string) verdict {
 	}
 	_, proven := j.view.state.Proven[name]
 	_, rejected := j.view.state.Rejected[name]
-	supporting := 0
-	for _, r := range j.version.couldBe {
-		if r.supports(name) {
-			supporting++
-		}
+	supportedBy := func(releases []release) (some, all bool) {
+		lacking := slices.DeleteFunc(slices.Clone(releases), func(r release) bool { return r.supports(name) })
+		return len(lacking) < len(releases), len(releases) > 0 && len(lacking) == 0
 	}
+	maybe, surely := supportedBy(j.version.couldBe)
+	maybeBefore, surelyBefore := supportedBy(j.version.stillOpen)
 	known := len(j.version.couldBe) > 0
 	inBase := rules.Base == v1alpha1.BaseCompatible || (rules.Base == v1alpha1.BaseTrunking && name != neverTrunks)
-	mightBeSupported := supporting > 0 || (!catalogued && !j.version.exact)
+	mightBeSupported := maybe || (!catalogued && !j.version.oneTable)
 
 	v := verdict{included: slices.ContainsFunc(rules.Include, matches), excluded: slices.ContainsFunc(rules.Exclude, matches)}
-	v.unsupported = rejected || (known && !proven && !v.included && !mightBeSupported)
+	v.unsupported = rejected || (known && !proven && !v.included && !mightBeSupported && !maybeBefore)
 	if v.excluded || rejected {
 		return v
 	}
-	allowed := v.included || (rules.Base != v1alpha1.BaseNone && proven) || (inBase && known && supporting == len(j.version.couldBe))
+	allowed := v.included || (rules.Base != v1alpha1.BaseNone && proven) || (inBase && (surely || surelyBefore))
 	v.permitted = allowed || (j.Spec.Strategy == v1alpha1.StrategyDenylist && !catalogued)
+	v.lacksSupport = !allowed && rules.Base != v1alpha1.BaseNone
 	v.inDoubt = !allowed && inBase && mightBeSupported
 	return v
 }
@@ -263,9 +283,7 @@ func (p *pool) userAdmits(name string) bool {
 func (p *pool) canLaunch(name string) bool { return p.userAdmits(name) && p.entry().admits(name) }
 
 // keepsOpen also counts a type that only the user's own requirements rule out: that edit may be undone.
-func (p *pool) keepsOpen(name string) bool {
-	return p.canLaunch(name) || (p.entry() != nil && p.entry().admits(name))
-}
+func (p *pool) keepsOpen(name string) bool { return p.entry().admits(name) }
 
 // starves reports whether a pool that is held to some types has nothing to launch, or breaks its minValues.
 func (p *pool) starves(heldTo func(string) bool) bool {

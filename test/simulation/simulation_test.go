@@ -42,6 +42,9 @@ func TestPromises(t *testing.T) {
 		steps, writes, replaced, deleted = steps+len(w.history)-1, writes+w.writes, replaced+w.replaced, deleted+w.deleted
 	})
 	t.Logf("%d steps led to %d writes, %d ended holds and %d deleted NodeClaims", steps, writes, replaced, deleted)
+	if !t.Failed() && (replaced == 0 || deleted == 0) {
+		t.Error("the run ended no hold or deleted no NodeClaim, so those guards went untested")
+	}
 }
 
 // step lets one thing happen and the operator react. Its writes are judged as it makes them, and the
@@ -56,7 +59,7 @@ func (w *world) step(t *rapid.T, a action) {
 	if a.kind == realChange || w.lagging() {
 		clear(w.endedHolds)
 	}
-	if a.kind == realChange || a.kind == revert {
+	if a.kind == realChange || a.kind == revert || w.has(admissionRule) {
 		w.calm = nil
 	}
 

@@ -135,6 +135,10 @@ func changePool(w *world, t *rapid.T) {
 	case how == "rendered":
 		p = stored.with(append(p.list(), pick(t, in(keyType, marker, "c6g.large", "m5.large"), in(keyType, marker, "c3.large", "m5.large", "r8a.large")))...)
 		p.Metadata.Annotations = nil
+		if w.everOurs[entryKey(p)] {
+			w.tell("pool %s is not rendered, since nothing would tell that entry from the operator's", name)
+			return
+		}
 	}
 	p.Metadata.Labels = map[string]string{"team": team}
 	w.tell("pool %s of team %s is %s: %v", name, team, how, p.list())

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
@@ -36,6 +37,10 @@ type witness struct {
 	goodStates map[string]*resolve.State
 	lastState  string
 
+	// lastAnnotated is a pool as it was before loseAnnotations, and everOurs has each entry that the operator wrote.
+	lastAnnotated *pool
+	everOurs      map[string]bool
+
 	calm       calm
 	endedHolds map[hold]bool
 	deletions  []time.Time
@@ -56,7 +61,7 @@ type notice struct {
 func newWitness() witness {
 	return witness{
 		trunked: map[string]time.Time{}, refused: map[string]time.Time{},
-		goodStates: map[string]*resolve.State{}, endedHolds: map[hold]bool{},
+		goodStates: map[string]*resolve.State{}, endedHolds: map[hold]bool{}, everOurs: map[string]bool{},
 	}
 }
 
@@ -143,8 +148,9 @@ func (w *world) sawRest() {
 //
 // Allowance: what is in neither the policies' status nor the cluster is then gone. That is which holds
 // have ended, the recent deletions, when the notices came, and a version too old for status to show.
+// So is a version from before an upgrade, where status shows a platform's bound or row in its place.
 func (w *world) sawAmnesia() {
-	if lost := w.goodStates[w.lastState]; lost != nil && lost.Notice.Version == builds[0].version {
+	if lost := w.goodStates[w.lastState]; lost != nil && (lost.Notice.Version == builds[0].version || w.hidesStandingVersion(lost)) {
 		w.calm = nil
 	}
 	w.heard, w.evidenceSince, w.deletions, w.misled = time.Time{}, time.Time{}, nil, true
@@ -155,4 +161,13 @@ func (w *world) sawAmnesia() {
 			n.platforms = append(n.platforms, on)
 		}
 	}
+}
+
+func (w *world) hidesStandingVersion(lost *resolve.State) bool {
+	v := w.viewOf(w.leader)
+	v.state = lost
+	return slices.ContainsFunc(v.policies, func(p policy) bool {
+		version := v.version(&p.Spec)
+		return version.source == v1alpha1.SourcePlatformVersion && !version.exact && (version.stands || len(version.stillOpen) > 0)
+	})
 }

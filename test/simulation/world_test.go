@@ -33,6 +33,7 @@ const (
 	repliesLost      fault = "writes succeed but their replies are lost"
 	webhookDown      fault = "the webhook is unreachable"
 	catalogCorrupt   fault = "the catalogue's ConfigMap is corrupt"
+	admissionRule    fault = "an admission rule refuses lists with " + forbiddenType
 )
 
 // watchFault is a watch that lags, or fails, in one of the two replicas.

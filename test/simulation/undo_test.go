@@ -1,0 +1,45 @@
+package simulation
+
+import (
+	"maps"
+	"slices"
+
+	"pgregory.net/rapid"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+)
+
+// editAndUndo deploys other requirements, lets the operator react, and deploys the old ones again.
+func editAndUndo(w *world, t *rapid.T) {
+	name, shape := pickPoolName(t), pick(t, shapes...)
+	meanwhile := pick(t, "nothing", "nothing", "suspension", "a corrupt catalogue")
+	before := w.manifests[name]
+	if before == nil || before.rendered() || !w.rested || !w.healthy() {
+		w.tell("pool %s is not at rest, so nobody edits it", name)
+		return
+	}
+	w.tell("pool %s is applied with %v, and after %s as it was", name, shape, meanwhile)
+	w.userWrites(before.with(shape...))
+	w.settle()
+	switch meanwhile {
+	case "suspension":
+		for _, policy := range slices.Sorted(maps.Keys(w.policies.rows)) {
+			w.editPolicy(policy, func(spec *v1alpha1.TrunkCompatibilityPolicySpec) { spec.Suspend = true })
+		}
+	case "a corrupt catalogue":
+		w.faults[catalogCorrupt] = 2
+		w.publishCatalog()
+	}
+	w.settle()
+	w.userWrites(w.manifests[name].with(before.users()...))
+	w.settle()
+
+	after := w.manifests[name]
+	c := w.viewOf(w.leader).council(after).unsuspended()
+	for _, instanceType := range instanceTypes {
+		if w.runs(name, instanceType) && before.canLaunch(instanceType) && !after.canLaunch(instanceType) && !w.endedHolds[hold{name, instanceType}] &&
+			!w.holdHasEnded(c, name, instanceType) {
+			w.breaks(neverWorse, "the edit of %s was undone, and its running %s stays closed", name, instanceType)
+		}
+	}
+}
