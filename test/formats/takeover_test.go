@@ -1,0 +1,84 @@
+package formats
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/hack/kubeyaml"
+	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
+)
+
+func TestMain(m *testing.M) { lab.Main(m, lab.ManagerProgram) }
+
+// The sample is a cluster as the manager of commit 5b05002 left it, after its events had expired.
+func TestAClusterOfTheFirstReleaseIsTakenOverUnchanged(t *testing.T) {
+	text, err := os.ReadFile("testdata/v1-cluster/objects.yaml")
+	check(t, err)
+	objects, err := kubeyaml.Decode(text)
+	check(t, err)
+	l := lab.New(t, lab.Options{Operator: true})
+	for _, object := range objects {
+		stored := object.DeepCopy()
+		if stored.GetKind() == v1alpha1.Kind {
+			unstructured.RemoveNestedField(stored.Object, "status") // so that the one below is the new manager's own
+		}
+		check(t, l.Create(t.Context(), stored))
+	}
+	pools := func() []unstructured.Unstructured {
+		list := fixture.ListOf(fixture.NodePoolKind)
+		check(t, l.Client.List(t.Context(), list))
+		return list.Items
+	}
+	state := func() (fields map[string]json.RawMessage) {
+		stored := &corev1.ConfigMap{}
+		check(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(lab.State("")), stored))
+		check(t, json.Unmarshal([]byte(stored.Data[cluster.StateKey]), &fields))
+		return fields
+	}
+	poolsBefore, stateBefore := pools(), state()
+
+	l.StartWithWebhook("--cluster-name=" + awsapi.ClusterName)
+	for _, name := range []string{"shop", "data"} {
+		var released v1alpha1.TrunkCompatibilityPolicy
+		check(t, objects.Into(v1alpha1.Kind+"/"+name, &released))
+		var got lab.Status
+		check(t, l.WaitPolicy(t.Context(), name, func(s lab.Status) bool { got = s; return true }))
+		same(t, name, findings(released.Status), findings(got))
+	}
+	lab.Eventually(t, func() error {
+		if fields := state(); fields["cluster"] == nil || fields["entries"] == nil {
+			return errors.New("the state has yet to gain the cluster's UID and the record of entries")
+		}
+		return nil
+	})
+	time.Sleep(time.Second) // a write to a pool would come with those
+
+	same(t, "the pools", poolsBefore, pools())
+	stateAfter := state()
+	delete(stateAfter, "cluster")
+	delete(stateAfter, "entries")
+	same(t, "the state", stateBefore, stateAfter)
+}
+
+// findings is a status without its times and sentences.
+func findings(s lab.Status) lab.Status {
+	for i := range s.Conditions {
+		c := &s.Conditions[i]
+		c.Message, c.LastTransitionTime.Time = "", time.Time{}
+	}
+	for i := range s.NodePools {
+		s.NodePools[i].Message = ""
+	}
+	return s
+}
