@@ -43,7 +43,7 @@ func TestTheChartHoldsItsSources(t *testing.T) {
 }
 
 func TestKustomizeInstallsWhatTheChartDoes(t *testing.T) {
-	for dir, flags := range map[string][]string{"config/default": {"--no-hooks"}, "config/monitoring": {"--no-hooks", withMonitoring}} {
+	for dir, flags := range map[string][]string{"config/default": nil, "config/monitoring": {withMonitoring}} {
 		built := contents(decode(t, kustomize(t, lab.Path(dir))))
 		delete(built, "Namespace/"+namespace)
 		if diff := cmp.Diff(contents(renderChart(t, flags...)), built); diff != "" {
@@ -53,7 +53,8 @@ func TestKustomizeInstallsWhatTheChartDoes(t *testing.T) {
 }
 
 func TestNoRoleGrantsTooMuch(t *testing.T) {
-	objects := renderChart(t)
+	objects := renderWithHooks(t)
+	typed[rbacv1.Role](t, objects, "Role/trunkcompat-release")
 	for _, object := range objects {
 		if !strings.HasSuffix(object.GetKind(), "Role") {
 			continue
@@ -77,7 +78,7 @@ func TestNoRoleGrantsTooMuch(t *testing.T) {
 func TestPodsAreRestrictedAndBounded(t *testing.T) {
 	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
 	lab.Must(t, err)
-	chart := renderChart(t)
+	chart := renderWithHooks(t)
 	withSecret := renderChart(t, "--set=webhook.certSecretName=mine,webhook.annotations.inject=yes")
 	for name, pod := range map[string]corev1.PodTemplateSpec{
 		"the operator":              typed[appsv1.Deployment](t, chart, "Deployment/trunkcompat").Spec.Template,

@@ -28,7 +28,7 @@ func TestValuesTakeEffect(t *testing.T) {
 			unwanted: []string{"monitoring.coreos.com", "caBundle", "trunkcompat-dashboard", "apiVersion: trunkcompat.io"},
 		},
 		"a namespace that looks like a number": {
-			flag: "--namespace=123", want: []string{`namespace: "123"`, "--namespace=123"}, unwanted: []string{namespace, "namespace: 123"},
+			flag: "--namespace=123", want: []string{`namespace: "123"`}, unwanted: []string{namespace, "namespace: 123"},
 		},
 		"a digest": {
 			flag: "--set=image.repository=localhost:5000/tc,image.tag=v9,image.digest=" + digest,
@@ -63,7 +63,7 @@ func TestValuesTakeEffect(t *testing.T) {
 			flag: "--set=prometheusRule.enabled=true,prometheusRule.labels.release=kps", want: []string{"release: kps", "{{ $labels.policy }}"},
 		},
 		"a templated policy is never a hook": {
-			flag: "--set=defaultPolicy.enabled=true,defaultPolicy.spec.mode=Audit,releaseHook.enabled=false",
+			flag: "--set=defaultPolicy.enabled=true,defaultPolicy.spec.mode=Audit",
 			want: []string{"mode: Audit\n  nodePoolSelector: {}"}, unwanted: []string{"helm.sh/hook"},
 		},
 		"the CRD is the user's": {flag: "--set=crds.install=false", unwanted: []string{"CustomResourceDefinition"}},
@@ -81,6 +81,22 @@ func TestValuesTakeEffect(t *testing.T) {
 				if strings.Contains(manifest, unwanted) {
 					t.Errorf("found %q", unwanted)
 				}
+			}
+		})
+	}
+}
+
+func TestTheHookFollowsItsValues(t *testing.T) {
+	for flag, c := range map[string]struct{ want, unwanted string }{
+		"--namespace=123":                 {"--namespace=123", "namespace: 123"},
+		"--set=releaseHook.enabled=false": {"kind: Deployment", "trunkcompat-release"},
+		"--no-hooks":                      {"kind: Deployment", "trunkcompat-release"},
+		"--set=podLabels=null,podAnnotations=null,tolerations=null": {"kind: Job", "tolerations"},
+	} {
+		t.Run(flag, func(t *testing.T) {
+			manifest := encode(t, renderWithHooks(t, flag))
+			if wantText(t, manifest, c.want); strings.Contains(manifest, c.unwanted) {
+				t.Errorf("found %q", c.unwanted)
 			}
 		})
 	}
@@ -109,7 +125,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 }
 
 func TestOnlyTheOperatorsPodsMatchItsSelector(t *testing.T) {
-	chart := renderChart(t, `--set=podLabels.app\.kubernetes\.io/name=other`)
+	chart := renderWithHooks(t, `--set=podLabels.app\.kubernetes\.io/name=other`)
 	deployment := typed[appsv1.Deployment](t, chart, "Deployment/trunkcompat").Spec
 	selector := labels.SelectorFromSet(deployment.Selector.MatchLabels)
 	if !selector.Matches(labels.Set(deployment.Template.Labels)) {

@@ -69,6 +69,15 @@ func renderChart(t *testing.T, flags ...string) kubeyaml.Objects {
 	return decode(t, helmOffline(t, append([]string{"template", "trunkcompat", chartDir, "--namespace", namespace}, flags...)...))
 }
 
+// renderWithHooks renders the chart against a cluster, as an install does. Only then does it hold the hooks.
+func renderWithHooks(t *testing.T, flags ...string) kubeyaml.Objects {
+	t.Helper()
+	l := lab.New(t, lab.Options{})
+	// That cluster has our CRD, which belongs to no release.
+	args := []string{"template", "trunkcompat", chartDir, "--namespace", namespace, "--dry-run=server", "--take-ownership"}
+	return decode(t, helm(t, l, append(args, flags...)...))
+}
+
 func kustomize(t *testing.T, dir string) string {
 	t.Helper()
 	program, err := lab.Tool("kustomize")

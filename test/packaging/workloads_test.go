@@ -65,16 +65,20 @@ func startOperator(t *testing.T, l *lab.Lab) *lab.Process {
 // uninstall ends the operator only when the hook has scaled it down.
 func uninstall(t *testing.T, l *lab.Lab, operator *lab.Process) {
 	t.Helper()
-	playUninstall(t, l, releaseNamespace, func() {
-		lab.Eventually(t, func() error {
-			if *operatorDeployment(t, l).Replicas > 0 {
-				return errors.New("the hook has not scaled the operator down")
-			}
-			return nil
-		})
-		lab.Must(t, operator.Stop())
-		kubectl(t, l, "delete", "pod", "--namespace", releaseNamespace, operatorKey.Name)
+	playUninstall(t, l, releaseNamespace, func() { stopWhenScaledDown(t, l, operator) })
+}
+
+// stopWhenScaledDown does what the Deployment's controller and the kubelet would.
+func stopWhenScaledDown(t *testing.T, l *lab.Lab, operator *lab.Process) {
+	t.Helper()
+	lab.Eventually(t, func() error {
+		if *operatorDeployment(t, l).Replicas > 0 {
+			return errors.New("nothing has scaled the operator down")
+		}
+		return nil
 	})
+	lab.Must(t, operator.Stop())
+	kubectl(t, l, "delete", "pod", "--namespace", releaseNamespace, operatorKey.Name)
 }
 
 // playUninstall runs "helm uninstall" and its hook's Job, and calls meanwhile while the Job runs.

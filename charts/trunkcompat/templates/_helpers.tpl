@@ -11,6 +11,14 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | replace "+" "_" | trunc 63 | q
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
+{{/*
+Not empty if Helm talks to a cluster, and so runs hooks at their time. Under "helm template" a lookup
+finds nothing, and whatever applies the output would take a hook for an ordinary object.
+*/}}
+{{- define "trunkcompat.helmRunsHooks" -}}
+{{- if lookup "v1" "Namespace" "" "kube-system" }}true{{ end -}}
+{{- end }}
+
 {{/* The metadata of a namespaced object. Takes the root, a name, and perhaps more labels. */}}
 {{- define "trunkcompat.metadata" -}}
 {{- $root := index . 0 -}}

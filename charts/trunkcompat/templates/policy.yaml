@@ -8,10 +8,10 @@ metadata:
   Helm refuses a release that holds a kind which the cluster lacks. So the install that brings the CRD
   creates the policy in a hook, marked as the release's own, and the next upgrade adopts it. It must
   not stay a hook: Helm would delete and recreate it at each upgrade, and unprotect the pools.
-  The lookup finds nothing under "helm template", whose users apply CRDs first by themselves.
+  Users of "helm template" apply CRDs first by themselves.
   */}}
   {{- $served := .Capabilities.APIVersions.Has "trunkcompat.io/v1alpha1/TrunkCompatibilityPolicy" }}
-  {{- if and .Values.crds.install (not $served) (lookup "v1" "Namespace" "" "kube-system") }}
+  {{- if and .Values.crds.install (not $served) (include "trunkcompat.helmRunsHooks" .) }}
   annotations:
     helm.sh/hook: post-install,post-upgrade,post-rollback
     meta.helm.sh/release-name: {{ quote .Release.Name }}

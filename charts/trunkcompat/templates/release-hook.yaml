@@ -7,7 +7,8 @@ annotations:
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
 
-{{- if .Values.releaseHook.enabled }}
+{{- /* Applied as an ordinary object, the Job would stop the operator as it is installed. */}}
+{{- if and .Values.releaseHook.enabled (include "trunkcompat.helmRunsHooks" .) }}
 {{- /* The Job's rights are hooks too, so they exist only during an uninstall. */}}
 {{- $access := include "trunkcompat.hookMetadata" (dict "root" . "weight" -1) }}
 {{- $namespace := quote .Release.Namespace }}
