@@ -20,7 +20,11 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
-const atV1715 = " --controller-version v1.7.15"
+const (
+	atV1715 = " --controller-version v1.7.15"
+	// nodeClassRef is that line of a poolManifest.
+	nodeClassRef = "nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}"
+)
 
 // poolManifest returns a NodePool whose requirements, the given lines, start on line 11 and end the file.
 func poolManifest(name string, lines ...string) string {
@@ -200,6 +204,13 @@ func TestBadInputIsAnErrorAndNothingIsWritten(t *testing.T) {
 		{name: "a comparison with no number", text: poolManifest("web", "- {key: karpenter.k8s.aws/instance-generation, operator: Gt, values: [m5]}"),
 			want: "bad.yaml:11: NodePool web needs one whole number for the operator Gt"},
 		{name: "v1beta1", text: strings.Replace(openPool, "/v1", "/v1beta1", 1), want: `bad.yaml:1: NodePool web has apiVersion "karpenter.sh/v1beta1"`},
+		{name: "a patch with requirements", text: strings.Replace(openPool, nodeClassRef, "expireAfter: 1h", 1),
+			want: "bad.yaml:10: NodePool web has requirements but no spec.template.spec.nodeClassRef.group; if this is a patch, use the finished manifest, as in: kustomize build"},
+		{name: "a patch with requirements and a node class's name", text: strings.Replace(openPool, nodeClassRef, "nodeClassRef: {name: prod}", 1), want: "if this is a patch"},
+		{name: "a JSON patch", text: "- op: replace\n  path: /spec/template/spec/requirements\n  value: []\n", want: "bad.yaml:2: this patch replaces"},
+		{name: "a patch in a kustomization", text: "patches:\n- patch: |\n    " + strings.ReplaceAll(openPool, "\n", "\n    "), want: "bad.yaml:2: this patch replaces"},
+		{name: "a JSON patch in a kustomization", want: "bad.yaml:2: this patch replaces",
+			text: "patches:\n- target: {kind: NodePool}\n  patch: '[{op: replace, path: /spec/template/spec/requirements, value: []}]'\n"},
 		{name: "an unknown field in the policy", text: openPool, policy: policyManifest("stratgy: Denylist"), want: "policy.yaml:5: spec.stratgy: unknown field"},
 		{name: "a placeholder in a label that the selector reads", text: strings.Replace(openPool, "{team: web}", `{team: "${TEAM}"}`, 1),
 			policy: policyManifest("nodePoolSelector: {matchLabels: {team: web}}"), want: `bad.yaml:5: NodePool web has "${TEAM}"`},
@@ -215,6 +226,17 @@ func TestBadInputIsAnErrorAndNothingIsWritten(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestPatchesThatKeepTheEntryPass(t *testing.T) {
+	withFiles(t, map[string]string{
+		"base.yaml":   openPool,
+		"expiry.yaml": "apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {name: web}\nspec: {template: {spec: {expireAfter: 1h}}}\n",
+		"append.yaml": "- {op: add, path: /spec/template/spec/requirements/-, value: {key: a, operator: Exists}}\n",
+		"kustomization.yaml": "patches:\n- path: expiry.yaml\n- target: {kind: NodePool}\n" +
+			"  patch: '[{op: add, path: /spec/template/spec/requirements/-, value: {key: a, operator: Exists}}]'\n",
+	})
+	runLine(t, "render -f . --in-place"+atV1715).expect(t, ExitOK, "base.yaml: added the entry")
 }
 
 func TestCommandsOnFiles(t *testing.T) {

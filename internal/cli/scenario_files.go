@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,7 +75,7 @@ func (e *env) findPools(s *scenario) error {
 			if err != nil {
 				return source.At("").Errorf("%v", err)
 			}
-			if err := s.requireLabels(source); err != nil {
+			if err := cmp.Or(source.RequireWhole(), s.requireLabels(source)); err != nil {
 				return err
 			}
 			facts, exists := stored[pool.Name]

@@ -157,7 +157,7 @@ func (f *File) collect(doc *document, n *node, route path) error {
 		f.Policies = append(f.Policies, &Policy{*o})
 		return err
 	default:
-		return o.nearMiss(kind, apiVersion)
+		return errors.Join(o.nearMiss(kind, apiVersion), doc.checkPatches(n))
 	}
 }
 

@@ -40,7 +40,7 @@ func newPool(o *Object) (*Pool, error) {
 		return nil, p.At("metadata.name").Errorf("the NodePool has no metadata.name")
 	}
 	if !p.templateSpec().is(mappingNode) {
-		return nil, p.problem("spec.template.spec", "has no spec.template.spec; if this is a patch, use the finished manifest, as in: kustomize build | kubectl trunkcompat render -f -")
+		return nil, p.problem("spec.template.spec", "has no spec.template.spec; if this is a patch, %s", patchAdvice)
 	}
 	if group := p.templateSpec().get("nodeClassRef").get("group").scalar(); isPlaceholder(group) {
 		return nil, p.placeholderProblem("spec.template.spec.nodeClassRef.group", group)

@@ -89,7 +89,9 @@ func (r *Reader) readFile(path string, named bool) (*File, error) {
 }
 
 func mentionsOurKinds(text string) bool {
-	return strings.Contains(text, "karpenter.sh/v1") || strings.Contains(text, poolKind) || strings.Contains(text, policyKind)
+	return slices.ContainsFunc([]string{poolAPIVersion, poolKind, policyKind, requirementsPointer}, func(word string) bool {
+		return strings.Contains(text, word)
+	})
 }
 
 // realPath returns path without its symbolic links, as far as they can be followed.
