@@ -8,6 +8,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -115,8 +116,11 @@ func newFile(name string, data []byte) (*File, error) {
 }
 
 func (f *File) parse() (err error) {
-	if f.docs, err = f.src.documents(); err != nil {
-		return err
+	// Terraform without a heredoc can pass for YAML: one long string.
+	if f.docs, err = f.src.documents(); err != nil || len(f.docs) > 0 && f.docs[0].root.is(scalarNode) {
+		if err = cmp.Or(f.src.terraformProblem(), err); err != nil {
+			return err
+		}
 	}
 	var problems []error
 	for _, doc := range f.docs {
