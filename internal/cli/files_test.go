@@ -239,6 +239,18 @@ func TestPatchesThatKeepTheEntryPass(t *testing.T) {
 	runLine(t, "render -f . --in-place"+atV1715).expect(t, ExitOK, "base.yaml: added the entry")
 }
 
+var autoModePool = strings.Replace(openPool, "karpenter.k8s.aws", "eks.amazonaws.com", 1)
+
+func TestRenderPassesAutoModePoolsThrough(t *testing.T) {
+	withFiles(t, map[string]string{"auto.yaml": autoModePool, "other.yaml": policyManifest("nodePoolSelector: {matchLabels: {team: other}}")})
+	for _, flags := range []string{atV1715, "", " --policy other.yaml"} {
+		o := runLine(t, "render -f auto.yaml"+flags)
+		if o.expect(t, ExitOK, "warning: auto.yaml:1: NodePool web is skipped"); o.stdout != autoModePool {
+			t.Errorf("with %q, got\n%s", flags, o.stdout)
+		}
+	}
+}
+
 func TestCommandsOnFiles(t *testing.T) {
 	withFiles(t, map[string]string{
 		"pool.yaml":      openPool,
@@ -246,7 +258,7 @@ func TestCommandsOnFiles(t *testing.T) {
 		"starved.yaml":   starvedPool,
 		"listed.yaml":    poolManifest("listed", in(requirements.KeyInstanceType, "c5.large, t3.small")),
 		"cpu.yaml":       poolManifest("cpu", in("karpenter.k8s.aws/instance-cpu", `"4"`)),
-		"auto.yaml":      strings.Replace(openPool, "karpenter.k8s.aws", "eks.amazonaws.com", 1),
+		"auto.yaml":      autoModePool,
 		"escape.yaml":    strings.Replace(openPool, "name: web", `name: "a\e[2Jb"`, 1),
 		"nodeclass.yaml": "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\n",
 		"shared.yaml": listManifest(strings.Replace(openPool, "requirements:", "requirements: &shared", 1),

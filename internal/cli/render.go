@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,11 +71,11 @@ func (e *env) render(ctx context.Context, flags renderFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := s.requireVersion(); err != nil {
-		return err
-	}
-	if err := s.requireSomethingToCheck(); err != nil {
-		return err
+	// As a filter in a pipeline, render must let through pools that can never have an entry.
+	if passThrough := !flags.check && !flags.inPlace && s.onlyOtherProviders(); !passThrough {
+		if err := cmp.Or(s.requireVersion(), s.requireSomethingToCheck()); err != nil {
+			return err
+		}
 	}
 	result, edited, err := s.render()
 	if err != nil {
@@ -156,7 +157,7 @@ func (e *env) warnAboutRendering(s *scenario, result outlook) {
 	e.warnAbout(s)
 	for i, pool := range s.pools {
 		o := result.NodePools[i]
-		if reason := s.whyUnchecked(pool); reason != "" && o.State != stateNotSelected {
+		if reason := s.whyUnchecked(pool); reason != "" && (o.State != stateNotSelected || pool.Pool.Skipped()) {
 			e.warnf("%s", reason)
 		}
 		if s.cluster != nil && pool.Stored == nil && o.Change != changeNone {

@@ -64,6 +64,11 @@ func (s *scenario) requireSomethingToCheck() error {
 	return fmt.Errorf("there is no NodePool to check:\n  %s", strings.Join(reasons[:min(len(reasons), many)], "\n  "))
 }
 
+// onlyOtherProviders reports whether every pool names a node class that is not the AWS provider's, as Auto Mode's pools do.
+func (s *scenario) onlyOtherProviders() bool {
+	return !slices.ContainsFunc(s.pools, func(p subject) bool { return !p.Pool.Skipped() || p.Pool.NodeClassGroup == "" })
+}
+
 // whyUnchecked says why no policy looks at a pool, or "" if one does.
 func (s *scenario) whyUnchecked(pool subject) string {
 	policies := s.selecting(pool.Pool)
