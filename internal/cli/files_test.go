@@ -251,6 +251,14 @@ func TestRenderPassesAutoModePoolsThrough(t *testing.T) {
 	}
 }
 
+func TestPlanCountsNoTypesForAutoModePools(t *testing.T) {
+	withFiles(t, map[string]string{"auto.yaml": autoModePool, "other.yaml": policyManifest("nodePoolSelector: {matchLabels: {team: other}}")})
+	for _, flags := range []string{atV1715, atV1715 + " --policy other.yaml"} {
+		runLine(t, "plan -f auto.yaml"+flags).expect(t, ExitOK, "  -  ")
+		runLine(t, "plan -f auto.yaml -o json"+flags).expect(t, ExitOK, `"launchableInstanceTypeCount": 0`)
+	}
+}
+
 func TestCommandsOnFiles(t *testing.T) {
 	withFiles(t, map[string]string{
 		"pool.yaml":      openPool,

@@ -73,6 +73,8 @@ type poolOutlook struct {
 	OffendingNodes    []v1alpha1.OffendingNode `json:"offendingNodes,omitempty"`
 	// PodENIPodCount is missing when the pods were not read.
 	PodENIPodCount *int `json:"podENIPodCount,omitempty"`
+
+	uncounted bool
 }
 
 type claimSummary struct {
@@ -106,6 +108,10 @@ func (s *scenario) foresee(pool subject, before *requirements.Entry, d plan.Deci
 		BlockedInstanceTypes:        effect.Closed, BlockedFamilies: familiesOf(effect.Closed),
 		OpenedInstanceTypes: effect.Opened, OpenedFamilies: familiesOf(effect.Opened),
 		ReplacedNodes: summarizeClaims(effect.Replaced),
+	}
+	if pool.Pool.Skipped() {
+		// The catalogue does not say what another provider launches.
+		o.LaunchableInstanceTypeCount, o.uncounted = 0, true
 	}
 	unchecked := pool.Pool.User.Unchecked()
 	if pool.source != nil {

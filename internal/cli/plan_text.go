@@ -144,7 +144,7 @@ func printPoolTable(out *term.Printer, o outlook) {
 		if n := len(pool.OpenedInstanceTypes); n > 0 {
 			types += " (" + term.Number(n) + " opened)"
 		}
-		if pool.State == v1alpha1.PoolSkipped {
+		if pool.uncounted {
 			types = "-"
 		}
 		row := []string{term.Escape(pool.Name), entry, styleState(out, pool.State), types}
