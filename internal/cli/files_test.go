@@ -259,6 +259,12 @@ func TestPlanCountsNoTypesForAutoModePools(t *testing.T) {
 	}
 }
 
+func TestJSONAndYAMLOutputEscapeNames(t *testing.T) {
+	withFiles(t, map[string]string{"pool.yaml": strings.Replace(openPool, "name: web", `name: "a\u009b\u202eb"`, 1)})
+	runLine(t, "plan -f pool.yaml -o json"+atV1715).expect(t, ExitOK, `"name": "a\u009b\u202eb"`)
+	runLine(t, "plan -f pool.yaml -o yaml"+atV1715).expect(t, ExitOK, `name: "a\x9B\u202eb"`)
+}
+
 func TestCommandsOnFiles(t *testing.T) {
 	withFiles(t, map[string]string{
 		"pool.yaml":      openPool,

@@ -1,11 +1,10 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 
-	"sigs.k8s.io/yaml"
+	"github.com/trunkcompat/trunkcompat/internal/cli/term"
 )
 
 // outputFormat is the value of -o.
@@ -31,22 +30,18 @@ func (f *outputFormat) Set(value string) error {
 
 // print writes a command's result in the format of -o. Without -o it calls text.
 func (e *env) print(result any, text func()) error {
-	switch e.output {
-	case outputText:
+	if e.output == outputText {
 		text()
-	case outputJSON:
-		encoder := json.NewEncoder(e.stdout)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(result); err != nil {
-			return fmt.Errorf("printing JSON: %w", err)
-		}
-	case outputYAML:
-		data, err := yaml.Marshal(result)
-		if err != nil {
-			return fmt.Errorf("printing YAML: %w", err)
-		}
-		e.stdout.Printf("%s", data)
+		return e.stdout.Err()
 	}
-	return e.stdout.Err()
+	encode := term.JSON
+	if e.output == outputYAML {
+		encode = term.YAML
+	}
+	data, err := encode(result)
+	if err != nil {
+		return fmt.Errorf("printing %s: %w", e.output, err)
+	}
+	_, err = e.stdout.Write(data)
+	return err
 }
