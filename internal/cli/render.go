@@ -13,6 +13,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/cli/term"
 	"github.com/trunkcompat/trunkcompat/internal/manifest"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
@@ -108,14 +109,17 @@ func (e *env) render(ctx context.Context, flags renderFlags) error {
 
 // render edits the files in memory. The outlook has a pool for each of s.pools, in their order.
 func (s *scenario) render() (outlook, []*manifest.Edited, error) {
-	result := s.newOutlook()
+	decisions := make([]plan.Decision, len(s.pools))
 	entries := map[*manifest.Pool]*requirements.Entry{}
-	for _, pool := range s.pools {
+	for i, pool := range s.pools {
 		d := s.planner.Render(pool.PoolFacts, s.now)
-		if d.Changes || s.whyUnchecked(pool) == "" {
+		// Most pools get the same thousand types, so they share one list.
+		if i > 0 && d.Entry.Equal(decisions[i-1].Entry) {
+			d.Entry = decisions[i-1].Entry
+		}
+		if decisions[i] = d; d.Changes || s.whyUnchecked(pool) == "" {
 			entries[pool.source] = d.Entry
 		}
-		result.NodePools = append(result.NodePools, s.foresee(pool, pool.Pool.Entry, d))
 	}
 
 	var files []*manifest.Edited
@@ -132,13 +136,20 @@ func (s *scenario) render() (outlook, []*manifest.Edited, error) {
 			rewritten[pool] = true
 		}
 	}
+	if len(problems) > 0 {
+		return outlook{}, nil, errors.Join(problems...)
+	}
+
+	result := s.newOutlook()
 	for i, pool := range s.pools {
+		o := s.foresee(pool, pool.Pool.Entry, decisions[i])
 		// The same types, but the entry has moved to the end or lost the operator's annotations.
-		if o := &result.NodePools[i]; rewritten[pool.source] && o.Change == changeNone {
+		if rewritten[pool.source] && o.Change == changeNone {
 			o.Change = changeUpdate
 		}
+		result.NodePools = append(result.NodePools, o)
 	}
-	return result, files, errors.Join(problems...)
+	return result, files, nil
 }
 
 func (o outlook) refusals() []string {

@@ -189,3 +189,18 @@ func (d *document) checkAllKeys(n *node) error {
 func (s *source) tooDeep(offset int) error {
 	return s.position(offset).Errorf("lists and maps nest deeper than the limit of %d levels", MaxDepth)
 }
+
+// countValues estimates the values in text without parsing it, from the punctuation that comes before each.
+func countValues(text string) (count int) {
+	for i := range len(text) {
+		switch text[i] {
+		case ',', ':', '?', '[', '{':
+			count++
+		case '-':
+			if rest := text[i+1:]; len(trimSpace(rest)) < len(rest) {
+				count++
+			}
+		}
+	}
+	return count
+}

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
@@ -37,14 +38,18 @@ func (f *File) Edit(entries map[*Pool]*requirements.Entry) (*Edited, error) {
 	var text strings.Builder
 	copied := 0
 	for _, doc := range f.docs {
-		e := &editor{source: f.src}
+		e := &editor{source: f.src, known: map[splice]bool{}}
 		var changed []*Pool
 		for _, pool := range byDocument[doc] {
-			before := len(e.splices)
+			before := e.asked
 			e.forPool(pool).dropAnnotations()
 			e.forPool(pool).setEntry(wanted(entries[pool]))
-			if len(e.splices) > before {
+			if e.asked > before {
 				changed = append(changed, pool)
+			}
+			// An entry is many times the size of a pool, so stop before all of them are in memory.
+			if text.Len()+e.added > MaxFileSize {
+				return nil, f.outgrown()
 			}
 		}
 		if len(changed) == 0 {
@@ -65,19 +70,22 @@ func (f *File) Edit(entries map[*Pool]*requirements.Entry) (*Edited, error) {
 		return nil, fmt.Errorf("encoding %s: %w", f.Name, err)
 	}
 	if len(out.Data) > MaxFileSize {
-		return nil, Position{File: f.Name}.Errorf("would grow beyond the limit of %d MiB; split it", MaxFileSize>>20)
+		return nil, f.outgrown()
+	}
+	if len(out.Changed) > 0 && countValues(out.text) > MaxValues {
+		return nil, Position{File: f.Name}.Errorf("would grow beyond the limit of %d values; split it", MaxValues)
 	}
 	return out, nil
 }
 
+func (f *File) outgrown() error {
+	return Position{File: f.Name}.Errorf("would grow beyond the limit of %d MiB; split it", MaxFileSize>>20)
+}
+
 // becomes reports whether edited means what the document does with the pools' new entries, and nothing else.
 func (d *document) becomes(edited string, pools []*Pool, entries map[*Pool]*requirements.Entry) bool {
-	docs, err := newSource(d.src.name, edited, d.src.encoding).documents()
-	if err != nil || len(docs) != 1 || d.isJSON && !docs[0].isJSON {
-		return false
-	}
-	got, err := docs[0].value()
-	if err != nil {
+	got, ok := d.reread(edited)
+	if !ok {
 		return false
 	}
 	want := runtime.DeepCopyJSONValue(d.decoded)
@@ -86,6 +94,24 @@ func (d *document) becomes(edited string, pools []*Pool, entries map[*Pool]*requ
 		pool.intend(object, wanted(entries[pool]))
 	}
 	return reflect.DeepEqual(got, want)
+}
+
+// reread returns what the document's edited text means, if that is still one document of the same format.
+func (d *document) reread(edited string) (any, bool) {
+	next := &document{src: newSource(d.src.name, edited, d.src.encoding), text: maskInvalidUTF8(edited), isJSON: true}
+	if !d.isJSON {
+		docs, err := next.src.documents()
+		if err != nil || len(docs) != 1 {
+			return nil, false
+		}
+		next = docs[0]
+	} else if !json.Valid([]byte(next.text)) {
+		return nil, false
+	}
+	// Only the meaning is needed, and the nodes take several times its memory.
+	next.root = &node{}
+	value, err := next.value()
+	return value, err == nil
 }
 
 // intend makes in the decoded pool the change that the editor is to make in its text.

@@ -90,3 +90,14 @@ func (r jsonReader) readChildren(n *node, depth int) (err error) {
 	_, err = r.token()
 	return err
 }
+
+// isJSONStream reports whether text is JSON objects or lists and nothing else. It builds no nodes.
+func isJSONStream(text string) bool {
+	decoder := json.NewDecoder(strings.NewReader(strings.TrimPrefix(text, byteOrderMark)))
+	for count := 0; ; count++ {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil || value[0] != '{' && value[0] != '[' {
+			return count > 0 && errors.Is(err, io.EOF)
+		}
+	}
+}

@@ -25,6 +25,8 @@ import (
 const (
 	// MaxFileSize is the size of the largest file that is read, in bytes.
 	MaxFileSize = 32 << 20
+	// MaxValues bounds the memory for parsing, which goes by values and not by bytes. MaxFileSize of entries has fewer.
+	MaxValues = 2_500_000
 	// MaxDepth is how deep lists and maps may nest.
 	MaxDepth = 100
 	// MaxAliasSize is roughly how many bytes YAML aliases may expand to.
@@ -77,10 +79,15 @@ type File struct {
 	data []byte
 	src  *source
 	docs []*document
+	// skipped is set on a file that was not parsed, because it holds nothing of ours.
+	skipped bool
 }
 
 // IsJSON reports whether the file holds JSON and nothing else.
 func (f *File) IsJSON() bool {
+	if f.skipped {
+		return isJSONStream(f.src.text)
+	}
 	return len(f.docs) > 0 && !slices.ContainsFunc(f.docs, func(d *document) bool { return !d.isJSON })
 }
 
@@ -116,6 +123,9 @@ func newFile(name string, data []byte) (*File, error) {
 }
 
 func (f *File) parse() (err error) {
+	if countValues(f.src.text) > MaxValues {
+		return Position{File: f.Name}.Errorf("has more than the limit of %d values; split it", MaxValues)
+	}
 	// Terraform without a heredoc can pass for YAML: one long string.
 	if f.docs, err = f.src.documents(); err != nil || len(f.docs) > 0 && f.docs[0].root.is(scalarNode) {
 		if err = cmp.Or(f.src.terraformProblem(), err); err != nil {

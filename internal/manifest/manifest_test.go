@@ -60,6 +60,7 @@ var badFiles = []struct{ name, text, want string }{
 	{"UTF-16 that is cut off", "\xff\xfea\x00:", "save it as UTF-8"},
 	{"an alias bomb", aliasBomb(), "aliases expand to more than the limit"},
 	{"an alias of itself", "a: &a [*a]", "inside its own anchor"},
+	{"too many values", "a: [" + strings.Repeat("a,", MaxValues) + "]", "more than the limit of 2500000 values"},
 	{"deep YAML", "a: " + strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth), "limit of 100 levels"},
 	{"endless YAML", "a: " + strings.Repeat("[", 1<<14), "limit of 100 levels"},
 	{"deep JSON", strings.Repeat(`{"a":`, MaxDepth+1), "limit of 100 levels"},

@@ -1,12 +1,13 @@
 package manifest
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-type nodeKind int
+type nodeKind uint8
 
 const (
 	scalarNode nodeKind = iota
@@ -18,9 +19,9 @@ const (
 // node is a value and the place where it is written. The methods that look
 // something up follow aliases and merge keys, and take a nil node.
 type node struct {
-	kind nodeKind
 	// The node is text[start:end]. Its content starts at body, after any anchor or tag.
 	start, body, end int
+	kind             nodeKind
 	// flow is set on a list or map that is written in brackets.
 	flow bool
 	// null is set on a scalar that stands for nothing, and merge on the key "<<".
@@ -28,6 +29,8 @@ type node struct {
 	value       string
 	// children are a list's items or a map's values.
 	children []*node
+	// byKey is what fields returns, once it has been asked.
+	byKey map[string]*node
 	// key is set on a map's values.
 	key    *node
 	parent *node
@@ -59,25 +62,29 @@ func (n *node) items() []*node {
 	return n.resolve().children
 }
 
-// get returns a map's value for key. As in kubectl, what is written last wins, a merge key too.
-func (n *node) get(key string) *node {
+// get returns a map's value for key.
+func (n *node) get(key string) *node { return n.fields()[key] }
+
+// fields returns a map's values by key. As in kubectl, what is written last wins, a merge key too.
+func (n *node) fields() map[string]*node {
 	if !n.is(mappingNode) {
 		return nil
 	}
-	for _, child := range slices.Backward(n.resolve().children) {
+	if n = n.resolve(); n.byKey != nil {
+		return n.byKey
+	}
+	n.byKey = make(map[string]*node, len(n.children))
+	for _, child := range n.children {
 		if !child.key.merge {
-			if child.key.scalar() == key {
-				return child
-			}
+			n.byKey[child.key.scalar()] = child
 			continue
 		}
-		for _, merged := range append([]*node{child}, child.items()...) {
-			if found := merged.get(key); found != nil {
-				return found
-			}
+		// Of several maps that one key merges, the first wins.
+		for _, merged := range slices.Backward(append([]*node{child}, child.items()...)) {
+			maps.Copy(n.byKey, merged.fields())
 		}
 	}
-	return nil
+	return n.byKey
 }
 
 // outerStart returns where a child starts, its key included.

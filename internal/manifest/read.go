@@ -13,6 +13,9 @@ import (
 // StdinName is the name of the file that "-" stands for.
 const StdinName = "<stdin>"
 
+// maxUnrelatedSize is the size of the largest named file that is parsed although it names none of our kinds.
+const maxUnrelatedSize = 1 << 20
+
 var extensions = []string{".yaml", ".yml", ".json"}
 
 // Reader reads files, each of them once however often it is named.
@@ -27,11 +30,12 @@ type Reader struct {
 func (r *Reader) Read(paths ...string) ([]*File, error) {
 	var files []*File
 	var problems []error
+	listed := map[*File]bool{}
 	add := func(path string, named bool) {
 		if f, err := r.readFile(path, named); err != nil {
 			problems = append(problems, err)
-		} else if !slices.Contains(files, f) {
-			files = append(files, f)
+		} else if !listed[f] {
+			files, listed[f] = append(files, f), true
 		}
 	}
 	for _, path := range paths {
@@ -78,8 +82,11 @@ func (r *Reader) readFile(path string, named bool) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := f.parse(); err != nil && (named || mentionsOurKinds(f.src.text)) {
-		return nil, err
+	// Parsing a file that names none of our kinds serves only to tell the user what is wrong with it.
+	if f.skipped = !mentionsOurKinds(f.src.text) && (!named || len(data) > maxUnrelatedSize); !f.skipped {
+		if err := f.parse(); err != nil {
+			return nil, err
+		}
 	}
 	if r.files == nil {
 		r.files = map[string]*File{}

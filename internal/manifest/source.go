@@ -41,7 +41,7 @@ func decodeSource(name string, data []byte) (*source, error) {
 }
 
 func newSource(name, text string, enc encoding.Encoding) *source {
-	s := &source{name: name, text: text, encoding: enc, lines: []int{0}}
+	s := &source{name: name, text: text, encoding: enc, lines: make([]int, 1, 1+strings.Count(text, "\n"))}
 	for i := 0; i < len(text); i++ {
 		if size := breakSize(text[i:]); size > 0 {
 			i += size - 1
@@ -130,18 +130,14 @@ func (s *source) skipSpace(offset int) int {
 	return s.skipBlanks(offset)
 }
 
-// newline returns the line break in use just before offset.
+// newline returns the line break in use just before offset. It goes by the table of lines, since one line may be the whole file.
 func (s *source) newline(offset int) string {
-	i := strings.LastIndexAny(s.text[:offset], "\r\n")
-	if i < 0 {
-		i = strings.IndexAny(s.text, "\r\n")
+	for line := min(max(1, s.line(offset)), len(s.lines)-1); line > 0; line-- {
+		for _, lineBreak := range [...]string{"\r\n", "\n", "\r"} {
+			if strings.HasSuffix(s.text[:s.lines[line]], lineBreak) {
+				return lineBreak
+			}
+		}
 	}
-	switch {
-	case i < 0:
-		return "\n"
-	case strings.HasPrefix(s.text[i:], "\r\n"), strings.HasSuffix(s.text[:i+1], "\r\n"):
-		return "\r\n"
-	default:
-		return s.text[i : i+1]
-	}
+	return "\n"
 }

@@ -16,11 +16,18 @@ type splice struct {
 type editor struct {
 	*source
 	splices []splice
+	// known holds the splices, since pools that share a list through an anchor ask for the same change more than once.
+	known map[splice]bool
+	// asked counts the changes with their repeats, and added is the size of their new text without.
+	asked, added int
 }
 
 // replace replaces text[start:end] with text, whose "\n" become the file's own line breaks.
 func (e *editor) replace(start, end int, text string) {
-	e.splices = append(e.splices, splice{start, end, strings.ReplaceAll(text, "\n", e.newline(start))})
+	s := splice{start, end, strings.ReplaceAll(text, "\n", e.newline(start))}
+	if e.asked++; !e.known[s] {
+		e.splices, e.known[s], e.added = append(e.splices, s), true, e.added+len(s.text)
+	}
 }
 
 func (e *editor) insert(offset int, text string) { e.replace(offset, offset, text) }
@@ -29,17 +36,12 @@ func (e *editor) insert(offset int, text string) { e.replace(offset, offset, tex
 func (e *editor) apply(start, end int) (string, bool) {
 	slices.SortStableFunc(e.splices, func(a, b splice) int { return cmp.Or(a.start-b.start, a.end-b.end) })
 	var out strings.Builder
-	// Pools that share a list through an anchor ask for the same change more than once.
-	done := map[splice]bool{}
 	for _, s := range e.splices {
-		if done[s] {
-			continue
-		}
 		if s.start < start || s.end < s.start || s.end > end {
 			return "", false
 		}
 		out.WriteString(e.text[start:s.start] + s.text)
-		start, done[s] = s.end, true
+		start = s.end
 	}
 	return out.String() + e.text[start:end], true
 }

@@ -139,6 +139,7 @@ func (r *yamlReader) readChildren(in *yaml.Node, out *measured, depth int) error
 		if err != nil {
 			return err
 		}
+		in.Content[i] = nil // so that the two trees are never both in memory whole
 		out.size, out.height, n.end = out.size+child.size, max(out.height, child.height+1), max(n.end, child.end)
 		if n.kind == mappingNode && i%2 == 0 {
 			// An unquoted {{ action }} parses as a map whose key is a map.
