@@ -31,6 +31,8 @@ type Account struct {
 	Subnets        []Subnet
 	// Roles are by name. Each is also in an instance profile, whose name has "-profile" added.
 	Roles map[string]Role
+	// Organization is nil for an account that belongs to none.
+	Organization *Organization
 	// PodIdentities are the ServiceAccounts that have a role, as namespace/name.
 	PodIdentities []string
 }
@@ -76,6 +78,14 @@ type Subnet struct {
 type Role struct {
 	Allowed []string
 	// Conditional actions are denied for want of context.
+	Conditional []string
+}
+
+// Organization is what service control policies ask of every role's requests.
+type Organization struct {
+	// Regions, if any, are the only values of aws:RequestedRegion that are not denied.
+	Regions []string
+	// Conditional are patterns of actions that are denied for want of some other context.
 	Conditional []string
 }
 

@@ -1,6 +1,7 @@
 package awsapi
 
 import (
+	"fmt"
 	"net/http"
 	"path"
 	"slices"
@@ -32,14 +33,32 @@ func (s *Server) simulate(c call) (string, *failure) {
 	actions, next := page(c.list("ActionNames.member.%d"), c.Form.Get("Marker"))
 	return element("EvaluationResults", each("member", actions, func(action string) string {
 		verdict := text("EvalDecision", "implicitDeny") + element("MissingContextValues")
+		organization := s.account.Organization
+		permitted := organization.permits(action, c.contextValue("aws:RequestedRegion"))
 		switch {
+		case !permitted: // IAM never lists the context that a service control policy lacks
+			verdict = text("EvalDecision", "explicitDeny") + element("MissingContextValues")
 		case matchesAny(role.Conditional, action):
 			verdict = text("EvalDecision", "implicitDeny") + element("MissingContextValues", text("member", "aws:SourceVpc"))
 		case matchesAny(role.Allowed, action):
 			verdict = text("EvalDecision", "allowed")
 		}
+		if organization != nil {
+			verdict += element("OrganizationsDecisionDetail", text("AllowedByOrganizations", permitted))
+		}
 		return text("EvalActionName", action) + text("EvalResourceName", "*") + verdict
 	})) + text("IsTruncated", next != "") + text("Marker", next), nil
+}
+
+// permits denies a request without a region too, as a Deny with StringNotEquals does.
+func (o *Organization) permits(action, region string) bool {
+	return o == nil || ((len(o.Regions) == 0 || slices.Contains(o.Regions, region)) && !matchesAny(o.Conditional, action))
+}
+
+// contextValue returns what a simulation was told about a context key, or "".
+func (c call) contextValue(key string) string {
+	i := slices.Index(c.list("ContextEntries.member.%d.ContextKeyName"), key)
+	return c.Form.Get(fmt.Sprintf("ContextEntries.member.%d.ContextKeyValues.member.1", i+1))
 }
 
 func matchesAny(patterns []string, action string) bool {

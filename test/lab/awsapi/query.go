@@ -47,6 +47,8 @@ func (s *Server) queryHandlers() map[string]handler {
 		"iam:GetInstanceProfile":      s.getProfile,
 		"iam:GetRole":                 s.getRole,
 		"iam:SimulatePrincipalPolicy": s.simulate,
+
+		AssumeRoleWithWebIdentity: s.assumeRole,
 	}
 }
 

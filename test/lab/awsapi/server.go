@@ -1,6 +1,6 @@
-// Package awsapi stands in for AWS on loopback, for the real SDK: the parts of Auto Scaling, EC2, EKS, IAM and
-// the metadata service that we, Karpenter and the VPC Resource Controller call. It keeps the instances, ENIs and
-// launch templates that they create. A request that it does not know fails the test.
+// Package awsapi stands in for AWS on loopback, for the real SDK: the parts of Auto Scaling, EC2, EKS, IAM, STS,
+// the Pod Identity agent and the metadata service that we, Karpenter and the VPC Resource Controller call. It keeps the
+// instances, ENIs and launch templates that they create. A request that it does not know fails the test.
 package awsapi
 
 import (
@@ -24,6 +24,8 @@ const (
 	ThrottledOnce
 	// Hang does not answer until the caller gives up.
 	Hang
+	// Expired refuses the credentials that signed the call.
+	Expired
 )
 
 // Server is a running stand-in. Its methods are safe for concurrent use.
@@ -75,6 +77,7 @@ func Start(t T, account Account) *Server {
 	mux := http.NewServeMux()
 	s.routeEKS(mux)
 	s.routeMetadata(mux)
+	s.routePodIdentityAgent(mux)
 	mux.HandleFunc("POST /{$}", s.query)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { s.refuse(w, r.Method+" "+r.URL.Path) })
 	s.http = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -114,6 +117,8 @@ func (s *Server) URL() string { return s.http.URL }
 func (s *Server) Env() []string {
 	return []string{
 		"AWS_ENDPOINT_URL=" + s.http.URL, "AWS_REGION=" + Region, "AWS_ACCESS_KEY_ID=stand-in", "AWS_SECRET_ACCESS_KEY=stand-in",
+		// The SDK makes the clients that fetch credentials before it has read AWS_ENDPOINT_URL.
+		"AWS_ENDPOINT_URL_STS=" + s.http.URL, "AWS_ENDPOINT_URL_SSO=" + s.http.URL, "AWS_ENDPOINT_URL_SSO_OIDC=" + s.http.URL, "AWS_ENDPOINT_URL_SIGNIN=" + s.http.URL,
 		"HTTP_PROXY=" + s.http.URL, "HTTPS_PROXY=" + s.http.URL,
 	}
 }
@@ -184,6 +189,9 @@ func (c call) failureFor(fault Fault) *failure {
 		denied.code, throttled = "UnauthorizedOperation", failure{http.StatusServiceUnavailable, "RequestLimitExceeded", "Request limit exceeded."}
 	case "eks":
 		denied.code, throttled = "AccessDeniedException", failure{http.StatusTooManyRequests, "TooManyRequestsException", "Too Many Requests"}
+	}
+	if fault == Expired {
+		return &failure{http.StatusForbidden, "ExpiredTokenException", "The security token included in the request is expired"}
 	}
 	if fault == Denied {
 		denied.message = "User is not authorized to perform: " + c.action
