@@ -23,6 +23,8 @@ import (
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/trunkcompat/trunkcompat/internal/awsauth"
 )
 
 const (
@@ -57,16 +59,15 @@ type Client struct {
 func Connect(ctx context.Context, options Options) (*Client, error) {
 	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
 	defer cancel()
-	settings, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion(options.NodesRegion), config.WithLogger(logging.Nop{}))
+	settings, err := awsauth.Load(ctx, config.WithDefaultRegion(options.NodesRegion), config.WithLogger(logging.Nop{}))
 	if err != nil {
 		return nil, fmt.Errorf("the AWS settings cannot be loaded: %w", err)
 	}
 	if _, err := settings.Credentials.Retrieve(ctx); err != nil {
-		// The instance's metadata is the SDK's last resort, so its failure means that nothing was set up.
-		if strings.Contains(err.Error(), "IMDS") {
-			return nil, errors.New("there are no AWS credentials (set AWS_PROFILE)")
+		if cause, ok := awsauth.Cause(err); ok && cause.Unconfigured {
+			return nil, fmt.Errorf("%w (set AWS_PROFILE)", err)
 		}
-		return nil, fmt.Errorf("the AWS credentials cannot be used: %w", err)
+		return nil, err
 	}
 	c := &Client{Region: cmp.Or(options.NodesRegion, settings.Region), configuredRegion: settings.Region}
 	if c.Region == "" {
@@ -98,6 +99,9 @@ func bounded(timeout time.Duration) middleware.InitializeMiddleware {
 
 // explain names the call by its IAM action, and leaves out request IDs and attempt counts.
 func explain(err error) error {
+	if cause, ok := awsauth.Cause(err); ok {
+		return cause
+	}
 	call, ok := errors.AsType[*smithy.OperationError](err)
 	if !ok {
 		return err

@@ -3,6 +3,9 @@ package awsfacts
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -45,6 +48,23 @@ func TestCallsRetryAndTimeOut(t *testing.T) {
 		server.Fail("iam:GetRole", tc.fault)
 		if _, err := connect(tc.timeout).RoleARN(t.Context(), "nodes"); fmt.Sprint(err) != tc.want {
 			t.Errorf("got %v, want %s", err, tc.want)
+		}
+	}
+}
+
+func TestARoleThatCannotBeAssumedIsNotAMissingPermission(t *testing.T) {
+	server, token := awsapi.Start(t, awsapi.Account{}), filepath.Join(t.TempDir(), "token")
+	lab.Must(t, os.WriteFile(token, []byte("token"), 0o600))
+	lab.UseAWS(t, server.EnvWithIRSA(token))
+	client, err := Connect(t.Context(), Options{})
+	lab.Must(t, err)
+
+	server.Fail(awsapi.AssumeRoleWithWebIdentity, awsapi.Denied)
+	_, atFirst := Connect(t.Context(), Options{})
+	_, onRenewal := client.ClusterRole(t.Context(), awsapi.ClusterName)
+	for _, err := range []error{atFirst, onRenewal} {
+		if want := "the IAM role " + awsapi.RoleARN("operator") + " cannot be assumed"; !strings.HasPrefix(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -14,6 +13,7 @@ import (
 	awseks "github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/smithy-go"
 
+	"github.com/trunkcompat/trunkcompat/internal/awsauth"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 )
 
@@ -60,7 +60,7 @@ func (c *Client) connect(ctx context.Context, nodesRegion string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, DefaultTimeout)
 	defer cancel()
-	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(c.Region), config.WithDefaultRegion(nodesRegion))
+	settings, err := awsauth.Load(ctx, config.WithRegion(c.Region), config.WithDefaultRegion(nodesRegion))
 	if err != nil {
 		return fmt.Errorf("the AWS settings cannot be loaded: %w", err)
 	}
@@ -77,12 +77,13 @@ type callError struct{ cause error }
 func (e callError) Unwrap() error { return e.cause }
 
 func (e callError) Error() string {
+	if cause, ok := awsauth.Cause(e.cause); ok {
+		return cause.Error()
+	}
 	var fromAWS smithy.APIError
 	switch {
 	case errors.As(e.cause, &fromAWS):
 		return "DescribeCluster failed with " + fromAWS.ErrorCode()
-	case strings.Contains(e.cause.Error(), "get identity"):
-		return "there are no AWS credentials"
 	case errors.Is(e.cause, context.DeadlineExceeded):
 		return "DescribeCluster timed out"
 	default:
