@@ -56,9 +56,12 @@ func (c *Client) ProfileRole(ctx context.Context, nameOrARN string) (string, err
 }
 
 // Simulate asks IAM which of some actions a role is denied. A refusal for want of context, or no
-// verdict at all, leaves an action undecided.
+// verdict at all, leaves an action undecided. So does an organization's, since IAM does not say what context that lacked.
 func (c *Client) Simulate(ctx context.Context, roleARN string, actions []string) (denied, undecided []string, err error) {
-	results, err := collect(ctx, iam.NewSimulatePrincipalPolicyPaginator(c.iam, &iam.SimulatePrincipalPolicyInput{PolicySourceArn: &roleARN, ActionNames: actions}),
+	question := &iam.SimulatePrincipalPolicyInput{PolicySourceArn: &roleARN, ActionNames: actions, ContextEntries: []iamtypes.ContextEntry{{
+		ContextKeyName: aws.String("aws:RequestedRegion"), ContextKeyType: iamtypes.ContextKeyTypeEnumString, ContextKeyValues: []string{c.Region},
+	}}}
+	results, err := collect(ctx, iam.NewSimulatePrincipalPolicyPaginator(c.iam, question),
 		func(page *iam.SimulatePrincipalPolicyOutput) []iamtypes.EvaluationResult {
 			return page.EvaluationResults
 		})
@@ -71,13 +74,17 @@ func (c *Client) Simulate(ctx context.Context, roleARN string, actions []string)
 		})
 		switch {
 		case i >= 0 && results[i].EvalDecision == iamtypes.PolicyEvaluationDecisionTypeAllowed:
-		case i < 0 || len(results[i].MissingContextValues) > 0:
+		case i < 0 || len(results[i].MissingContextValues) > 0 || refusedByOrganization(results[i]):
 			undecided = append(undecided, action)
 		default:
 			denied = append(denied, action)
 		}
 	}
 	return denied, undecided, nil
+}
+
+func refusedByOrganization(result iamtypes.EvaluationResult) bool {
+	return result.OrganizationsDecisionDetail != nil && !result.OrganizationsDecisionDetail.AllowedByOrganizations
 }
 
 // HasPodIdentity reports whether EKS Pod Identity gives a ServiceAccount a role.
