@@ -29,7 +29,9 @@ func (e *env) catalogStore() (*catalogStore, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.Timeout = cmp.Or(config.Timeout, answerTimeout)
+	if !e.timeoutGiven() {
+		config.Timeout = answerTimeout
+	}
 	core, err := corev1client.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)

@@ -22,7 +22,8 @@ func newDoctorCommand(e *env) *cobra.Command {
 It only reads, and needs nothing installed. AWS credentials are optional. A check that
 lacks a credential, a permission or a CRD is skipped, with the reason.
 
-It exits with 0 without findings, 1 with findings, and 2 if no check could run.`,
+It exits with 0 without findings, 1 with findings, and 2 if no check could run, or
+if it found nothing while the API server left a request unanswered.`,
 		Example: `  kubectl trunkcompat doctor
   kubectl trunkcompat doctor -o json | jq -r '.findings[].object'`,
 		Args: cobra.NoArgs,
@@ -42,12 +43,15 @@ func (e *env) doctor(ctx context.Context, flag versionFlag) error {
 		return err
 	}
 	report := doctor.Examine(facts)
-	if err := e.print(report, func() { printDiagnosis(e.stdout, facts, report, version != "") }); err != nil {
+	unanswered := e.stalls.unanswered()
+	if err := e.print(report, func() { printDiagnosis(e.stdout, facts, report, unanswered == "") }); err != nil {
 		return err
 	}
 	switch {
 	case len(report.Findings) > 0:
 		return errFindings
+	case unanswered != "":
+		return fmt.Errorf("the API server did not answer for %s, so a fault may have been missed", unanswered)
 	case len(report.Passed) == 0:
 		return fmt.Errorf("no check could run: %s", report.Skipped[0].Reason)
 	default:
@@ -62,7 +66,7 @@ func (e *env) gatherForDoctor(ctx context.Context, version v1alpha1.ControllerVe
 	if err != nil {
 		return nil, err
 	}
-	facts := &doctor.Facts{Now: time.Now(), Kubectl: e.kubectlWords(), DefaultPolicy: len(read.inputs.Policies) == 0}
+	facts := &doctor.Facts{Now: time.Now(), Kubectl: e.kubectlWords(), DefaultPolicy: len(read.inputs.Policies) == 0, GivenVersion: version}
 	facts.PluginFlags = givenFlags([2]string{"--namespace", *e.kube.Namespace}, [2]string{"--cluster-name", e.clusterName})
 	e.warnAboutGaps(read)
 	facts.Planner = e.plannerFor(ctx, read, version)

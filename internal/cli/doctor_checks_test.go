@@ -48,6 +48,12 @@ type situation struct {
 
 var longAgo = time.Now().Add(-20 * time.Minute)
 
+func policyForOtherPools() *v1alpha1.TrunkCompatibilityPolicy {
+	policy := mainPolicy(v1alpha1.ModeEnforce)
+	policy.Name, policy.Spec.NodePoolSelector.MatchLabels = "other", map[string]string{"team": "other"}
+	return policy
+}
+
 var skewSituations = []situation{
 	{"an r8a.xlarge is stuck under v1.7.15", func(w *world, broken bool) {
 		claim := fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: either(broken, "r8a.xlarge", "r7a.xlarge")}
@@ -87,9 +93,38 @@ var skewSituations = []situation{
 		w.add(mainPolicy(v1alpha1.ModeAudit), poolOf("web", list[:either(broken, 1, 2)]...))
 	}, []string{"warning nodepool-exposed NodePool/web"}, []string{"r8a", "Set spec.mode to Enforce"}},
 
+	{"a policy's include does not cover a pool that it does not select", func(w *world, broken bool) {
+		policy := policyForOtherPools()
+		policy.Spec.InstanceTypes.Include = []v1alpha1.InstanceTypePattern{"r8a.*"}
+		w.add(policy, poolOf("web", fixture.In(fixture.FamilyLabel, either(broken, "r8a", "r7a"))),
+			fixture.Node{Name: "managed", InstanceType: either(broken, "r8a.xlarge", "r7a.xlarge")}.Object())
+	}, []string{"error instance-type-unsupported Node/managed", "warning nodepool-exposed NodePool/web"}, []string{"Select it with"}},
+
+	{"nor does its pin, while the controller names its version", func(w *world, broken bool) {
+		policy := policyForOtherPools()
+		policy.Spec.ControllerVersion = "v1.7.16"
+		w.notice, w.warning = either(broken, "v1.7.15", "v1.7.16"), either(broken, "says that it is v1.7.15", "")
+		w.add(policy, poolOf("web", ofTypes("r8a.xlarge")))
+	}, []string{"warning nodepool-exposed NodePool/web"}, nil},
+
+	{"nor does its time for stuck NodeClaims", func(w *world, broken bool) {
+		policy := policyForOtherPools()
+		policy.Spec.StuckNodeClaims.After = &metav1.Duration{Duration: either(broken, time.Hour, time.Minute)}
+		claim := fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: "m5.large"}
+		w.add(withNode(claim.StuckSince(either(broken, longAgo, time.Now().Add(-90*time.Second))))...)
+		w.add(policy, poolOf("web", ofTypes("m5.large")))
+	}, []string{"error nodeclaim-stuck NodeClaim/web-1"}, nil},
+
+	{"a pool whose own policy knows no version is judged by another's pin", func(w *world, broken bool) {
+		pinned := policyForOtherPools()
+		pinned.Spec.ControllerVersion = either[v1alpha1.ControllerVersion](broken, "v1.7.15", "v1.7.16")
+		w.notice, w.faults[awsapi.DescribeCluster] = "", awsapi.Denied
+		w.add(pinned, mainPolicy(v1alpha1.ModeEnforce), poolOf("web", ofTypes("r8a.xlarge")), fixture.Node{Name: "trunked", InstanceType: "m5.large", PodENI: 9}.Object())
+	}, []string{"warning nodepool-exposed NodePool/web"}, nil},
+
 	{"a pod insists on a family that our entry blocks", func(w *world, broken bool) {
 		w.add(poolOf("web", ourEntry("r7a.xlarge")), selecting(podOn("", "pay", nil), fixture.FamilyLabel, either(broken, "r8a", "r7a")))
-	}, []string{"error blocked-by-policy Pod/pay"}, []string{"only r8a for it", "NodePool web", "trunkcompat explain r8a."}},
+	}, []string{"error blocked-by-policy Pod/pay"}, []string{"only r8a for it", "NodePool web", "render the pool's manifest again", "trunkcompat explain r8a."}},
 
 	{"our entry is not to blame in a pool that the pod may not use", func(w *world, broken bool) {
 		pod := selecting(podOn("", "pay", nil), fixture.FamilyLabel, "r8a")
@@ -154,6 +189,17 @@ var trunkSituations = []situation{
 	{"the simulator shows the cluster role's lack after the events have expired", func(w *world, broken bool) {
 		w.account.Roles[awsapi.ClusterRole] = awsapi.Role{Allowed: []string{either(broken, "ec2:Delete*", "ec2:*")}}
 	}, []string{"error cluster-role-permissions IAMRole/cluster"}, []string{"ec2:CreateNetworkInterface"}},
+
+	{"an organization restricts regions, which neither hides a role's lack nor passes for one", func(w *world, broken bool) {
+		w.account.Organization = &awsapi.Organization{Regions: []string{awsapi.Region}}
+		w.account.Roles[awsapi.ClusterRole] = awsapi.Role{Allowed: either(broken, nil, []string{"ec2:*"})}
+	}, []string{"error cluster-role-permissions IAMRole/cluster"}, nil},
+
+	{"a node with a trunk outweighs the simulator", func(w *world, broken bool) {
+		w.account.Roles = map[string]awsapi.Role{awsapi.ClusterRole: {}, "nodes": {}}
+		w.skipped = either(broken, nil, []string{"cluster-role-permissions", "node-role-permissions"})
+		w.add(poolOf("web", ofTypes("m5.large")), fixture.Node{Name: "n", NodePool: "web", InstanceType: "m5.large", PodENI: either(broken, 0, 9)}.Object())
+	}, []string{"error cluster-role-permissions IAMRole/cluster", "error node-role-permissions IAMRole/nodes"}, nil},
 }
 
 var zoneSituations = []situation{
@@ -263,7 +309,8 @@ func TestDoctorFindsEachFaultAndNotItsHealthyTwin(t *testing.T) {
 				o := runLine(t, "doctor -o json "+doctorUser(t, l, "doctor"))
 				o.expect(t, either(broken, ExitFindings, ExitOK), either(broken, s.says, nil)...)
 				result := decodeOutput[diagnosis](t, o)
-				if diff := cmp.Diff(either(broken, s.want, nil), result.found()); diff != "" || !slices.Equal(result.skipped(), w.skipped) || o.stderr != "" {
+				if diff := cmp.Diff(either(broken, s.want, nil), result.found()); diff != "" || !slices.Equal(result.skipped(), w.skipped) ||
+					(o.stderr == "") != (w.warning == "") || !strings.Contains(o.stderr, w.warning) {
 					t.Errorf("findings (-want +got):\n%s\nskipped: %v\nstderr: %s", diff, result.Skipped, o.stderr)
 				}
 				if writes := writesIn(l.AWS); len(writes) > 0 {

@@ -44,6 +44,9 @@ func TestDoctorSkipsOnlyWhatItCannotSee(t *testing.T) {
 		{name: "missing context is not a denial", change: func(w *world) {
 			w.account.Roles["nodes"] = awsapi.Role{Allowed: []string{"ec2:*"}, Conditional: []string{"ecr:*"}}
 		}, skipped: []string{"node-role-permissions"}, reason: "depends on conditions"},
+		{name: "nor is an organization's refusal, which may be for want of context", change: func(w *world) {
+			w.account.Organization = &awsapi.Organization{Conditional: []string{"ec2:*"}}
+		}, skipped: []string{"node-role-permissions"}, reason: "depends on conditions"},
 		{name: "a variable from elsewhere", change: func(w *world) {
 			w.karpenterContainer().Env[0] = corev1.EnvVar{Name: "RESERVED_ENIS", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}}
 		}, skipped: []string{"reserved-enis"}, reason: "valueFrom"},

@@ -10,10 +10,10 @@ import (
 // namesPerCause is how many further objects are listed under a finding.
 const namesPerCause = 5
 
-func printDiagnosis(out *term.Printer, facts *doctor.Facts, report doctor.Report, versionGiven bool) {
+func printDiagnosis(out *term.Printer, facts *doctor.Facts, report doctor.Report, answered bool) {
 	controller := "version unknown"
-	if c := doctor.ClusterPolicy(facts.Planner).Controller; c.Version != "" {
-		controller = describeController(controllerSummary{Version: c.Version, Source: c.Source, Exact: c.Exact}, versionGiven)
+	if c := facts.ClusterPolicy().Controller; c.Version != "" {
+		controller = describeController(controllerSummary{Version: c.Version, Source: c.Source, Exact: c.Exact}, facts.GivenVersion != "")
 		if !c.Exact && c.Known() {
 			controller += ". Types in doubt are not reported; pass --controller-version if you know it."
 		}
@@ -29,7 +29,7 @@ func printDiagnosis(out *term.Printer, facts *doctor.Facts, report doctor.Report
 		out.Printf("\n%s\n", out.Bold("Passed"))
 		out.Paragraph("  ", "  ", strings.Join(report.Passed, ", "))
 	}
-	out.Printf("\n%s\n", diagnosisSummary(out, report))
+	out.Printf("\n%s\n", diagnosisSummary(out, report, answered))
 }
 
 func describeExamined(f *doctor.Facts) string {
@@ -98,7 +98,7 @@ func printSkipped(out *term.Printer, skipped []doctor.Skip) {
 	}
 }
 
-func diagnosisSummary(out *term.Printer, report doctor.Report) string {
+func diagnosisSummary(out *term.Printer, report doctor.Report, answered bool) string {
 	counts := map[doctor.Severity]int{}
 	for _, finding := range report.Findings {
 		counts[finding.Severity]++
@@ -115,6 +115,8 @@ func diagnosisSummary(out *term.Printer, report doctor.Report) string {
 		verdict = out.Bad(verdict)
 	case counts[doctor.Warning] > 0:
 		verdict = out.Warn(verdict)
+	case !answered:
+		verdict = out.Bad("The cluster was read only in part.")
 	case len(report.Passed) > 0:
 		verdict = out.Good("No findings.")
 	default:

@@ -34,6 +34,8 @@ type world struct {
 	noAWS     bool
 	// skipped are the checks that cannot give a verdict on this world.
 	skipped []string
+	// warning is part of what doctor prints on standard error, if anything.
+	warning string
 }
 
 func newWorld() *world {

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
+	"net/http"
 
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -29,6 +31,10 @@ type env struct {
 	kube        *genericclioptions.ConfigFlags
 	clusterName string
 	output      outputFormat
+	// requestTimeout is kubectl's flag, whose default cannot be told from a 0 that was given.
+	requestTimeout *pflag.Flag
+
+	stalls stalls
 }
 
 func newEnv(streams genericiooptions.IOStreams) *env {
@@ -46,6 +52,7 @@ func (e *env) addFlags(flags *pflag.FlagSet) {
 		f.Hidden = f.Name != "kubeconfig" && f.Name != "context" && f.Name != "namespace"
 		flags.AddFlag(f)
 	})
+	e.requestTimeout = flags.Lookup("request-timeout")
 	flags.StringVar(&e.clusterName, "cluster-name", "", "The cluster's name in EKS (default: discovered)")
 	flags.VarP(&e.output, "output", "o", "Print json or yaml instead of text")
 }
@@ -55,6 +62,9 @@ func (e *env) kubeFlags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("kubectl", pflag.ContinueOnError)
 	e.kube.AddFlags(flags)
 	flags.Lookup("namespace").Usage = "The operator's namespace (default " + cluster.DefaultNamespace + ")"
+	flags.Lookup("request-timeout").Usage = "How long one request may take, such as 90s, or 0 for no limit. " +
+		"Without this flag, a request ends when the API server has sent nothing for " + silenceLimit.String()
+	flags.Lookup("request-timeout").DefValue = ""
 	logging := flag.NewFlagSet("klog", flag.ContinueOnError)
 	klog.InitFlags(logging)
 	flags.AddGoFlag(logging.Lookup("v"))
@@ -84,7 +94,24 @@ func (e *env) restConfig() (*rest.Config, error) {
 	// The API server's own fairness rules pace us.
 	config.QPS = -1
 	config.WarningHandler = rest.NewWarningWriter(e.stderr, rest.WarningWriterOptions{Deduplicate: true})
+	limits := patience{silence: silenceLimit, total: requestLimit}
+	if e.timeoutGiven() {
+		limits, config.Timeout = patience{total: config.Timeout}, 0
+	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return impatientTransport{next: next, patience: limits, stalls: &e.stalls, warnf: e.warnf}
+	})
 	return config, nil
+}
+
+func (e *env) timeoutGiven() bool { return e.requestTimeout != nil && e.requestTimeout.Changed }
+
+// firstContact bounds the first request, so that a command that can do without a cluster does not wait long for one.
+func (e *env) firstContact(ctx context.Context) (context.Context, context.CancelFunc) {
+	if e.timeoutGiven() {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, answerTimeout)
 }
 
 // isFallback reports whether host is the localhost:8080 that client-go tries when nobody named a server.

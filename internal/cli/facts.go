@@ -55,7 +55,7 @@ func (e *env) inspectCluster(ctx context.Context, inspect func(runtime.Object)) 
 	e.stderr.Progress("Reading the cluster at %s", config.Host)
 	defer e.stderr.ProgressDone()
 
-	soon, cancel := context.WithTimeout(ctx, max(answerTimeout, config.Timeout))
+	soon, cancel := e.firstContact(ctx)
 	defer cancel()
 	minor, err := f.client.ServerMinor(soon)
 	if err != nil && !apierrors.IsForbidden(err) {
@@ -117,6 +117,17 @@ func (f *clusterFacts) missing() error {
 		return f.cache.Nodes.Err()
 	}
 	return cmp.Or(f.cache.Pools.Err(), f.cache.Claims.Err(), f.cache.Nodes.Err())
+}
+
+// stalled returns the first read that the API server did not finish, or nil.
+func (f *clusterFacts) stalled() error {
+	c := f.cache
+	for _, err := range []error{c.Pools.Err(), c.Claims.Err(), c.Nodes.Err(), c.Policies.Err(), c.Events.Err(), c.State.Err(), c.Catalog.Err()} {
+		if errors.Is(err, errStalled) {
+			return err
+		}
+	}
+	return nil
 }
 
 // gaps lists what else could not be read, and would have sharpened the result.

@@ -117,9 +117,15 @@ func (e *env) nodeGroups(ctx context.Context, flags nodeGroupsFlags, names []str
 // readForNodeGroups settles the cluster's name. Given that, it does without a cluster.
 func (e *env) readForNodeGroups(ctx context.Context) (*clusterFacts, error) {
 	read, err := e.readClusterFacts(ctx)
+	if err == nil && read.stalled() != nil {
+		return nil, read.stalled() // a tag must not depend on which reads got through
+	}
 	if err == nil && e.clusterName != "" {
 		// Another cluster's region, version and nodes would give wrong tags, or tag the wrong groups.
-		if found, _ := read.client.ClusterName(ctx); found != "" && found != e.clusterName {
+		switch found, unknown := read.client.ClusterName(ctx); {
+		case errors.Is(unknown, errStalled):
+			err = fmt.Errorf("cannot tell whether the kubeconfig points at the cluster %s", e.clusterName)
+		case found != "" && found != e.clusterName:
 			err = fmt.Errorf("the kubeconfig points at the cluster %s, not %s", found, e.clusterName)
 		}
 	}
@@ -141,7 +147,7 @@ func (e *env) readForNodeGroups(ctx context.Context) (*clusterFacts, error) {
 }
 
 func (e *env) advisorFor(ctx context.Context, read *clusterFacts, version v1alpha1.ControllerVersion) nodegroup.Advisor {
-	return nodegroup.NewAdvisor(read.inputs.Catalog, doctor.ClusterPolicy(e.plannerFor(ctx, read, version)), read.cache.Nodes.All())
+	return nodegroup.NewAdvisor(read.inputs.Catalog, doctor.ClusterPolicy(e.plannerFor(ctx, read, version), version), read.cache.Nodes.All())
 }
 
 // listNodeGroups fails if nothing could be listed, or a name matches nothing. For Terraform it

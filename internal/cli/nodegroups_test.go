@@ -119,13 +119,13 @@ func TestNodeGroupsTerraformKeepsTheTagsThatAreSet(t *testing.T) {
 	runLine(t, fromAWSAlone+" --terraform").expect(t, ExitError, "needs the Auto Scaling groups")
 }
 
-func TestNodeGroupsDoesNotBlameAKnownVersion(t *testing.T) {
+func TestNodeGroupsAreNotJudgedByAPolicyForNodePools(t *testing.T) {
 	w, policy := newWorld(), mainPolicy(v1alpha1.ModeEnforce)
 	policy.Spec.InstanceTypes.Include = []v1alpha1.InstanceTypePattern{"r8a.xlarge"}
 	w.add(policy)
 	w.addGroup("included", nil, "r8a.xlarge")
 	w.start(t)
-	runLine(t, "nodegroups").expect(t, ExitOK, "included was not judged: the catalogue has no branch count for r8a.xlarge under controller v1.7.15")
+	runLine(t, "nodegroups").expect(t, ExitOK, "controller v1.7.15 gives r8a.xlarge no trunk")
 }
 
 func TestNodeGroupsWhenAWSFails(t *testing.T) {

@@ -68,7 +68,9 @@ type poolOutlook struct {
 	HeldInstanceTypes           []string `json:"heldInstanceTypes,omitempty"`
 	UncheckedKeys               []string `json:"uncheckedKeys,omitempty"`
 
-	ReplacedNodes     []claimSummary           `json:"replacedNodes,omitempty"`
+	ReplacedNodes []claimSummary `json:"replacedNodes,omitempty"`
+	// NodesInDoubt may be replaced because of the manifest, for all that we can tell.
+	NodesInDoubt      []claimSummary           `json:"nodesInDoubt,omitempty"`
 	DeletedNodeClaims []claimSummary           `json:"deletedNodeClaims,omitempty"`
 	OffendingNodes    []v1alpha1.OffendingNode `json:"offendingNodes,omitempty"`
 	// PodENIPodCount is missing when the pods were not read.
@@ -81,6 +83,10 @@ type claimSummary struct {
 	NodeClaim    string `json:"nodeClaim"`
 	Node         string `json:"node,omitempty"`
 	InstanceType string `json:"instanceType"`
+	// ManifestKey and ManifestField name the requirement or other field of the manifest that replaces the node.
+	// Both are empty when our entry does.
+	ManifestKey   string `json:"manifestKey,omitempty"`
+	ManifestField string `json:"manifestField,omitempty"`
 }
 
 func (s *scenario) newOutlook() outlook {
@@ -113,6 +119,7 @@ func (s *scenario) foresee(pool subject, before *requirements.Entry, d plan.Deci
 		// The catalogue does not say what another provider launches.
 		o.LaunchableInstanceTypeCount, o.uncounted = 0, true
 	}
+	o.addDrifts(s.stored.drifts(pool))
 	unchecked := pool.Pool.User.Unchecked()
 	if pool.source != nil {
 		o.File, o.Line = pool.source.At("").File, pool.source.At("").Line
@@ -137,6 +144,30 @@ func (s *scenario) foresee(pool subject, before *requirements.Entry, d plan.Deci
 		}
 	}
 	return o
+}
+
+// addDrifts adds the nodes that the manifest itself replaces. Each node is named once.
+func (p *poolOutlook) addDrifts(drifts []plan.Drift) {
+	named := map[string]bool{}
+	for _, claim := range p.ReplacedNodes {
+		named[claim.NodeClaim] = true
+	}
+	slices.SortFunc(drifts, func(a, b plan.Drift) int { return cmp.Compare(a.Claim.Name, b.Claim.Name) })
+	for _, drift := range drifts {
+		summary := summarizeClaim(drift.Claim)
+		if drift.Field {
+			summary.ManifestField = drift.Key
+		} else {
+			summary.ManifestKey = drift.Key
+		}
+		switch {
+		case named[drift.Claim.Name]:
+		case drift.Certain:
+			p.ReplacedNodes = append(p.ReplacedNodes, summary)
+		default:
+			p.NodesInDoubt = append(p.NodesInDoubt, summary)
+		}
+	}
 }
 
 func familiesOf(types []string) (families []string) {
@@ -167,10 +198,14 @@ func changeBetween(before, after *requirements.Entry) change {
 	}
 }
 
+func summarizeClaim(claim plan.Claim) claimSummary {
+	return claimSummary{NodeClaim: claim.Name, Node: claim.NodeName, InstanceType: claim.InstanceType}
+}
+
 func summarizeClaims(claims []plan.Claim) []claimSummary {
 	var summaries []claimSummary
 	for _, claim := range claims {
-		summaries = append(summaries, claimSummary{NodeClaim: claim.Name, Node: claim.NodeName, InstanceType: claim.InstanceType})
+		summaries = append(summaries, summarizeClaim(claim))
 	}
 	slices.SortFunc(summaries, func(a, b claimSummary) int { return cmp.Compare(a.NodeClaim, b.NodeClaim) })
 	return summaries

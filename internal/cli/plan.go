@@ -8,6 +8,10 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 )
 
 func newPlanCommand(e *env) *cobra.Command {
@@ -70,6 +74,7 @@ func (e *env) plan(ctx context.Context, flags scenarioFlags, check bool) error {
 	}
 	for _, pool := range s.pools {
 		o := e.foreseeWrite(s, pool)
+		o.Message = cmp.Or(s.heldUnderAudit(pool, o), o.Message)
 		if podsByNode != nil {
 			o.PodENIPodCount = new(0)
 			for _, node := range pool.Nodes {
@@ -79,7 +84,8 @@ func (e *env) plan(ctx context.Context, flags scenarioFlags, check bool) error {
 		result.NodePools = append(result.NodePools, o)
 	}
 	slices.SortStableFunc(result.NodePools, func(a, b poolOutlook) int {
-		return cmp.Or(len(b.ReplacedNodes)-len(a.ReplacedNodes), urgency(a.State)-urgency(b.State), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(len(b.ReplacedNodes)-len(a.ReplacedNodes), len(b.NodesInDoubt)-len(a.NodesInDoubt),
+			urgency(a.State)-urgency(b.State), cmp.Compare(a.Name, b.Name))
 	})
 
 	e.warnAbout(s)
@@ -108,6 +114,17 @@ func (e *env) foreseeWrite(s *scenario, pool subject) poolOutlook {
 	}
 	e.warnf("%s has a rendered list that lacks the type of a running node, which only a working webhook would spare; render it again", pool.describe())
 	return unadmitted
+}
+
+// heldUnderAudit replaces the planner's advice on a held type, which works only for a policy that enforces.
+func (s *scenario) heldUnderAudit(pool subject, o poolOutlook) string {
+	policies := s.selecting(pool.Pool)
+	i := slices.IndexFunc(policies, func(p *plan.Policy) bool { return s.audits(p.Name) })
+	if o.State != v1alpha1.PoolHeld || i < 0 {
+		return ""
+	}
+	return fmt.Sprintf("NodePool %s could still launch %s, which running nodes use. Policy %s only audits, so the operator closes no type for it until spec.mode is Enforce.",
+		o.Name, term.List(o.HeldInstanceTypes, few), policies[i].Name)
 }
 
 // warnAbout tells what a plan or a rendered file cannot be trusted for.

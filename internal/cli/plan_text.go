@@ -36,7 +36,8 @@ func printPlan(out *term.Printer, s *scenario, o outlook) {
 		out.Printf("To make it so, apply the policy in place of the cluster's.\n")
 	case o.Policies[0].Origin != originCluster:
 		out.Printf("To make it so, install the operator and apply a policy, or use kubectl trunkcompat render.\n")
-	case slices.ContainsFunc(s.cluster.inputs.Policies, func(p v1alpha1.TrunkCompatibilityPolicy) bool { return p.Spec.Mode == v1alpha1.ModeAudit }):
+	}
+	if changing > 0 && len(s.files) == 0 && slices.ContainsFunc(o.Policies, func(p policySummary) bool { return s.audits(p.Name) }) {
 		out.Printf("A policy in Audit mode was planned as though it enforced. To make it so, set its spec.mode to Enforce.\n")
 	}
 }
@@ -68,14 +69,38 @@ func printRisks(out *term.Printer, o outlook) {
 // disruptions has a sentence for each way in which the change would take nodes away.
 func (p poolOutlook) disruptions() []string {
 	var sentences []string
-	if n := len(p.ReplacedNodes); n > 0 {
-		sentences = append(sentences, fmt.Sprintf("Karpenter would replace %s in NodePool %s: %s.", term.Count(n, "node"), p.Name, listClaims(p.ReplacedNodes)))
+	for _, nodes := range byCause(p.ReplacedNodes) {
+		why := ""
+		switch first := nodes[0]; {
+		case first.ManifestKey != "":
+			why = ", because the manifest requires another " + first.ManifestKey
+		case first.ManifestField != "":
+			why = ", because the manifest changes " + first.ManifestField
+		}
+		sentences = append(sentences, fmt.Sprintf("Karpenter would replace %s in NodePool %s%s: %s.", term.Count(len(nodes), "node"), p.Name, why, listClaims(nodes)))
+	}
+	for _, nodes := range byCause(p.NodesInDoubt) {
+		sentences = append(sentences, fmt.Sprintf("Karpenter may replace %s in NodePool %s, depending on the manifest's %s: %s.",
+			term.Count(len(nodes), "node"), p.Name, nodes[0].cause(), listClaims(nodes)))
 	}
 	if n := len(p.DeletedNodeClaims); n > 0 {
-		sentences = append(sentences, fmt.Sprintf("The operator would delete %s in NodePool %s, unless one of its pods has karpenter.sh/do-not-disrupt: %s.",
+		sentences = append(sentences, fmt.Sprintf("The operator would delete %s in NodePool %s, unless one of its unfinished pods has karpenter.sh/do-not-disrupt: %s.",
 			term.Count(n, "stuck NodeClaim"), p.Name, listClaims(p.DeletedNodeClaims)))
 	}
 	return sentences
+}
+
+func (c claimSummary) cause() string { return cmp.Or(c.ManifestKey, c.ManifestField) }
+
+func byCause(claims []claimSummary) (groups [][]claimSummary) {
+	for _, claim := range claims {
+		if i := slices.IndexFunc(groups, func(group []claimSummary) bool { return group[0].cause() == claim.cause() }); i >= 0 {
+			groups[i] = append(groups[i], claim)
+		} else {
+			groups = append(groups, []claimSummary{claim})
+		}
+	}
+	return groups
 }
 
 func listClaims(claims []claimSummary) string {

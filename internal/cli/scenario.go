@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/manifest"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
@@ -48,6 +51,7 @@ type scenario struct {
 	// cluster is nil when none was read, and whyOffline then says why.
 	cluster    *clusterFacts
 	whyOffline error
+	stored     *storedTemplates
 	now        time.Time
 }
 
@@ -66,13 +70,15 @@ func (e *env) loadScenario(ctx context.Context, flags scenarioFlags, needsCluste
 	if err != nil {
 		return nil, err
 	}
-	s := &scenario{origins: map[string]string{}, versionGiven: version != "", whyOffline: errOffline}
+	s := &scenario{origins: map[string]string{}, versionGiven: version != "", whyOffline: errOffline, stored: newStoredTemplates()}
 	policies, err := s.readFiles(ctx, &manifest.Reader{Stdin: e.stdin}, flags)
 	if err != nil {
 		return nil, err
 	}
 	if !flags.offline {
-		s.cluster, s.whyOffline = e.readPools(ctx)
+		if err := e.readPools(ctx, s); err != nil {
+			return nil, err
+		}
 	}
 	if s.cluster == nil && (needsCluster || ctx.Err() != nil) {
 		return nil, s.whyOffline
@@ -98,17 +104,32 @@ func (e *env) loadScenario(ctx context.Context, flags scenarioFlags, needsCluste
 	return s, e.findPools(s)
 }
 
-// readPools reads the cluster, and fails unless that includes its pools and what runs in them.
-func (e *env) readPools(ctx context.Context) (*clusterFacts, error) {
-	facts, err := e.readClusterFacts(ctx)
-	if err != nil {
-		return nil, err
+// readPools gives the scenario a cluster, if its pools and what runs in them can be read. It fails if the cluster
+// answers only in part: a result without its policies or nodes would differ from one run to the next.
+func (e *env) readPools(ctx context.Context, s *scenario) error {
+	var inspect func(runtime.Object)
+	if len(s.files) > 0 {
+		inspect = s.stored.inspect
 	}
-	if err := facts.missing(); err != nil {
-		return nil, err
+	facts, err := e.inspectCluster(ctx, inspect)
+	if err == nil {
+		if stall := facts.stalled(); stall != nil {
+			return fmt.Errorf("%w.\nTry again, or work from files with --offline", stall)
+		}
+		err = facts.missing()
 	}
-	e.warnAboutGaps(facts)
-	return facts, nil
+	if s.whyOffline = err; err == nil {
+		s.cluster = facts
+		e.warnAboutGaps(facts)
+	}
+	return nil
+}
+
+// audits reports whether a policy is in Audit mode, which the planner has been told to ignore.
+func (s *scenario) audits(name string) bool {
+	return slices.ContainsFunc(s.planner.Inputs().Policies, func(p v1alpha1.TrunkCompatibilityPolicy) bool {
+		return p.Name == name && p.Spec.Mode == v1alpha1.ModeAudit
+	})
 }
 
 // describe names the pool, after its place if it is in a file.

@@ -83,6 +83,10 @@ func (e *env) status(ctx context.Context, names []string) error {
 			if err != nil {
 				return err
 			}
+			if unanswered := e.stalls.unanswered(); unanswered != "" {
+				status.NextSteps = slices.Insert(status.NextSteps, 0,
+					"The API server did not answer for "+unanswered+", so this report may be out of date or incomplete. Run status again.")
+			}
 			result.Policies = append(result.Policies, status)
 		}
 	}

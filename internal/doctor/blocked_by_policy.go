@@ -48,7 +48,7 @@ func (c blockedByPolicy) pods(f *Facts, d *Demand) []Finding {
 	}
 	return d.findings(Error,
 		fmt.Sprintf("Karpenter could launch only %s for it, which trunkcompat's entry in NodePool %s blocks.", f.families(blocked), term.List(pools, few)),
-		c.fix(f, "Let the pod run on other types", blocked[0]))
+		c.fix(f, "Let the pod run on other types", pools[0], blocked[0]))
 }
 
 func (c blockedByPolicy) pool(f *Facts, pool plan.Pool) []Finding {
@@ -66,11 +66,19 @@ func (c blockedByPolicy) pool(f *Facts, pool plan.Pool) []Finding {
 		Object:   "NodePool/" + pool.Name,
 		Message: fmt.Sprintf("Karpenter finds no compatible instance type for this pool. Its requirements on CPU, memory, GPU or zone may leave only types that trunkcompat's entry blocks: %s.",
 			f.families(blocked)),
-		Fix: c.fix(f, "Widen the pool's requirements", blocked[0]),
+		Fix: c.fix(f, "Widen the pool's requirements", pool.Name, blocked[0]),
 	}}
 }
 
-func (blockedByPolicy) fix(f *Facts, first, example string) Fix {
-	return fix(first+". If a blocked type is wanted and needs no trunk, use a pool that no policy selects, or add it to the policy's spec.instanceTypes.include. To see why one is blocked:",
+func (blockedByPolicy) fix(f *Facts, first, poolName, example string) Fix {
+	include := "add it to the policy's spec.instanceTypes.include"
+	pool, _ := f.pool(poolName)
+	switch policy := f.selecting(poolName); {
+	case pool.Rendered():
+		include += ", and render the pool's manifest again"
+	case policy != nil && policy.Spec.Suspend:
+		include += ", and set spec.suspend to false"
+	}
+	return fix(first+". If a blocked type is wanted and needs no trunk, use a pool that no policy selects, or "+include+". To see why one is blocked:",
 		f.plugin("explain", example))
 }

@@ -39,6 +39,9 @@ func (c clusterRolePermissions) Run(f *Facts) ([]Finding, error) {
 	}
 	used, useUnknown := f.usesPodENI()
 	if used && len(role.Denied) > 0 {
+		if len(findings) == 0 && c.shownByNodes(f) {
+			return nil, role.outweighed(role.Denied)
+		}
 		findings = append(findings, Finding{
 			Severity: Error,
 			Object:   "IAMRole/" + role.Name,
@@ -63,12 +66,16 @@ func (c clusterRolePermissions) Run(f *Facts) ([]Finding, error) {
 // shownByNodes reports whether the newest node that should have a trunk has one. A lack of events
 // shows nothing, since they expire.
 func (clusterRolePermissions) shownByNodes(f *Facts) bool {
-	policy := ClusterPolicy(f.Planner)
+	return f.newestHasTrunk(func(*Node) bool { return true })
+}
+
+// newestHasTrunk reports whether, among some nodes, the newest that should have a trunk has one.
+func (f *Facts) newestHasTrunk(counts func(*Node) bool) bool {
 	var newest *Node
 	for i := range f.Nodes.Value {
 		node := &f.Nodes.Value[i]
-		expected := node.PodENI > 0 || (f.awaitsTrunk(node.Node) && !policy.Judge(node.InstanceType).Unsupported)
-		if expected && (newest == nil || node.Created.After(newest.Created)) {
+		expected := node.PodENI > 0 || (f.awaitsTrunk(node.Node) && !f.ClusterPolicy().Judge(node.InstanceType).Unsupported)
+		if expected && (newest == nil || node.Created.After(newest.Created)) && counts(node) {
 			newest = node
 		}
 	}
@@ -93,9 +100,15 @@ func (r Role) attach(policy string) string {
 // undecided names those of some actions on which the simulator gave no verdict, or returns nil.
 func (r Role) undecided(actions []string) error {
 	if open := among(r.Undecided, actions); len(open) > 0 {
-		return fmt.Errorf("whether role %s may call %s depends on conditions that the simulator cannot know", r.Name, term.List(open, few))
+		return fmt.Errorf("whether role %s may call %s depends on conditions that the simulator cannot know, in the role's policies or its organization's", r.Name, term.List(open, few))
 	}
 	return nil
+}
+
+// outweighed keeps a check from passing on the word of a node, since the role may have changed after its launch.
+func (r Role) outweighed(denied []string) error {
+	return fmt.Errorf("IAM's simulator denies role %s %s, but the newest node that depends on the role has a trunk; check the role if it has changed since",
+		r.Name, term.List(denied, few))
 }
 
 func among(some, all []string) []string {

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
@@ -29,6 +30,8 @@ type Facts struct {
 	// Planner has at least one policy. DefaultPolicy says that it is a default, as the cluster has none.
 	Planner       *plan.Planner
 	DefaultPolicy bool
+	// GivenVersion is the version that the user has named, if any.
+	GivenVersion v1alpha1.ControllerVersion
 	// WhyNoVersion says why EKS did not help, should the controller's version be unknown.
 	WhyNoVersion error
 
@@ -56,6 +59,7 @@ type Facts struct {
 	CNIHasRole Fact[bool]
 	Machines   Fact[[]Machine]
 
+	clusterPolicy  *plan.Policy
 	catalogued     []*requirements.InstanceType
 	admittedByPool map[string][]*requirements.InstanceType
 }

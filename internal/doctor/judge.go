@@ -15,33 +15,6 @@ import (
 // few is how many names a message lists.
 const few = 3
 
-// ClusterPolicy returns the policy that judges what no policy selects: the first that knows the
-// controller's version, since that holds for the whole cluster.
-func ClusterPolicy(planner *plan.Planner) *plan.Policy { return mostKnowing(planner.Policies()) }
-
-func mostKnowing(policies []*plan.Policy) *plan.Policy {
-	if len(policies) == 0 {
-		return nil
-	}
-	return policies[max(0, slices.IndexFunc(policies, func(p *plan.Policy) bool { return p.Controller.Known() }))]
-}
-
-// selecting returns one of the cluster's policies that selects a pool, or nil.
-func (f *Facts) selecting(pool plan.Pool) *plan.Policy {
-	if f.DefaultPolicy {
-		return nil
-	}
-	return mostKnowing(slices.DeleteFunc(slices.Clone(f.Planner.Policies()), func(p *plan.Policy) bool { return !p.Selects(pool) }))
-}
-
-// policyFor returns the policy that judges a pool and its nodes. The name may be empty.
-func (f *Facts) policyFor(poolName string) *plan.Policy {
-	if pool, ok := f.pool(poolName); ok {
-		return cmp.Or(f.selecting(pool), ClusterPolicy(f.Planner))
-	}
-	return ClusterPolicy(f.Planner)
-}
-
 func (f *Facts) pool(name string) (plan.Pool, bool) {
 	for i := range f.Pools.Value {
 		if pool := &f.Pools.Value[i].Pool; pool.Name == name {
@@ -61,7 +34,7 @@ func (f *Facts) mayLaunch(poolName, instanceType string) bool {
 
 // versionUnknown says why types cannot be judged, or returns nil.
 func (f *Facts) versionUnknown() error {
-	controller := ClusterPolicy(f.Planner).Controller
+	controller := f.ClusterPolicy().Controller
 	switch {
 	case controller.Known():
 		return nil

@@ -62,11 +62,26 @@ func (c nodeRolePermissions) Run(f *Facts) ([]Finding, error) {
 		for _, d := range duties {
 			unread = cmp.Or(unread, role.undecided(d.actions))
 		}
-		if failed := slices.DeleteFunc(duties, func(d duty) bool { return len(among(role.Denied, d.actions)) == 0 }); len(failed) > 0 {
+		switch failed := slices.DeleteFunc(duties, func(d duty) bool { return len(among(role.Denied, d.actions)) == 0 }); {
+		case len(failed) == 0:
+		case c.shownByNodes(f, role):
+			unread = cmp.Or(unread, role.outweighed(among(role.Denied, failed[0].actions)))
+		default:
 			findings = append(findings, c.finding(role, failed))
 		}
 	}
 	return findings, unread
+}
+
+// shownByNodes reports whether the role's newest node has a trunk, for which it had to join, pull the VPC CNI and run it.
+func (nodeRolePermissions) shownByNodes(f *Facts, role Role) bool {
+	pools := map[string]bool{}
+	for _, pool := range f.Pools.Value {
+		pools[pool.Pool.Name] = slices.Contains(role.UsedBy, "EC2NodeClass/"+pool.NodeClass)
+	}
+	return f.newestHasTrunk(func(node *Node) bool {
+		return pools[node.NodePool] || slices.Contains(role.UsedBy, "Nodegroup/"+node.Labels["eks.amazonaws.com/nodegroup"])
+	})
 }
 
 func (nodeRolePermissions) finding(role Role, failed []duty) Finding {

@@ -41,7 +41,7 @@ func (nodeClaimStuck) tooEarly(f *Facts) error {
 			continue
 		}
 		policy := f.policyFor(claim.NodePool)
-		after := policy.Spec.StuckNodeClaims.After.Duration
+		after := f.stuckAfter(claim.NodePool)
 		if _, ever := claim.StuckAt(after); ever && !claim.Stuck(after, f.Now) && unserved(policy, claim.Node) {
 			return fmt.Errorf("NodeClaim %s is waiting on an unsupported %s, but counts as stuck only after %s",
 				claim.Name, claim.Node.InstanceType, duration.HumanDuration(after))
@@ -53,7 +53,7 @@ func (nodeClaimStuck) tooEarly(f *Facts) error {
 func (f *Facts) stuckClaims() []plan.Claim {
 	var stuck []plan.Claim
 	for _, claim := range f.Claims.Value {
-		if claim.Waiting() && !claim.Node.OtherCompute && claim.Stuck(f.policyFor(claim.NodePool).Spec.StuckNodeClaims.After.Duration, f.Now) {
+		if claim.Waiting() && !claim.Node.OtherCompute && claim.Stuck(f.stuckAfter(claim.NodePool), f.Now) {
 			claim.InstanceType = cmp.Or(claim.InstanceType, claim.Node.InstanceType)
 			stuck = append(stuck, claim)
 		}

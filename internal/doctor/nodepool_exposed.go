@@ -45,7 +45,7 @@ func (nodePoolExposed) current(f *Facts, types []string) []string {
 }
 
 func (nodePoolExposed) fix(f *Facts, pool Pool) Fix {
-	policy := f.selecting(pool.Pool)
+	policy := f.selecting(pool.Pool.Name)
 	if policy == nil {
 		return fix("Select it with a TrunkCompatibilityPolicy, unless it never hosts such pods. To see what that would do:", f.plugin("plan"))
 	}

@@ -22,7 +22,7 @@ func (c scaleFromZeroTag) Run(f *Facts) ([]Finding, error) {
 	for i := range nodes {
 		nodes[i] = f.Nodes.Value[i].Node
 	}
-	advisor := nodegroup.NewAdvisor(f.Planner.Inputs().Catalog, ClusterPolicy(f.Planner), nodes)
+	advisor := nodegroup.NewAdvisor(f.Planner.Inputs().Catalog, f.ClusterPolicy(), nodes)
 
 	var findings []Finding
 	unread := f.NodeGroups.Err

@@ -3,7 +3,6 @@ package gather
 import (
 	"context"
 	"fmt"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -12,16 +11,11 @@ import (
 	"k8s.io/client-go/tools/pager"
 )
 
-const (
-	pageSize       = 500
-	requestTimeout = time.Minute
-)
+const pageSize = 500
 
 // each lists a page at a time, and fetches the next one while visit is busy.
 func each[O, L runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error), selector string, visit func(O) error) error {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-		defer cancel()
 		return list(ctx, options)
 	})
 	pages.PageSize, pages.PageBufferSize = pageSize, 1

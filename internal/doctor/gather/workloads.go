@@ -19,8 +19,6 @@ import (
 const cniName = "aws-node"
 
 func (g *Gatherer) cni(ctx context.Context) (doctor.Workload, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	set, err := g.clients.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, cniName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return doctor.Workload{}, doctor.NotInstalled("the VPC CNI's DaemonSet kube-system/aws-node does not exist")
@@ -32,8 +30,6 @@ func (g *Gatherer) cni(ctx context.Context) (doctor.Workload, error) {
 }
 
 func karpenter(ctx context.Context, client *cluster.Client) ([]doctor.Workload, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	deployments, err := client.KarpenterDeployments(ctx)
 	if err != nil {
 		return nil, explain(err, "list", appsv1.Resource("deployments"))
