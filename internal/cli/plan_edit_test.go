@@ -30,6 +30,7 @@ func TestPlanNamesTheNodesThatAManifestItselfReplaces(t *testing.T) {
 		{"its category", poolManifest("web", in(requirements.KeyCategory, "c")), replaced + "requires another " + requirements.KeyCategory + node},
 		{"its capacity type", poolManifest("web", stored, onDemand), replaced + "requires another karpenter.sh/capacity-type" + node},
 		{"a template label", same + "    metadata: {labels: {team: shop}}\n", replaced + "changes spec.template.metadata.labels" + node},
+		{"a template label with a placeholder", same + "    metadata: {labels: {team: \"${TEAM}\"}}\n", "may replace 1 node"},
 		{"a taint", same + "      taints: [{key: a, effect: NoSchedule}]\n", replaced + "changes spec.template.spec.taints" + node},
 		{"a label that it lacks", poolManifest("web", stored, in("karpenter.k8s.aws/instance-cpu", `"4"`)),
 			"may replace 1 node in NodePool web, depending on the manifest's karpenter.k8s.aws/instance-cpu" + node},

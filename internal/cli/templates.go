@@ -51,6 +51,9 @@ func (s *storedTemplates) drifts(pool subject) []plan.Drift {
 	_ = utiljson.Unmarshal(pool.source.JSON, &object) // it has been parsed as a NodePool already
 	edit := plan.Edit{Before: s.byPool[pool.Pool.Name], After: templateOf(object)}
 	edit.After.Placeholders = slices.Clone(pool.source.Placeholders)
+	if pool.source.UnknownTemplateLabels {
+		edit.After.Placeholders = append(edit.After.Placeholders, "spec.template.metadata.labels")
+	}
 	for path, value := range edit.After.Fields {
 		if value != edit.Before.Fields[path] && (strings.Contains(value, "$") || strings.Contains(value, "{{")) {
 			edit.After.Placeholders = append(edit.After.Placeholders, path)

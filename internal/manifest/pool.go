@@ -26,6 +26,8 @@ type Pool struct {
 	Object
 	// Placeholders are the keys whose values are not known yet.
 	Placeholders []string
+	// UnknownTemplateLabels says that a template label was left out, because its value is not known yet.
+	UnknownTemplateLabels bool
 	// Warnings are faults that do not keep us from planning.
 	Warnings []*Problem
 }
@@ -201,6 +203,7 @@ func (p *Pool) readTemplateLabels(value map[string]any) error {
 				return p.placeholderProblem("spec.template.metadata.labels."+key, text)
 			}
 			delete(labels, key)
+			p.UnknownTemplateLabels = true
 		}
 	}
 	return err
