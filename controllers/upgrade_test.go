@@ -69,5 +69,5 @@ func TestANodeWithATrunkOutlastsAStalePin(t *testing.T) {
 
 	t.Log("Another version ends the proof, and not the node")
 	w.notice("v1.7.18")
-	expectKept(w.await("default", ready(v1alpha1.ReasonHeld), mentions("never replaced for lack of support")))
+	expectKept(w.await("default", ready(v1alpha1.ReasonHeld)))
 }

@@ -143,7 +143,7 @@ func (p *Planner) nodesCompatible(report Report, around Circumstances) metav1.Co
 	case !policy.Resolved():
 		return undecided(v1alpha1.ReasonVersionUnknown, "There is no controller version to judge the nodes by.")
 	default:
-		return met(v1alpha1.ReasonNoOffendingNodes, "No node of the selected NodePools is stuck or of an unsupported type.")
+		return met(v1alpha1.ReasonNoOffendingNodes, "No node of the selected NodePools is stuck, or lacks a trunk because its type is unsupported.")
 	}
 }
 
