@@ -19,6 +19,10 @@ func (c Config) olderOperator() string { return c.Cache.OlderOperator(c.Namespac
 // StandsAside reports whether an older operator runs in another namespace. This one then writes nothing.
 func (o *Operator) StandsAside() bool {
 	older := o.config.olderOperator()
+	if older != "" {
+		o.State.tried.Store(false)
+		o.State.caughtUp.Store(false)
+	}
 	o.board.olderOperator.set(older)
 	return older != ""
 }

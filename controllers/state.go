@@ -30,6 +30,8 @@ type StateReconciler struct {
 	lostAt time.Time
 	// tried keeps a new leader from acting on the old state before it has had the chance to learn.
 	tried atomic.Bool
+	// caughtUp is false until the first save after a start, or after standing aside for another operator.
+	caughtUp atomic.Bool
 }
 
 // untilTried is how long the other reconcilers wait for the first attempt to learn.
@@ -51,12 +53,16 @@ func (r *StateReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (r
 		in := r.Cache.Planner().Inputs()
 		known = resolve.Rebuild(in.Catalog, in.Policies, seen.Events, r.lostAt)
 	}
+	if saved.Err == nil && !r.caughtUp.Load() {
+		seen.Events = append(seen.Events, known.MissedNotices(r.Cache.Policies.All())...)
+	}
 	if !mayOverwrite(saved, seen.Events) {
 		return reconcile.Result{}, nil
 	}
 	if err := r.save(ctx, saved, resolve.Learn(known, seen)); err != nil {
 		return reconcile.Result{}, err
 	}
+	r.caughtUp.Store(true)
 
 	// Which holds have ended depends on what was just learned.
 	if saved = r.Cache.SavedState(); saved.Err != nil {

@@ -70,6 +70,7 @@ func (o *Operator) watchForState(wake func()) {
 	onAny(o.cache.State, wake)
 	onAny(o.cache.Events, wake)
 	o.board.sighting.subscribe(wake)
+	o.board.olderOperator.subscribe(wake)
 	wake()
 }
 

@@ -83,7 +83,18 @@ func (w *Webhook) mutate(ctx context.Context, request admission.Request) ([]json
 		facts.Stored = new(w.Cache.Recognize(stored.Pool))
 	}
 	leaderAsks := fromUs || incoming.Revision == plan.NoEntryRevision
-	d, revision := w.admit(ctx, planner, facts, incoming, stored, leaderAsks)
+	var (
+		d        plan.Decision
+		revision string
+	)
+	switch {
+	case w.olderOperator() == "":
+		d, revision = w.admit(ctx, planner, facts, incoming, stored, leaderAsks)
+	case leaderAsks || incoming.Entry != nil:
+		return nil, nil // this may be the older operator's own write
+	default:
+		d, revision = withRevision(planner.CarryOver(facts), incoming.Revision)
+	}
 	if leaderAsks || len(d.Policies) == 0 {
 		return incoming.AdmissionPatch(d, revision)
 	}
@@ -94,18 +105,18 @@ func (w *Webhook) mutate(ctx context.Context, request admission.Request) ([]json
 func (w *Webhook) admit(
 	ctx context.Context, planner *plan.Planner, facts plan.PoolFacts, incoming cluster.NodePool, stored *cluster.NodePool, leaderAsks bool,
 ) (plan.Decision, string) {
-	now, standsAside := w.Clock.Now(), w.olderOperator() != ""
+	now := w.Clock.Now()
 	var storedRevision string
 	if stored != nil {
 		storedRevision = stored.Revision
 	}
-	if !leaderAsks && (standsAside || (stored != nil && incoming.Repeats(*stored))) {
+	if !leaderAsks && stored != nil && incoming.Repeats(*stored) {
 		// Refreshing is left to the leader, so that a replica that is behind cannot undo its work.
 		return withRevision(planner.CarryOver(facts), storedRevision)
 	}
 	d := planner.Admit(facts, leaderAsks, now)
 	switch {
-	case leaderAsks && (standsAside || d.Revision() != incoming.Revision):
+	case leaderAsks && d.Revision() != incoming.Revision:
 		// One of us is behind. Change nothing, and withhold the revision to show the leader that we were here.
 		if storedRevision == incoming.Revision {
 			storedRevision = ""

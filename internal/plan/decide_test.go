@@ -26,6 +26,8 @@ func TestDecide(t *testing.T) {
 	deleting.Deleting = true
 	trunked := r8a
 	trunked.Node.PodENI = 9
+	windows := r8a
+	windows.Node.Windows, windows.Node.PrivateIPv4 = true, 14
 	untidy := with(larges(), withoutR8a, "a")
 	untidy.Untidy = true
 	starved := with(pool(in(requirements.KeyFamily, "c6i"), in(requirements.KeySize, "large")), withoutR8a, "a")
@@ -77,7 +79,8 @@ func TestDecide(t *testing.T) {
 			facts: facts(with(larges(), "In c5.large", "a"), running("m5.large")), want: "In c5.large", unchanged: true, state: v1alpha1.PoolDrifted},
 		{name: "a node with a trunk keeps its type open under Always", specs: []string{exact + ", replaceNodes: Always"},
 			facts: facts(with(larges(), withR8a, "a"), trunked), want: withR8a, unchanged: true, state: v1alpha1.PoolHeld},
-		{name: "and reopens it", specs: []string{exact}, facts: facts(with(larges(), withoutR8a, "a"), trunked), ended: []string{"r8a.large"}, want: withR8a},
+		{name: "so does a Windows node with its addresses", specs: []string{exact + ", replaceNodes: Always"}, facts: facts(larges(), windows), want: withR8a},
+		{name: "a trunk reopens its type", specs: []string{exact}, facts: facts(with(larges(), withoutR8a, "a"), trunked), ended: []string{"r8a.large"}, want: withR8a},
 		{name: "but not against exclude", specs: []string{exact + ", instanceTypes: {exclude: [r8a.large]}"}, facts: facts(larges(), trunked), want: withoutR8a},
 		{name: "a pool is not tied to the size that happens to run", specs: []string{exact}, facts: facts(pool(in(requirements.KeyFamily, "r8a")), r8a),
 			want: "none", unchanged: true, state: v1alpha1.PoolBlocked},

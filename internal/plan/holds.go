@@ -15,7 +15,7 @@ type Hold struct {
 	Nodes        int
 	// InDoubt says that the type is blocked only because the version is inexact.
 	InDoubt bool
-	// HasTrunk says that one of the nodes has a trunk, so that no setting of replaceNodes ends the hold.
+	// HasTrunk says that one of the nodes has a trunk, or on Windows its addresses, so that no setting of replaceNodes ends the hold.
 	HasTrunk bool
 }
 
@@ -69,7 +69,7 @@ func (p *Planner) holds(f PoolFacts, policies []*Policy, c caution, now time.Tim
 			return claim.InstanceType == name && claim.Stuck(c.stuckAfter, now)
 		})
 		hasTrunk := !slices.ContainsFunc(objections, func(v resolve.Verdict) bool { return !v.LacksSupport }) &&
-			slices.ContainsFunc(f.Claims, func(claim Claim) bool { return claim.InstanceType == name && claim.holds() && claim.Node.PodENI > 0 })
+			slices.ContainsFunc(f.Claims, func(claim Claim) bool { return claim.InstanceType == name && claim.holds() && claim.Node.Served() })
 		// A type that only the user's own requirements rule out counts as open, so that undoing that edit stops the replacement.
 		open := f.current().Entry.Admits(name)
 		switch remembered := slices.Contains(p.inputs.State.EndedHolds[f.Pool.Name], name); {

@@ -168,7 +168,7 @@ func (p *Policy) offending(f PoolFacts, now time.Time) []v1alpha1.OffendingNode 
 func (p *Policy) CannotServe(node resolve.Node) bool {
 	verdict := p.Judge(node.InstanceType)
 	switch {
-	case node.InstanceType == "" || node.OtherCompute || node.PodENI > 0 || node.PrivateIPv4 > 0 || !verdict.Unsupported:
+	case node.InstanceType == "" || node.OtherCompute || node.Served() || !verdict.Unsupported:
 		return false
 	case node.Windows:
 		return verdict.Rule == resolve.RuleRejected || !slices.ContainsFunc(p.Controller.Releases, func(r *catalog.Release) bool {

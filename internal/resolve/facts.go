@@ -29,6 +29,9 @@ type Node struct {
 	DoNotDisrupt bool
 }
 
+// Served reports whether the controller has given the node a trunk, or on Windows its addresses.
+func (n Node) Served() bool { return n.PodENI > 0 || n.PrivateIPv4 > 0 }
+
 // Moment orders events. Their times count in seconds, so the order of their writes settles a tie.
 type Moment struct {
 	Time     time.Time `json:"time"`
@@ -98,7 +101,7 @@ func firstGroup(pattern *regexp.Regexp, text string) string {
 // event from well before the node's creation is about another one.
 func (e Event) Refuses(node Node) bool {
 	return e.RefusedType != "" && e.Node == node.Name && e.RefusedType == node.InstanceType &&
-		node.PodENI == 0 && node.PrivateIPv4 == 0 && !node.OtherCompute &&
+		!node.Served() && !node.OtherCompute &&
 		!e.At.Time.Before(node.Created.Add(-ClockSkew))
 }
 

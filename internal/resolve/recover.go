@@ -74,3 +74,15 @@ func Rebuild(cat *catalog.Catalog, policies []v1alpha1.TrunkCompatibilityPolicy,
 	s.EvidenceSince = Moment{Time: lostAt}
 	return s
 }
+
+// MissedNotices returns, as events, the other versions that the policies' status has from a notice. An operator in
+// another namespace may have acted while this state lay unused, and the events that it saw may have expired.
+func (s State) MissedNotices(policies []v1alpha1.TrunkCompatibilityPolicy) (notices []Event) {
+	for i := range policies {
+		c := policies[i].Status.Controller
+		if c != nil && c.Source == v1alpha1.SourceNodeEvent && c.Version != s.Notice.Version && number(c.Version) != (catalog.Version{}) {
+			notices = append(notices, Event{Version: c.Version, At: Moment{Time: c.ObservedAt.UTC()}})
+		}
+	}
+	return notices
+}

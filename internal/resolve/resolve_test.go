@@ -168,6 +168,8 @@ func TestAnUpgradeAloneClosesNothing(t *testing.T) {
 		{"a notice below the new bound", "", []step{notice("v1.7.0"), eks("1.34", "eks.9")}, eks("1.34", "eks.14"), false},
 		{"a notice, without AWS", "", []step{notice("v1.7.25"), server("1.34")}, server("1.35"), true},
 		{"the user's row", row, []step{eks("1.34", "eks.9")}, eks("1.34", "eks.10"), true},
+		{"a bound from the user's row, across a minor", row, []step{eks("1.34", "eks.12")}, eks("1.35", "eks.1"), true},
+		{"the catalogue's bound, across a minor without AWS", "", []step{server("1.34"), eks("1.34", "eks.14")}, server("1.35"), true},
 		{"the user's row, across a minor", row, []step{eks("1.34", "eks.9")}, eks("1.35", "eks.1"), true},
 	} {
 		t.Run(c.name, func(t *testing.T) {

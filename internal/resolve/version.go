@@ -65,16 +65,15 @@ func Version(cat *catalog.Catalog, spec v1alpha1.TrunkCompatibilityPolicySpec, s
 // beforeUpgrade returns the version that was last known for certain, from a notice or from the user's row
 // for one of the cluster's earlier platforms.
 func (s State) beforeUpgrade(spec v1alpha1.TrunkCompatibilityPolicySpec) Controller {
-	earlierNotice := s.noticeOrder() < 0
 	for _, platform := range slices.Backward(s.EarlierPlatforms) {
-		if earlierNotice && platform.Compare(s.Notice.Platform) <= 0 {
+		if s.supersededByNotice(platform) {
 			break
 		}
 		if i := slices.IndexFunc(spec.PlatformVersions, func(row v1alpha1.PlatformVersion) bool { return platformOf(row) == platform }); i >= 0 {
 			return fromRow(spec.PlatformVersions[i], true)
 		}
 	}
-	if earlierNotice {
+	if s.noticeOrder() < 0 {
 		return Controller{Version: s.Notice.Version, Source: v1alpha1.SourceEarlierNodeEvent, Exact: true}
 	}
 	return Controller{}
@@ -99,20 +98,29 @@ func (s State) CurrentNotice() string {
 	return s.Notice.Version
 }
 
-func fromPlatform(cat *catalog.Catalog, spec v1alpha1.TrunkCompatibilityPolicySpec, s State) []Controller {
+// fromPlatform lists what the platform says, and the lower bounds of those that the cluster has been on since
+// its last notice. A later minor may have a lower bound or none, and an upgrade takes no version back.
+func fromPlatform(cat *catalog.Catalog, spec v1alpha1.TrunkCompatibilityPolicySpec, s State) (found []Controller) {
 	if !s.Platform.Known() {
 		return nil
 	}
-	var found []Controller
-	for _, row := range spec.PlatformVersions {
-		if s.Platform.Follows(platformOf(row)) {
-			found = append(found, fromRow(row, s.Platform == platformOf(row)))
+	earlier := slices.DeleteFunc(slices.Clone(s.EarlierPlatforms), s.supersededByNotice)
+	for _, platform := range append([]catalog.Platform{s.Platform}, earlier...) {
+		for _, row := range spec.PlatformVersions {
+			if platform.Follows(platformOf(row)) {
+				found = append(found, fromRow(row, s.Platform == platformOf(row)))
+			}
+		}
+		if bound, ok := cat.LowerBound(platform); ok {
+			found = append(found, Controller{Version: bound.AtLeast.String(), Source: v1alpha1.SourcePlatformVersion, Basis: bound.Basis})
 		}
 	}
-	if bound, ok := cat.LowerBound(s.Platform); ok {
-		found = append(found, Controller{Version: bound.AtLeast.String(), Source: v1alpha1.SourcePlatformVersion, Basis: bound.Basis})
-	}
 	return found
+}
+
+// supersededByNotice reports whether the controller has announced itself on an earlier platform or since.
+func (s State) supersededByNotice(earlier catalog.Platform) bool {
+	return s.noticeOrder() < 0 && earlier.Compare(s.Notice.Platform) <= 0
 }
 
 func lookUp(cat *catalog.Catalog, c Controller) Controller {

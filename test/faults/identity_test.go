@@ -62,4 +62,37 @@ func TestOfTwoOperatorsOnlyTheOlderActs(t *testing.T) {
 	l.Announce(lab.BeforeR8a)
 	l.WaitVersion(lab.BeforeR8a)
 	l.WaitEntry(t, pool, lab.Narrow)
+
+	t.Log("The older one comes back after the events have expired, and does not go by its stale state")
+	history = l.Record()
+	l.ExpireEvents()
+	l.StartReplica("--leader-elect")
+	l.WaitVersion(lab.BeforeR8a)
+	lab.Eventually(t, func() error {
+		state, err := l.Kubectl(t.Context(), "get", "configmap", "trunkcompat-state", "--namespace", lab.Namespace, "-o=jsonpath={.data}")
+		if err == nil && !strings.Contains(state, lab.BeforeR8a) {
+			return fmt.Errorf("its state is %s", state)
+		}
+		return err
+	})
+	history.Expect(t, pool, lab.Narrow)
+}
+
+func TestTheYoungerOperatorsWebhookKeepsEntriesAndUndoesNoWrite(t *testing.T) {
+	const older = "aa-first"
+	l := lab.New(t, lab.Options{Operator: true})
+	l.StartWithWebhook()
+	history := protect(t, l, lab.BeforeR8a)
+
+	// Without a Lease, the operator that serves the webhook counts as the younger.
+	lab.Must(t, client.IgnoreAlreadyExists(l.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: older}})))
+	l.RunManager(l.Access, "--leader-elect", "--namespace="+older)
+	lab.Eventually(t, func() error {
+		_, err := l.Kubectl(t.Context(), "get", "configmap", "trunkcompat-state", "--namespace", older)
+		return err
+	})
+	l.Announce(lab.WithR8a)
+	l.WaitEntry(t, pool, lab.Wide)
+	relabel(t, l, "again")
+	history.Expect(t, pool, lab.Narrow, lab.Wide)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,14 +34,16 @@ func TestAFightOverAnExportedPoolBacksOff(t *testing.T) {
 			} else {
 				l.StartReplica()
 			}
-			// The event comes with the first pause. Without a back-off, the healing would go on for ever.
 			heals := 0
-			apply(t, l, c.pool)
-			lab.Eventually(t, func() error {
+			heal := func() {
 				if len(l.Pool(t, "web").GetAnnotations()) == 0 {
 					heals++
 					apply(t, l, c.pool, client.ForceOwnership)
 				}
+			}
+			apply(t, l, c.pool)
+			lab.Eventually(t, func() error {
+				heal()
 				var events corev1.EventList
 				err := l.Client.List(t.Context(), &events, client.MatchingFields{"reason": controllers.EventEntryReverted})
 				if err == nil && (len(events.Items) == 0 || !strings.Contains(events.Items[0].Message, "exported from a cluster")) {
@@ -48,8 +51,13 @@ func TestAFightOverAnExportedPoolBacksOff(t *testing.T) {
 				}
 				return err
 			})
-			if heals < 2 {
-				t.Errorf("the pool was healed only %d times", heals)
+			// The event comes with the first pause. Pauses of 1, 2 and 4 seconds follow.
+			heals = 0
+			for end := time.Now().Add(2 * time.Second); time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
+				heal()
+			}
+			if heals > 4 {
+				t.Errorf("the operator undid the tool's write %d more times", heals)
 			}
 		})
 	}

@@ -52,8 +52,6 @@ type version struct {
 	couldBe []release
 	// oneTable says that types are judged by a single release: an exact one, or one that was before an upgrade.
 	oneTable bool
-	// stands says that the version is one from before an upgrade.
-	stands bool
 	// stillOpen are the releases of a version from before an upgrade, where a higher bound has overtaken it.
 	stillOpen []release
 }
@@ -76,7 +74,8 @@ func (v view) version(spec *policySpec) version {
 	}
 	// What was certain on an earlier platform stands. The latest such platform counts, and on it a notice before a row.
 	standing, standingSource := "", v1alpha1.SourcePlatformVersion
-	if notice.Version != "" && comparePlatforms(notice.Platform, on) < 0 {
+	earlierNotice := notice.Version != "" && comparePlatforms(notice.Platform, on) < 0
+	if earlierNotice {
 		standing, standingSource = notice.Version, v1alpha1.SourceEarlierNodeEvent
 	}
 	for _, row := range spec.PlatformVersions {
@@ -91,22 +90,32 @@ func (v view) version(spec *policySpec) version {
 			highest, source = bound, v1alpha1.SourcePlatformVersion
 		}
 	}
-	// Without AWS, the platform could be the first of its Kubernetes version.
-	lowest := platform(on.KubernetesVersion, cmp.Or(on.PlatformVersion, "eks.1"))
 	for _, row := range spec.PlatformVersions {
-		if from := platform(row.KubernetesVersion, row.PlatformVersion); from == on {
+		if platform(row.KubernetesVersion, row.PlatformVersion) == on {
 			return v.lookUp(string(row.ControllerVersion), v1alpha1.SourcePlatformVersion, true)
-		} else if from.KubernetesVersion == on.KubernetesVersion && comparePlatforms(from, lowest) <= 0 {
-			raise(string(row.ControllerVersion))
 		}
 	}
-	for _, r := range ladder {
-		if r.platform == lowest {
-			raise(r.atLeast)
+	// Without AWS, the platform could be the first of its Kubernetes version.
+	reached := []catalog.Platform{platform(on.KubernetesVersion, cmp.Or(on.PlatformVersion, "eks.1"))}
+	for _, earlier := range v.state.EarlierPlatforms {
+		if !earlierNotice || comparePlatforms(earlier, notice.Platform) > 0 {
+			reached = append(reached, earlier)
+		}
+	}
+	for _, at := range reached {
+		for _, row := range spec.PlatformVersions {
+			if row.KubernetesVersion == at.KubernetesVersion && row.PlatformVersion <= at.PlatformVersion {
+				raise(string(row.ControllerVersion))
+			}
+		}
+		for _, r := range ladder {
+			if r.platform == at {
+				raise(r.atLeast)
+			}
 		}
 	}
 	found := v.lookUp(highest, source, highest == standing)
-	found.exact, found.stands = false, standing != "" && highest == standing
+	found.exact = false
 	if highest != standing {
 		found.stillOpen = v.lookUp(standing, source, true).couldBe
 	}

@@ -168,6 +168,6 @@ func (w *world) hidesStandingVersion(lost *resolve.State) bool {
 	v.state = lost
 	return slices.ContainsFunc(v.policies, func(p policy) bool {
 		version := v.version(&p.Spec)
-		return version.source == v1alpha1.SourcePlatformVersion && !version.exact && (version.stands || len(version.stillOpen) > 0)
+		return version.source == v1alpha1.SourcePlatformVersion && !version.exact && (len(lost.EarlierPlatforms) > 0 || len(version.stillOpen) > 0)
 	})
 }
