@@ -28,6 +28,7 @@ func protect(t *testing.T, l *lab.Lab, version string) *lab.History {
 	deploy(t, l, lab.NewPool(pool))
 	l.WaitStatus(t, func(s lab.Status) bool { return s.ProtectedNodePoolCount == 1 })
 	l.WaitHealthy(version)
+	l.WaitRecorded(pool)
 	return l.Record()
 }
 

@@ -1,34 +1,12 @@
 package gitops_test
 
 import (
-	"errors"
-	"fmt"
-	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
-
-// waitRecorded waits until the state has a record of each pool's entry.
-func waitRecorded(t *testing.T, l *lab.Lab, pools ...string) {
-	t.Helper()
-	lab.Eventually(t, func() error {
-		state := &corev1.ConfigMap{}
-		err := l.Client.Get(t.Context(), client.ObjectKeyFromObject(lab.State("")), state)
-		for _, pool := range pools {
-			if !strings.Contains(state.Data[cluster.StateKey], `"`+pool+`"`) {
-				err = errors.Join(err, fmt.Errorf("the state lacks %s", pool))
-			}
-		}
-		return err
-	})
-}
 
 func TestOurEntryIsKnownWithoutItsAnnotation(t *testing.T) {
 	for _, mode := range []string{"with the webhook", "without the webhook", "while the operator is down"} {
@@ -44,7 +22,7 @@ func TestOurEntryIsKnownWithoutItsAnnotation(t *testing.T) {
 			for _, name := range append(pools, "handed-over") {
 				apply(t, l, lab.NewPool(name))
 				l.WaitEntry(t, name, lab.Narrow)
-				waitRecorded(t, l, name)
+				l.WaitRecorded(name)
 			}
 			if mode == "while the operator is down" {
 				replica.Kill()
@@ -79,7 +57,7 @@ func TestDeployingOurVeryEntryStartsNoFight(t *testing.T) {
 	l.Enforce(lab.BeforeR8a)
 	flux.deploy(t, l, flux.pool())
 	same := fixture.NodePool{Name: flux.name, Requirements: fixture.Requirements(l.WaitEntry(t, flux.name, lab.Narrow).Unstructured)}
-	waitRecorded(t, l, flux.name)
+	l.WaitRecorded(flux.name)
 	flux.deploy(t, l, same)
 	settled := l.WaitPool(t, flux.name, func(p lab.Pool) bool { return hasOurAnnotation(p) && !p.WeOwnFields() })
 	if flux.deploy(t, l, same); l.Pool(t, flux.name).GetResourceVersion() != settled.GetResourceVersion() {

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
@@ -102,4 +104,20 @@ func Ready(status Status) metav1.Condition {
 		}
 	}
 	return metav1.Condition{}
+}
+
+// WaitRecorded waits until the state has the digest of a pool's entry, which follows the write to the pool.
+func (l *Lab) WaitRecorded(pool string) {
+	l.t.Helper()
+	Eventually(l.t, func() error {
+		stored := State("")
+		if err := l.Client.Get(l.t.Context(), client.ObjectKeyFromObject(stored), stored); err != nil {
+			return err
+		}
+		state, err := resolve.ParseState([]byte(stored.Data[cluster.StateKey]))
+		if _, recorded := state.Entries[pool]; err == nil && !recorded {
+			return fmt.Errorf("the state has no record of %s", pool)
+		}
+		return err
+	})
 }
