@@ -46,10 +46,11 @@ func (d Decision) Narrows(stored Pool) bool {
 	return !d.Entry.Intersect(stored.Entry).Equal(stored.Entry)
 }
 
-// NeedsFreshClaims reports whether a NodeClaim that the cache has yet to see could make a decision wrong:
-// its node would be replaced, or its hold would have left the pool enough to keep an entry.
+// NeedsFreshClaims reports whether a cache that is behind could make a decision wrong: an unseen node would be
+// replaced, an unseen hold would have left the pool enough to keep an entry, or a node that is gone would reopen its type.
 func (d Decision) NeedsFreshClaims(stored Pool) bool {
-	return d.Narrows(stored) || (d.Refusal != "" && stored.Entry != nil)
+	reopens := slices.ContainsFunc(d.Held, func(h Hold) bool { return !stored.Entry.Admits(h.InstanceType) })
+	return d.Narrows(stored) || (d.Refusal != "" && stored.Entry != nil) || reopens
 }
 
 // Families shortens sorted types to their families. A family that is only partly there keeps its

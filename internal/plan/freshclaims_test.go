@@ -20,6 +20,9 @@ func TestWhichDecisionsNeedFreshClaims(t *testing.T) {
 	}{
 		"closing a type": {allow("c5.large", "m5.large"), plan.Decision{Entry: allow("m5.large")}, true},
 		"opening a type": {allow("m5.large"), plan.Decision{Entry: allow("c5.large", "m5.large")}, false},
+		"reopening a type for a node with a trunk": {
+			allow("m5.large"), plan.Decision{Entry: allow("m5.large", "r8a.large"), Held: []plan.Hold{{InstanceType: "r8a.large"}}}, true,
+		},
 		"giving up an entry that an unseen hold might save": {allow("m5.large"), plan.Decision{Refusal: starves}, true},
 		"refusing a pool that has no entry":                 {nil, plan.Decision{Refusal: starves}, false},
 		"sweeping an entry that no policy wants":            {allow("m5.large"), plan.Decision{}, false},

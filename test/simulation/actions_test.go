@@ -178,7 +178,8 @@ func upgradeQuietly(w *world, _ *rapid.T) {
 	w.tell("EKS is on %s, and the controller sends nothing", ladder[next].platform)
 	w.wait(2 * time.Hour)
 	entries := maps.Clone(w.manifests)
-	if w.settle(); !atRest || hasRow {
+	// A row for the new platform, or a notice from an earlier stay on it, is more than an upgrade.
+	if w.settle(); !atRest || hasRow || before.state.Notice.Version != "" && comparePlatforms(before.state.Notice.Platform, ladder[next].platform) == 0 {
 		return
 	}
 	for name, p := range entries {
