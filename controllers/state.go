@@ -50,8 +50,7 @@ func (r *StateReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (r
 	known := saved.State
 	if !saved.Remembered && !errors.Is(saved.Err, cluster.ErrOtherCluster) {
 		r.lostAt = cmp.Or(r.lostAt, now)
-		in := r.Cache.Planner().Inputs()
-		known = resolve.Rebuild(in.Catalog, in.Policies, seen.Events, r.lostAt)
+		known = resolve.Rebuild(r.Cache.Planner().Inputs().Catalog, r.Cache.Policies.All(), seen.Events, r.lostAt)
 	}
 	if saved.Err == nil && !r.caughtUp.Load() {
 		seen.Events = append(seen.Events, known.MissedNotices(r.Cache.Policies.All())...)

@@ -38,6 +38,9 @@ func (r *StatusReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (
 	findings := metrics.Findings{WebhookEnabled: r.WebhookEnabled, WebhookWorking: around.WebhookTrouble == ""}
 	var changed []v1alpha1.TrunkCompatibilityPolicy
 	for _, policy := range planner.Inputs().Policies {
+		if cached, _ := r.Cache.Policies.Get(policy.Name); cached.UID == policy.UID && cached.Generation == policy.Generation {
+			policy = cached // it has the latest status
+		}
 		report := planner.Report(planner.Policy(policy.Name), pools, troubles, now)
 		status := planner.Status(&policy, report, around, now)
 		findings.Policies = append(findings.Policies, metrics.PolicyFindings{Report: report, Status: status})

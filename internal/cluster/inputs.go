@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,20 +48,25 @@ type memo struct {
 	parseErr   error
 	checkedFor string
 
+	// specs is policySpecs as of an edition of the policies.
+	specs        string
+	specsEdition uint64
+
 	key     plannerKey
 	planner *plan.Planner
 }
 
 type plannerKey struct {
-	policies, state, catalog uint64
-	unreadable               string
+	state, catalog          uint64
+	policySpecs, unreadable string
 }
 
-// Planner returns the planner for the cached policies, the saved state and the catalogue.
+// Planner returns the planner for the cached policies, the saved state and the catalogue. The status of
+// its policies may be old, since a write to a status does not make a new planner.
 func (c *Cache) Planner() *plan.Planner {
 	c.memo.Lock()
 	defer c.memo.Unlock()
-	key := plannerKey{policies: c.Policies.Edition(), state: c.savedState().Generation, catalog: c.Catalog.Edition()}
+	key := plannerKey{policySpecs: c.policySpecs(), state: c.savedState().Generation, catalog: c.Catalog.Edition()}
 	// Errors come before rows: a table that loads in between must not pass for a loaded, empty one.
 	unreadable, policiesErr := c.Unreadable(), c.Policies.Err()
 	if unreadable != nil {
@@ -84,6 +91,19 @@ func (c *Cache) Planner() *plan.Planner {
 	in.Fault.PoliciesUnread = policiesErr != nil && !apierrors.IsNotFound(policiesErr)
 	c.memo.key, c.memo.planner = key, plan.New(in)
 	return c.memo.planner
+}
+
+// policySpecs changes whenever a policy comes or goes, or its spec changes.
+func (c *Cache) policySpecs() string {
+	if edition := c.Policies.Edition(); edition != c.memo.specsEdition {
+		var specs []string
+		for _, policy := range c.Policies.All() {
+			specs = append(specs, fmt.Sprint(policy.Name, " ", policy.UID, " ", policy.Generation))
+		}
+		slices.Sort(specs)
+		c.memo.specs, c.memo.specsEdition = strings.Join(specs, ","), edition
+	}
+	return c.memo.specs
 }
 
 func stateAdvice(err error) string {

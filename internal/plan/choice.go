@@ -22,7 +22,7 @@ func (p *Planner) choiceOf(f PoolFacts) choice {
 	var others []string
 	note := func(names ...string) {
 		for _, name := range names {
-			if !p.inUniverse[name] && requirements.IsInstanceType(name) {
+			if _, known := p.index[name]; !known && requirements.IsInstanceType(name) {
 				others = append(others, name)
 			}
 		}
@@ -94,17 +94,17 @@ func (c choice) open(entry *requirements.Entry) bool {
 }
 
 // safe reports whether, with an entry, the pool could launch only permitted and held types.
-func (c choice) safe(entry *requirements.Entry, policies []*Policy, held []Hold) bool {
-	if anyAllowlist(policies) && c.open(entry) {
+func (c choice) safe(entry *requirements.Entry, policies intersection, held []Hold) bool {
+	if anyAllowlist(policies.policies) && c.open(entry) {
 		return false
 	}
 	return !some(c.under(entry), func(t *requirements.InstanceType) bool {
-		return !allPermit(policies, t.Name) && !isHeld(held, t.Name)
+		return !policies.permits(t.Name) && !isHeld(held, t.Name)
 	})
 }
 
 // entry builds the entry that policies ask for, or nil if the pool needs none.
-func (c choice) entry(policies []*Policy, held []Hold, running map[string]int, trim bool) *requirements.Entry {
+func (c choice) entry(policies intersection, held []Hold, running map[string]int, trim bool) *requirements.Entry {
 	_, listed := c.pool.User.ListedTypes()
 	if (trim || listed) && c.safe(nil, policies, nil) {
 		return nil
@@ -114,18 +114,18 @@ func (c choice) entry(policies []*Policy, held []Hold, running map[string]int, t
 		types = c.admitted
 	}
 	entry := &requirements.Entry{Operator: requirements.NotIn}
-	if anyAllowlist(policies) {
+	if anyAllowlist(policies.policies) {
 		entry.Operator = requirements.In
 	}
 	for _, t := range types {
-		if launchable := allPermit(policies, t.Name) || isHeld(held, t.Name); launchable == entry.Closed() {
+		if launchable := policies.permits(t.Name) || isHeld(held, t.Name); launchable == entry.Closed() {
 			entry.Types = append(entry.Types, t.Name)
 		}
 	}
 	// A running type is never trimmed away: the edit that rules it out may be undone while the entry is frozen.
 	for name := range running {
 		i, listed := slices.BinarySearch(entry.Types, name)
-		if !listed && entry.Closed() && (allPermit(policies, name) || isHeld(held, name)) {
+		if !listed && entry.Closed() && (policies.permits(name) || isHeld(held, name)) {
 			entry.Types = slices.Insert(entry.Types, i, name)
 		}
 	}
@@ -133,9 +133,9 @@ func (c choice) entry(policies []*Policy, held []Hold, running map[string]int, t
 }
 
 // closedButAllowed lists the types that the user's requirements and all the policies allow, and the pool's entry does not.
-func (c choice) closedButAllowed(policies []*Policy) (names []string) {
+func (c choice) closedButAllowed(policies intersection) (names []string) {
 	for _, t := range c.admitted {
-		if !c.pool.Entry.Admits(t.Name) && allPermit(policies, t.Name) && c.pool.User.FitsProcessor(t) {
+		if !c.pool.Entry.Admits(t.Name) && policies.permits(t.Name) && c.pool.User.FitsProcessor(t) {
 			names = append(names, t.Name)
 		}
 	}
@@ -152,8 +152,4 @@ func (c choice) onlyHeld(entry *requirements.Entry, held []Hold) bool {
 
 func anyAllowlist(policies []*Policy) bool {
 	return slices.ContainsFunc(policies, func(p *Policy) bool { return p.Spec.Strategy == v1alpha1.StrategyAllowlist })
-}
-
-func allPermit(policies []*Policy, name string) bool {
-	return !slices.ContainsFunc(policies, func(p *Policy) bool { return !p.Permits(name) })
 }

@@ -150,12 +150,13 @@ func (p *Planner) decide(r request) Decision {
 		return p.freeze(r.PoolFacts, c)
 	}
 
-	held, ended := p.holds(r.PoolFacts, active, mostCautious(r.policies), r.now)
+	permitted := p.intersect(active)
+	held, ended := p.holds(r.PoolFacts, permitted, mostCautious(r.policies), r.now)
 	userOwned := pool.Rendered() && !starved && !r.render
-	if userOwned && c.safe(pool.Entry, active, held) {
+	if userOwned && c.safe(pool.Entry, permitted, held) {
 		return Decision{Entry: pool.Entry, Held: held}
 	}
-	entry := c.entry(active, held, runningTypes(r.Claims), !r.render)
+	entry := c.entry(permitted, held, runningTypes(r.Claims), !r.render)
 	mayNotWiden := len(active) < len(r.policies) && !starved
 	if mayNotWiden {
 		entry = entry.Intersect(pool.Entry)

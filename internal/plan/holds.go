@@ -55,15 +55,15 @@ func runningTypes(claims []Claim) map[string]int {
 }
 
 // holds sorts the running types that policies block into those that are held and those whose hold has ended.
-func (p *Planner) holds(f PoolFacts, policies []*Policy, c caution, now time.Time) (held []Hold, ended []string) {
+func (p *Planner) holds(f PoolFacts, policies intersection, c caution, now time.Time) (held []Hold, ended []string) {
 	running := runningTypes(f.Claims)
 	for _, name := range slices.Sorted(maps.Keys(running)) {
-		objections := mapped(
-			filter(policies, func(policy *Policy) bool { return !policy.Permits(name) }),
-			func(policy *Policy) resolve.Verdict { return policy.Judge(name) })
-		if len(objections) == 0 {
+		if policies.permits(name) {
 			continue
 		}
+		objections := mapped(
+			filter(policies.policies, func(policy *Policy) bool { return !policy.Permits(name) }),
+			func(policy *Policy) resolve.Verdict { return policy.Judge(name) })
 		inDoubt := !slices.ContainsFunc(objections, func(v resolve.Verdict) bool { return !v.InDoubt })
 		stuck := slices.ContainsFunc(f.Claims, func(claim Claim) bool {
 			return claim.InstanceType == name && claim.Stuck(c.stuckAfter, now)
@@ -110,8 +110,10 @@ func (p *Planner) Uncontested(pools []PoolFacts) []string {
 		policies = append(policies, p.governing(f.Pool)...)
 		maps.Copy(running, runningTypes(f.Claims))
 	}
+	permitted := p.intersect(policies)
 	return filter(slices.Sorted(maps.Keys(running)), func(name string) bool {
-		return p.inUniverse[name] && allPermit(policies, name)
+		_, known := p.index[name]
+		return known && permitted.permits(name)
 	})
 }
 
@@ -125,8 +127,8 @@ func (p *Planner) stillEnded(f PoolFacts) []string {
 func (p *Planner) EndedHolds(pools []PoolFacts, now time.Time) map[string][]string {
 	ended := map[string][]string{}
 	for _, f := range pools {
-		policies := p.governing(f.Pool)
-		runsBlockedType := slices.ContainsFunc(f.Claims, func(c Claim) bool { return c.holds() && !allPermit(policies, c.InstanceType) })
+		policies := p.intersect(p.governing(f.Pool))
+		runsBlockedType := slices.ContainsFunc(f.Claims, func(c Claim) bool { return c.holds() && !policies.permits(c.InstanceType) })
 		if !runsBlockedType && len(p.inputs.State.EndedHolds[f.Pool.Name]) == 0 {
 			continue
 		}

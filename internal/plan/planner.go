@@ -38,8 +38,9 @@ type Planner struct {
 	inputs   Inputs
 	policies []*Policy
 	// universe is every type that the catalogue, the evidence or a policy names, sorted.
-	universe   []*requirements.InstanceType
-	inUniverse map[string]bool
+	universe []*requirements.InstanceType
+	// index gives each type's place in universe.
+	index map[string]int
 	// familySizes counts the catalogued types of each family.
 	familySizes map[string]int
 }
@@ -56,12 +57,15 @@ type Policy struct {
 	catalog  *catalog.Catalog
 	selector labels.Selector
 	types    *resolve.Types
-	verdicts map[string]resolve.Verdict
+	// verdicts and permitted cover the planner's universe, by its index.
+	planner   *Planner
+	verdicts  []resolve.Verdict
+	permitted typeSet
 }
 
 // New resolves each policy against the catalogue and the state.
 func New(in Inputs) *Planner {
-	p := &Planner{inputs: in, inUniverse: map[string]bool{}, familySizes: map[string]int{}}
+	p := &Planner{inputs: in, index: map[string]int{}, familySizes: map[string]int{}}
 	for _, name := range in.Catalog.InstanceTypes() {
 		p.familySizes[requirements.Family(name)]++
 	}
@@ -75,11 +79,11 @@ func New(in Inputs) *Planner {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		t := requirements.ParseInstanceType(name)
+		p.index[name] = len(p.universe)
 		p.universe = append(p.universe, &t)
-		p.inUniverse[name] = true
-		for _, policy := range p.policies {
-			policy.verdicts[name] = policy.types.Judge(name)
-		}
+	}
+	for _, policy := range p.policies {
+		policy.judgeUniverse(p)
 	}
 	return p
 }
@@ -89,11 +93,20 @@ func newPolicy(in Inputs, object *v1alpha1.TrunkCompatibilityPolicy) *Policy {
 	if in.IgnoreMode {
 		spec.Mode = v1alpha1.ModeEnforce
 	}
-	policy := &Policy{Name: object.Name, Spec: spec, catalog: in.Catalog, verdicts: map[string]resolve.Verdict{}}
+	policy := &Policy{Name: object.Name, Spec: spec, catalog: in.Catalog}
 	policy.Controller = resolve.Version(in.Catalog, spec, in.State)
 	policy.types = resolve.NewTypes(in.Catalog, spec.InstanceTypes, policy.Controller, in.State)
 	policy.selector, policy.SelectorError = parseSelector(spec.NodePoolSelector)
 	return policy
+}
+
+func (p *Policy) judgeUniverse(planner *Planner) {
+	p.planner, p.verdicts, p.permitted = planner, make([]resolve.Verdict, len(planner.universe)), newTypeSet(len(planner.universe))
+	for i, t := range planner.universe {
+		if p.verdicts[i] = p.types.Judge(t.Name); p.permits(t.Name, p.verdicts[i]) {
+			p.permitted.add(i)
+		}
+	}
 }
 
 // parseSelector checks the labels in order. The library's error is about whichever invalid one it meets
@@ -150,15 +163,16 @@ func (p *Policy) Resolved() bool { return p.types.Resolved() }
 
 // Judge gives the policy's verdict on a type.
 func (p *Policy) Judge(name string) resolve.Verdict {
-	if verdict, ok := p.verdicts[name]; ok {
-		return verdict
+	if i, ok := p.planner.index[name]; ok {
+		return p.verdicts[i]
 	}
 	return p.types.Judge(name)
 }
 
 // Permits reports whether a pool may launch a type: an allowed one, or under Denylist an unheard-of one.
-func (p *Policy) Permits(name string) bool {
-	verdict := p.Judge(name)
+func (p *Policy) Permits(name string) bool { return p.permits(name, p.Judge(name)) }
+
+func (p *Policy) permits(name string, verdict resolve.Verdict) bool {
 	return verdict.Allowed ||
 		(p.Spec.Strategy == v1alpha1.StrategyDenylist && verdict.Rule == resolve.RuleBase && !p.catalog.Has(name))
 }
@@ -179,6 +193,11 @@ func (p *Policy) Skew() int {
 	return p.types.Skew()
 }
 
-func (p *Policy) typesWhere(keep func(resolve.Verdict) bool) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.verdicts)), func(name string) bool { return !keep(p.verdicts[name]) })
+func (p *Policy) typesWhere(keep func(resolve.Verdict) bool) (names []string) {
+	for i, verdict := range p.verdicts {
+		if keep(verdict) {
+			names = append(names, p.planner.universe[i].Name)
+		}
+	}
+	return names
 }

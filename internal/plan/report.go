@@ -107,7 +107,7 @@ func (p *Planner) assess(policy *Policy, f PoolFacts, trouble string, now time.T
 	}
 	var closed []string
 	if slices.Contains(r.policies, policy) && !pool.Rendered() && !r.mayWiden() {
-		if closed = c.closedButAllowed(filter(r.policies, (*Policy).Resolved)); len(closed) > 0 {
+		if closed = c.closedButAllowed(p.intersect(filter(r.policies, (*Policy).Resolved))); len(closed) > 0 {
 			trouble = sentences(p.closedMessage(r, closed), trouble)
 		}
 	}

@@ -1,0 +1,41 @@
+package plan
+
+import "slices"
+
+// typeSet has one bit for each type of the planner's universe, so that hundreds of policies intersect quickly.
+type typeSet []uint64
+
+func (s typeSet) has(index int) bool { return s[index/64]&(1<<(index%64)) != 0 }
+
+func (s typeSet) add(index int) { s[index/64] |= 1 << (index % 64) }
+
+func newTypeSet(size int) typeSet { return make(typeSet, (size+63)/64) }
+
+// intersection is what several policies permit together.
+type intersection struct {
+	policies []*Policy
+	index    map[string]int
+	// permitted is nil without a policy.
+	permitted typeSet
+}
+
+func (p *Planner) intersect(policies []*Policy) intersection {
+	all := intersection{policies: policies, index: p.index}
+	for _, policy := range policies {
+		if all.permitted == nil {
+			all.permitted = slices.Clone(policy.permitted)
+		}
+		for i, word := range policy.permitted {
+			all.permitted[i] &= word
+		}
+	}
+	return all
+}
+
+// permits reports whether every one of the policies permits a type.
+func (all intersection) permits(name string) bool {
+	if i, known := all.index[name]; known && all.permitted != nil {
+		return all.permitted.has(i)
+	}
+	return !slices.ContainsFunc(all.policies, func(p *Policy) bool { return !p.Permits(name) })
+}
