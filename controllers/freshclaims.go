@@ -5,52 +5,90 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
+
+	"k8s.io/utils/clock"
 
 	"github.com/trunkcompat/trunkcompat/internal/cluster"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 )
 
-// claimReader reads NodeClaims afresh for pools that are about to narrow. The API server goes through
-// every NodeClaim to answer, so the pools that ask during one read share the next. None joins a read
-// that has begun, which could miss a node that launched before it asked.
+// A read for a rollout serves for reuseFactor times as long as it took, up to longestReuse. An API server that
+// cannot list from its cache takes seconds over each, and would otherwise do little else.
+const (
+	reuseFactor  = 3
+	longestReuse = 10 * time.Second
+)
+
+// claimReader reads NodeClaims afresh for pools that are about to narrow. The API server goes through every
+// NodeClaim to answer, so the pools that ask during one read share the next. Several at once are a rollout:
+// that read covers every pool, and serves for a while those that have not changed since it began.
 type claimReader struct {
-	api API
-	// turn is full for the length of a read.
-	turn chan struct{}
+	api   API
+	cache *cluster.Cache
+	clock clock.PassiveClock
+	// reading lets one read run at a time.
+	reading chan struct{}
 
 	mu   sync.Mutex
 	next *sharedRead
+	// rollout is the latest read of every pool.
+	rollout *sharedRead
 }
 
 type sharedRead struct {
 	planner *plan.Planner
 	pools   []plan.PoolFacts
+	// versions has each pool's resource version from before a rollout's read began.
+	versions map[string]string
 
 	done   chan struct{}
 	claims []cluster.NodeClaim
 	// leftOut are the types that the read did not ask for.
 	leftOut []string
 	err     error
+	expires time.Time
 }
 
-func newClaimReader(api API) *claimReader {
-	return &claimReader{api: api, turn: make(chan struct{}, 1)}
+func newClaimReader(config Config) *claimReader {
+	return &claimReader{api: config.API, cache: config.Cache, clock: config.Clock, reading: make(chan struct{}, 1)}
 }
 
 // refresh returns a pool's facts with fresh reads of those NodeClaims that could make the planner replace a node.
-func (r *claimReader) refresh(ctx context.Context, cache *cluster.Cache, planner *plan.Planner, facts plan.PoolFacts) (plan.PoolFacts, error) {
-	read, first := r.join(planner, facts)
-	if first {
-		r.run(ctx, read)
+func (r *claimReader) refresh(ctx context.Context, planner *plan.Planner, pool cluster.NodePool, facts plan.PoolFacts) (plan.PoolFacts, error) {
+	read := r.reusable(planner, pool)
+	reused := read != nil
+	if !reused {
+		var first bool
+		if read, first = r.join(planner, facts); first {
+			r.run(ctx, read)
+		}
+		<-read.done
 	}
-	<-read.done
-	claims := slices.DeleteFunc(slices.Clone(read.claims), func(claim cluster.NodeClaim) bool { return claim.NodePool != facts.Pool.Name })
-	for _, cached := range cache.Claims.InPool(facts.Pool.Name) {
-		if slices.Contains(read.leftOut, cached.InstanceType) {
+
+	claims := slices.DeleteFunc(slices.Clone(read.claims), func(claim cluster.NodeClaim) bool { return claim.NodePool != pool.Name })
+	for _, cached := range r.cache.Claims.InPool(pool.Name) {
+		// The watch may have brought a launch since a read that began before this pool asked.
+		launchedSince := reused && !slices.ContainsFunc(claims, func(claim cluster.NodeClaim) bool { return claim.Claim == cached.Claim })
+		if launchedSince || slices.Contains(read.leftOut, cached.InstanceType) {
 			claims = append(claims, cached)
 		}
 	}
-	return cache.FactsWith(facts.Pool, claims), read.err
+	return r.cache.FactsWith(facts.Pool, claims), read.err
+}
+
+// reusable waits for a rollout's read that covers the pool as it is, and returns it if it is recent enough.
+func (r *claimReader) reusable(planner *plan.Planner, pool cluster.NodePool) *sharedRead {
+	r.mu.Lock()
+	read := r.rollout
+	r.mu.Unlock()
+	if read == nil || read.planner != planner || read.versions[pool.Name] != pool.ResourceVersion {
+		return nil
+	}
+	if <-read.done; read.err != nil || !r.clock.Now().Before(read.expires) {
+		return nil
+	}
+	return read
 }
 
 func (r *claimReader) join(planner *plan.Planner, facts plan.PoolFacts) (read *sharedRead, first bool) {
@@ -66,18 +104,35 @@ func (r *claimReader) join(planner *plan.Planner, facts plan.PoolFacts) (read *s
 
 func (r *claimReader) run(ctx context.Context, read *sharedRead) {
 	defer close(read.done)
-	r.turn <- struct{}{}
-	defer func() { <-r.turn }()
+	r.reading <- struct{}{}
+	defer func() { <-r.reading }()
+	pools := r.begin(read)
+
+	var names []string
+	for _, f := range pools {
+		names = append(names, f.Pool.Name)
+	}
+	started := r.clock.Now()
+	read.leftOut = read.planner.Uncontested(pools)
+	read.claims, read.err = r.api.ListClaims(ctx, names, read.leftOut...)
+	read.expires = r.clock.Now().Add(min(reuseFactor*r.clock.Since(started), longestReuse))
+}
+
+// begin closes a read to further pools, and returns those that it covers.
+func (r *claimReader) begin(read *sharedRead) []plan.PoolFacts {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.next == read {
 		r.next = nil
 	}
-	r.mu.Unlock()
-
-	var names []string
-	for _, f := range read.pools {
-		names = append(names, f.Pool.Name)
+	pools := read.pools
+	read.pools = nil
+	if len(pools) > 1 {
+		r.rollout, read.versions = read, map[string]string{}
+		for _, pool := range r.cache.Pools.All() {
+			read.versions[pool.Name] = pool.ResourceVersion
+			pools = append(pools, r.cache.Facts(pool.Pool))
+		}
 	}
-	read.leftOut = read.planner.Uncontested(read.pools)
-	read.claims, read.err = r.api.ListClaims(ctx, names, read.leftOut...)
+	return pools
 }

@@ -1,50 +1,84 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
+
+	"k8s.io/utils/clock"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/cluster"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 )
 
-// slowAPI answers a read when told to, with one NodeClaim for each pool, named after the read.
+// slowAPI takes a second over a read, and answers with one NodeClaim for each pool, named after the read's number.
 type slowAPI struct {
 	API
-	answer chan struct{}
+	reads *int
 }
 
 func (a slowAPI) ListClaims(_ context.Context, pools []string, _ ...string) (claims []cluster.NodeClaim, _ error) {
-	<-a.answer
-	for _, pool := range pools {
-		claims = append(claims, cluster.NodeClaim{Claim: plan.Claim{Name: strings.Join(pools, "+"), NodePool: pool}})
+	*a.reads++
+	time.Sleep(time.Second)
+	for _, pool := range slices.Compact(slices.Sorted(slices.Values(pools))) {
+		claims = append(claims, cluster.NodeClaim{Claim: plan.Claim{Name: fmt.Sprint("read-", *a.reads), NodePool: pool}})
 	}
 	return claims, nil
 }
 
-func TestPoolsShareOnlyAReadThatHasYetToBegin(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		api := slowAPI{answer: make(chan struct{})}
-		reader := newClaimReader(api)
-		planner, newer := plan.New(plan.Inputs{Catalog: catalog.Embedded()}), plan.New(plan.Inputs{Catalog: catalog.Embedded()})
-		for _, c := range []struct {
-			pool     string
-			planner  *plan.Planner
-			wantRead string
-		}{{"a", planner, "a"}, {"b", planner, "b+c"}, {"c", planner, "b+c"}, {"d", newer, "d"}} {
-			go func() {
-				got, err := reader.refresh(t.Context(), cluster.NewCache(catalog.Embedded()), c.planner, plan.PoolFacts{Pool: plan.Pool{Name: c.pool}})
-				if want := []plan.Claim{{Name: c.wantRead, NodePool: c.pool}}; err != nil || !slices.Equal(got.Claims, want) {
-					t.Errorf("pool %s got %+v, want its own NodeClaim from the read %s: %v", c.pool, got, c.wantRead, err)
+func TestWhichReadOfNodeClaimsAPoolGets(t *testing.T) {
+	planner, newer := plan.New(plan.Inputs{Catalog: catalog.Embedded()}), plan.New(plan.Inputs{Catalog: catalog.Embedded()})
+	// In each case pool a asks at once, and b and c during its read. So their read is a rollout's, from 1 s to 2 s.
+	for _, c := range []struct {
+		name     string
+		at       time.Duration
+		planner  *plan.Planner
+		version  string
+		launched bool
+		want     []string
+	}{
+		{name: "never a single pool's read that has begun", at: 500 * time.Millisecond, want: []string{"read-2"}},
+		{name: "a rollout's read that has begun", at: 1500 * time.Millisecond, want: []string{"read-2"}},
+		{name: "or has just ended", at: 4 * time.Second, want: []string{"read-2"}},
+		{name: "with what the cache has seen since", at: 4 * time.Second, launched: true, want: []string{"read-2", "launched"}},
+		{name: "but not an old one", at: 6 * time.Second, want: []string{"read-3"}},
+		{name: "nor one from before the pool changed", at: 3 * time.Second, version: "2", want: []string{"read-3"}},
+		{name: "nor another planner's", at: 3 * time.Second, planner: newer, want: []string{"read-3"}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				cache := cluster.NewCache(catalog.Embedded())
+				stored := func(name, version string) cluster.NodePool {
+					return cluster.NodePool{Pool: plan.Pool{Name: name}, ResourceVersion: version}
 				}
-			}()
-			synctest.Wait()
-		}
-		close(api.answer)
-		synctest.Wait()
-	})
+				cache.Pools.Observe("d", new(stored("d", "1")), "1")
+				reader := newClaimReader(Config{API: slowAPI{reads: new(0)}, Cache: cache, Clock: clock.RealClock{}})
+				ask := func(planner *plan.Planner, pool cluster.NodePool, want ...string) {
+					facts, err := reader.refresh(t.Context(), planner, pool, plan.PoolFacts{Pool: pool.Pool})
+					var got []string
+					for _, claim := range facts.Claims {
+						got = append(got, claim.Name)
+					}
+					if err != nil || !slices.Equal(got, want) {
+						t.Errorf("pool %s got %v, want %v: %v", pool.Name, got, want, err)
+					}
+				}
+				for i, want := range []string{"read-1", "read-2", "read-2"} {
+					go ask(planner, stored("abc"[i:i+1], "1"), want)
+					synctest.Wait()
+				}
+				time.Sleep(c.at)
+				if c.launched {
+					cache.Claims.Observe("launched", &cluster.NodeClaim{Claim: plan.Claim{Name: "launched", NodePool: "d"}}, "2")
+				}
+				ask(cmp.Or(c.planner, planner), stored("d", cmp.Or(c.version, "1")), c.want...)
+				synctest.Wait()
+			})
+		})
+	}
 }

@@ -81,7 +81,7 @@ func New(config Config) *Operator {
 	return &Operator{
 		Platform: &PlatformReconciler{Config: config, board: b},
 		State:    state,
-		Pools:    &PoolReconciler{Config: config, board: b, state: state, claims: newClaimReader(config.API)},
+		Pools:    &PoolReconciler{Config: config, board: b, state: state, claims: newClaimReader(config)},
 		Stuck:    &StuckReconciler{Config: config, board: b, state: state, refused: map[types.UID]refusal{}},
 		Probe:    &ProbeReconciler{Config: config, board: b},
 		Status:   &StatusReconciler{Config: config, board: b, state: state},

@@ -87,7 +87,7 @@ func (r *PoolReconciler) sync(ctx context.Context, pool cluster.NodePool, past *
 		return untilStuck, err
 	}
 	if decision.NeedsFreshClaims(pool.Pool) {
-		fresh, err := r.claims.refresh(ctx, r.Cache, planner, facts)
+		fresh, err := r.claims.refresh(ctx, planner, pool, facts)
 		switch {
 		case err == nil:
 			facts = fresh

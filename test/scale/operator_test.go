@@ -96,6 +96,19 @@ func BenchmarkOperator(b *testing.B) {
 	lab.Must(b, table.Flush())
 }
 
+// BenchmarkUncachedLists times the large rollouts on etcd 3.4, where the API server reads every consistent list from etcd.
+func BenchmarkUncachedLists(b *testing.B) {
+	r := newRunOn(b, *fleetPools, false)
+	r.populate()
+	r.start(false)
+	r.rollout()
+	_, patches := r.protectedPools()
+	r.unprotect()
+	r.stop()
+	_, direct, webhook := r.rollouts(patches)
+	fmt.Printf("On etcd 3.4, a rollout by direct patch: %s; through the webhook: %s; target 3x\n", direct, webhook)
+}
+
 func measure(b *testing.B, pools int, idle time.Duration) (got results) {
 	r := newRun(b, pools)
 	r.progress("creating the objects")

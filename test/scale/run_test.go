@@ -59,12 +59,14 @@ type run struct {
 	peak           memory
 }
 
-func newRun(b *testing.B, pools int) *run {
+func newRun(b *testing.B, pools int) *run { return newRunOn(b, pools, true) }
+
+func newRunOn(b *testing.B, pools int, recentEtcd bool) *run {
 	dir := b.TempDir()
 	r := &run{B: b, pools: pools, auditLog: filepath.Join(dir, "audit.log")}
 	policyFile := filepath.Join(dir, "audit.yaml")
 	lab.Must(b, os.WriteFile(policyFile, []byte(auditPolicy), 0o600))
-	r.cluster = lab.New(b, lab.Options{Private: true, RecentEtcd: true, APIServerArgs: []string{
+	r.cluster = lab.New(b, lab.Options{Private: true, RecentEtcd: recentEtcd, APIServerArgs: []string{
 		"--audit-policy-file=" + policyFile, "--audit-log-path=" + r.auditLog, "--audit-log-maxsize=1000", "--event-ttl=24h",
 	}})
 	var err error
