@@ -21,8 +21,8 @@ const (
 )
 
 // claimReader reads NodeClaims afresh for pools that are about to narrow. The API server goes through every
-// NodeClaim to answer, so the pools that ask during one read share the next. Several at once are a rollout:
-// that read covers every pool, and serves for a while those that have not changed since it began.
+// NodeClaim to answer, so the pools that ask during one read share the next. A new planner, or several pools at
+// once, mean a rollout: that read covers every pool, and serves for a while those that have not changed since it began.
 type claimReader struct {
 	api   API
 	cache *cluster.Cache
@@ -56,15 +56,11 @@ func newClaimReader(config Config) *claimReader {
 
 // refresh returns a pool's facts with fresh reads of those NodeClaims that could make the planner replace a node.
 func (r *claimReader) refresh(ctx context.Context, planner *plan.Planner, pool cluster.NodePool, facts plan.PoolFacts) (plan.PoolFacts, error) {
-	read := r.reusable(planner, pool)
-	reused := read != nil
-	if !reused {
-		var first bool
-		if read, first = r.join(planner, facts); first {
-			r.run(ctx, read)
-		}
-		<-read.done
+	read, first, reused := r.join(planner, pool, facts)
+	if first {
+		r.run(ctx, read)
 	}
+	<-read.done
 
 	claims := slices.DeleteFunc(slices.Clone(read.claims), func(claim cluster.NodeClaim) bool { return claim.NodePool != pool.Name })
 	for _, cached := range r.cache.Claims.InPool(pool.Name) {
@@ -77,29 +73,32 @@ func (r *claimReader) refresh(ctx context.Context, planner *plan.Planner, pool c
 	return r.cache.FactsWith(facts.Pool, claims), read.err
 }
 
-// reusable waits for a rollout's read that covers the pool as it is, and returns it if it is recent enough.
-func (r *claimReader) reusable(planner *plan.Planner, pool cluster.NodePool) *sharedRead {
-	r.mu.Lock()
-	read := r.rollout
-	r.mu.Unlock()
-	if read == nil || read.planner != planner || read.versions[pool.Name] != pool.ResourceVersion {
-		return nil
-	}
-	if <-read.done; read.err != nil || !r.clock.Now().Before(read.expires) {
-		return nil
-	}
-	return read
-}
-
-func (r *claimReader) join(planner *plan.Planner, facts plan.PoolFacts) (read *sharedRead, first bool) {
+// join returns the read for a pool to wait for. The first to join a read runs it.
+func (r *claimReader) join(planner *plan.Planner, pool cluster.NodePool, facts plan.PoolFacts) (read *sharedRead, first, reused bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.rollout != nil && r.rollout.serves(planner, pool, r.clock.Now()) {
+		return r.rollout, false, true
+	}
 	if first = r.next == nil || r.next.planner != planner; first {
 		// A panic in the read must not pass for an answer without NodeClaims.
 		r.next = &sharedRead{planner: planner, done: make(chan struct{}), err: errors.New("the read of the NodeClaims broke off")}
 	}
 	r.next.pools = append(r.next.pools, facts)
-	return r.next, first
+	return r.next, first, false
+}
+
+// serves reports whether a rollout's read covers a pool as it is, and is under way or recent enough.
+func (read *sharedRead) serves(planner *plan.Planner, pool cluster.NodePool, now time.Time) bool {
+	if read.planner != planner || read.versions[pool.Name] != pool.ResourceVersion {
+		return false
+	}
+	select {
+	case <-read.done:
+		return read.err == nil && now.Before(read.expires)
+	default:
+		return true
+	}
 }
 
 func (r *claimReader) run(ctx context.Context, read *sharedRead) {
@@ -127,7 +126,7 @@ func (r *claimReader) begin(read *sharedRead) []plan.PoolFacts {
 	}
 	pools := read.pools
 	read.pools = nil
-	if len(pools) > 1 {
+	if len(pools) > 1 || r.rollout == nil || r.rollout.planner != read.planner {
 		r.rollout, read.versions = read, map[string]string{}
 		for _, pool := range r.cache.Pools.All() {
 			read.versions[pool.Name] = pool.ResourceVersion

@@ -33,7 +33,7 @@ func (a slowAPI) ListClaims(_ context.Context, pools []string, _ ...string) (cla
 
 func TestWhichReadOfNodeClaimsAPoolGets(t *testing.T) {
 	planner, newer := plan.New(plan.Inputs{Catalog: catalog.Embedded()}), plan.New(plan.Inputs{Catalog: catalog.Embedded()})
-	// In each case pool a asks at once, and b and c during its read. So their read is a rollout's, from 1 s to 2 s.
+	// In each case pool a starts a rollout's read, from 0 to 1 s. Pools b and c, which that does not cover, share the next.
 	for _, c := range []struct {
 		name     string
 		at       time.Duration
@@ -42,9 +42,10 @@ func TestWhichReadOfNodeClaimsAPoolGets(t *testing.T) {
 		launched bool
 		want     []string
 	}{
-		{name: "never a single pool's read that has begun", at: 500 * time.Millisecond, want: []string{"read-2"}},
-		{name: "a rollout's read that has begun", at: 1500 * time.Millisecond, want: []string{"read-2"}},
-		{name: "or has just ended", at: 4 * time.Second, want: []string{"read-2"}},
+		{name: "a rollout's read that has begun", at: 500 * time.Millisecond, want: []string{"read-1"}},
+		{name: "the next, if the pool has changed since", at: 500 * time.Millisecond, version: "2", want: []string{"read-2"}},
+		{name: "the latest rollout's", at: 1500 * time.Millisecond, want: []string{"read-2"}},
+		{name: "one that has just ended", at: 4 * time.Second, want: []string{"read-2"}},
 		{name: "with what the cache has seen since", at: 4 * time.Second, launched: true, want: []string{"read-2", "launched"}},
 		{name: "but not an old one", at: 6 * time.Second, want: []string{"read-3"}},
 		{name: "nor one from before the pool changed", at: 3 * time.Second, version: "2", want: []string{"read-3"}},
@@ -77,7 +78,7 @@ func TestWhichReadOfNodeClaimsAPoolGets(t *testing.T) {
 					cache.Claims.Observe("launched", &cluster.NodeClaim{Claim: plan.Claim{Name: "launched", NodePool: "d"}}, "2")
 				}
 				ask(cmp.Or(c.planner, planner), stored("d", cmp.Or(c.version, "1")), c.want...)
-				synctest.Wait()
+				time.Sleep(time.Minute) // the other reads end
 			})
 		})
 	}
