@@ -2,5 +2,5 @@ BENCH ?= .
 
 # Without cgo the programs are static, as in the image.
 .PHONY: bench
-bench: test-tools $(BIN)/etcd-recent ## Measure the operator at fleet size, and the entry's cost to Karpenter (Linux; about 40 minutes)
+bench: test-tools $(BIN)/etcd-recent ## Measure the operator at fleet size, and the entry's cost to Karpenter (Linux; about an hour)
 	CGO_ENABLED=0 go test ./test/scale -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h $(BENCH_FLAGS)

@@ -75,8 +75,8 @@ func BenchmarkOperator(b *testing.B) {
 	row("rollout, webhook", "1.5x", func(r results) string { return r.rolloutWebhook.String() })
 	row("rollout, direct patch", "1.5x", func(r results) string { return r.rolloutDirect.String() })
 	row("repair of a revert, median", "3x", func(r results) string { return r.repair.String() })
-	row("apply through the webhook, median", "3x", func(r results) string { return r.applyMedian.String() })
-	row("apply through the webhook, p99", "3x", func(r results) string { return r.applyP99.String() })
+	row("apply through the webhook, median", "1.5x", func(r results) string { return r.applyMedian.String() })
+	row("apply through the webhook, p99", "1.5x", func(r results) string { return r.applyP99.String() })
 	row("peak memory", "48 and 128 MiB", func(r results) string {
 		return fmt.Sprintf("%.0f MiB, with %.0f of mapped files", r.peak.residentMiB, r.peak.filesMiB)
 	})
