@@ -17,31 +17,36 @@ import (
 // dryRunTimeout and freshReadTimeout together stay within the API server's five seconds.
 const dryRunTimeout = 2 * time.Second
 
-// acceptedPatch returns the patch for the first of some decisions that the cluster's other admission rules accept.
-// Those run after us, and would fail the user's write for our entry. If they accept none, the entry is not
-// what they object to, and the first decision stands. So it does when a dry run fails.
+// acceptedPatch returns the patch for the wanted decision, unless the cluster's other admission rules refuse that and
+// accept the stored entry or none. Those rules run after us, and would fail the user's write for our entry. If they
+// accept nothing, the entry is not what they object to, and the wanted decision stands. So it does when a dry run fails.
 func (w *Webhook) acceptedPatch(
-	ctx context.Context, request admission.Request, incoming cluster.NodePool, revision string, decisions ...plan.Decision,
+	ctx context.Context, request admission.Request, incoming cluster.NodePool, revision string, wanted plan.Decision, carryOver func() plan.Decision,
 ) ([]jsonpatch.Operation, error) {
 	ctx, cancel := context.WithTimeout(ctx, dryRunTimeout)
 	defer cancel()
-	var refusal error
-	for _, d := range decisions {
-		patch, err := incoming.AdmissionPatch(withRevision(d, revision))
+	wantedPatch, err := incoming.AdmissionPatch(wanted, revision)
+	if err != nil {
+		return nil, err
+	}
+	refusal := w.dryRun(ctx, request, incoming.Name, wantedPatch)
+	if !cluster.IsRefusal(refusal) {
+		return wantedPatch, nil
+	}
+	for _, fallback := range []plan.Decision{carryOver(), {}} {
+		patch, err := incoming.AdmissionPatch(withRevision(fallback, revision))
 		if err != nil {
 			return nil, err
 		}
 		if err = w.dryRun(ctx, request, incoming.Name, patch); err == nil {
-			if refusal != nil {
-				log.FromContext(ctx).Info("Leaving out an entry that an admission rule refuses", "cause", refusal.Error())
-			}
+			log.FromContext(ctx).Info("Leaving out an entry that an admission rule refuses", "cause", refusal.Error())
 			return patch, nil
 		}
-		if refusal = err; !cluster.IsRefusal(err) {
+		if !cluster.IsRefusal(err) {
 			break
 		}
 	}
-	return incoming.AdmissionPatch(withRevision(decisions[0], revision))
+	return wantedPatch, nil
 }
 
 func (w *Webhook) dryRun(ctx context.Context, request admission.Request, name string, operations []jsonpatch.Operation) error {

@@ -67,7 +67,7 @@ func (r *PoolReconciler) Reconcile(ctx context.Context, request reconcile.Reques
 func (r *PoolReconciler) sync(ctx context.Context, pool cluster.NodePool, past *history) (wait time.Duration, err error) {
 	now, planner, facts := r.Clock.Now(), r.Cache.Planner(), r.Cache.Facts(pool.Pool)
 	decision, untilStuck := planner.Decide(facts, now), planner.UntilStuck(facts.Claims, now)
-	if _, recorded := r.Cache.SavedState().State.Entries[pool.Name]; recorded && pool.HandedOver && !decision.Changes {
+	if pool.HandedOver && !decision.Changes && r.Cache.SavedState().State.Entries[pool.Name].Digest != "" {
 		// Tidying the blank annotation away now would make the entry pass for ours again.
 		return untilSaved, nil
 	}

@@ -98,7 +98,7 @@ func (w *Webhook) mutate(ctx context.Context, request admission.Request) ([]json
 	if leaderAsks || len(d.Policies) == 0 {
 		return incoming.AdmissionPatch(d, revision)
 	}
-	return w.acceptedPatch(ctx, request, incoming, revision, d, planner.CarryOver(facts), plan.Decision{})
+	return w.acceptedPatch(ctx, request, incoming, revision, d, func() plan.Decision { return planner.CarryOver(facts) })
 }
 
 // admit returns what the pool should hold, and its revision annotation.
