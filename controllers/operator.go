@@ -69,7 +69,6 @@ type Operator struct {
 	Status   *StatusReconciler
 	Webhook  *Webhook
 
-	cache  *cluster.Cache
 	board  *board
 	config Config
 }
@@ -86,7 +85,6 @@ func New(config Config) *Operator {
 		Probe:    &ProbeReconciler{Config: config, board: b},
 		Status:   &StatusReconciler{Config: config, board: b, state: state},
 		Webhook:  &Webhook{Config: config},
-		cache:    config.Cache,
 		board:    b,
 		config:   config,
 	}

@@ -39,7 +39,7 @@ type PlatformReconciler struct {
 // Reconcile asks when the interval is up, a policy has changed, or a new notice needs its platform.
 func (r *PlatformReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	last := r.board.sighting.get()
-	interval, policies := r.schedule()
+	interval, policies := r.shortestInterval(), r.Cache.PolicySpecs()
 	gap := soonest(interval, r.retry)
 	if policies != r.askedFor || r.Cache.SavedState().State.AwaitsPlatform(last) {
 		gap = minAskGap
@@ -52,15 +52,11 @@ func (r *PlatformReconciler) Reconcile(ctx context.Context, _ reconcile.Request)
 	return reconcile.Result{RequeueAfter: soonest(interval, r.retry)}, nil
 }
 
-// schedule returns the shortest interval, and a key that changes with any policy's spec.
-func (r *PlatformReconciler) schedule() (interval time.Duration, key string) {
-	for _, name := range r.Cache.Policies.Names() {
-		if policy, ok := r.Cache.Policies.Get(name); ok {
-			interval = soonest(interval, policy.Spec.WithDefaults().Interval.Duration)
-			key += fmt.Sprint(policy.UID, policy.Generation, ",")
-		}
+func (r *PlatformReconciler) shortestInterval() (interval time.Duration) {
+	for _, policy := range r.Cache.Policies.All() {
+		interval = soonest(interval, policy.Spec.WithDefaults().Interval.Duration)
 	}
-	return cmp.Or(interval, v1alpha1.DefaultInterval), key
+	return cmp.Or(interval, v1alpha1.DefaultInterval)
 }
 
 func (r *PlatformReconciler) ask(ctx context.Context, last resolve.Sighting, interval time.Duration) {

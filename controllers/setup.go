@@ -29,7 +29,7 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 // SetupWithManager has the manager run the reconcilers, each woken by the facts that it depends on.
 func (o *Operator) SetupWithManager(mgr manager.Manager) error {
 	state, status := &paced{Reconciler: o.State, least: 20 * time.Millisecond}, &paced{Reconciler: o.Status, least: 100 * time.Millisecond}
-	resume := sync.OnceFunc(func() { o.board.resume(o.cache.Policies.All(), o.config.WebhookEnabled) })
+	resume := sync.OnceFunc(func() { o.board.resume(o.config.Cache.Policies.All(), o.config.WebhookEnabled) })
 	o.reportStandingAside(mgr.GetLogger())
 	for _, c := range []struct {
 		name       string
@@ -61,7 +61,7 @@ func (o *Operator) SetupWithManager(mgr manager.Manager) error {
 		if err != nil {
 			return err
 		}
-		if err := created.Watch(afterLoading{o.cache, resume, c.watch}); err != nil {
+		if err := created.Watch(afterLoading{o.config.Cache, resume, c.watch}); err != nil {
 			return err
 		}
 	}

@@ -27,36 +27,36 @@ func onHealth[F any](table *cluster.Table[F], wake func()) {
 
 // onInputs wakes when anything changes that a planner is made from.
 func (o *Operator) onInputs(wake func()) {
-	o.cache.Policies.Subscribe(func(c cluster.Change[v1alpha1.TrunkCompatibilityPolicy]) {
+	o.config.Cache.Policies.Subscribe(func(c cluster.Change[v1alpha1.TrunkCompatibilityPolicy]) {
 		if c.Before == nil || c.After == nil || c.Before.UID != c.After.UID || c.Before.Generation != c.After.Generation {
 			wake()
 		}
 	})
 	var generation atomic.Uint64
-	generation.Store(o.cache.SavedState().Generation)
-	onAny(o.cache.State, func() {
-		if now := o.cache.SavedState().Generation; generation.Swap(now) != now {
+	generation.Store(o.config.Cache.SavedState().Generation)
+	onAny(o.config.Cache.State, func() {
+		if now := o.config.Cache.SavedState().Generation; generation.Swap(now) != now {
 			wake()
 		}
 	})
-	onHealth(o.cache.State, wake)
-	onAny(o.cache.Identity, wake)
-	onAny(o.cache.Catalog, wake)
-	onHealth(o.cache.Pools, wake)
-	onHealth(o.cache.Claims, wake)
-	onHealth(o.cache.Nodes, wake)
-	onHealth(o.cache.Events, wake)
+	onHealth(o.config.Cache.State, wake)
+	onAny(o.config.Cache.Identity, wake)
+	onAny(o.config.Cache.Catalog, wake)
+	onHealth(o.config.Cache.Pools, wake)
+	onHealth(o.config.Cache.Claims, wake)
+	onHealth(o.config.Cache.Nodes, wake)
+	onHealth(o.config.Cache.Events, wake)
 }
 
 // onPoolFacts wakes when anything changes that is decided about. A pool's status is not among that.
 func (o *Operator) onPoolFacts(wake func()) {
-	o.cache.Pools.Subscribe(func(c cluster.Change[cluster.NodePool]) {
+	o.config.Cache.Pools.Subscribe(func(c cluster.Change[cluster.NodePool]) {
 		if c.Before == nil || c.After == nil || !reflect.DeepEqual(c.Before.Pool, c.After.Pool) {
 			wake()
 		}
 	})
-	onAny(o.cache.Claims, wake)
-	onAny(o.cache.Nodes, wake)
+	onAny(o.config.Cache.Claims, wake)
+	onAny(o.config.Cache.Nodes, wake)
 }
 
 func (o *Operator) watchForPlatform(wake func()) {
@@ -67,8 +67,8 @@ func (o *Operator) watchForPlatform(wake func()) {
 func (o *Operator) watchForState(wake func()) {
 	o.onInputs(wake)
 	o.onPoolFacts(wake)
-	onAny(o.cache.State, wake)
-	onAny(o.cache.Events, wake)
+	onAny(o.config.Cache.State, wake)
+	onAny(o.config.Cache.Events, wake)
 	o.board.sighting.subscribe(wake)
 	o.board.olderOperator.subscribe(wake)
 	wake()
@@ -77,7 +77,7 @@ func (o *Operator) watchForState(wake func()) {
 func (o *Operator) watchForStatus(wake func()) {
 	o.onInputs(wake)
 	o.onPoolFacts(wake)
-	onAny(o.cache.Policies, wake)
+	onAny(o.config.Cache.Policies, wake)
 	for _, trouble := range []*signal{
 		&o.board.eksTrouble.signal, &o.board.saveTrouble.signal, &o.board.webhookTrouble.signal,
 		&o.board.poolTroubles.signal, &o.board.deletionTroubles.signal, &o.board.olderOperator.signal,
@@ -94,14 +94,14 @@ func (o *Operator) watchPools(q queue) {
 		}
 	}
 	wakeAll := func() {
-		for _, name := range o.cache.Pools.Names() {
+		for _, name := range o.config.Cache.Pools.Names() {
 			wake(name)
 		}
 	}
 	o.onInputs(wakeAll)
-	onRows(o.cache.Pools, func(pool cluster.NodePool) { wake(pool.Name) })
-	onRows(o.cache.Claims, func(claim cluster.NodeClaim) { wake(claim.NodePool) })
-	onRows(o.cache.Nodes, func(node resolve.Node) { wake(node.NodePool) })
+	onRows(o.config.Cache.Pools, func(pool cluster.NodePool) { wake(pool.Name) })
+	onRows(o.config.Cache.Claims, func(claim cluster.NodeClaim) { wake(claim.NodePool) })
+	onRows(o.config.Cache.Nodes, func(node resolve.Node) { wake(node.NodePool) })
 	wakeAll()
 }
 

@@ -93,7 +93,13 @@ func (c *Cache) Planner() *plan.Planner {
 	return c.memo.planner
 }
 
-// policySpecs changes whenever a policy comes or goes, or its spec changes.
+// PolicySpecs returns a key that changes whenever a policy comes or goes, or its spec changes.
+func (c *Cache) PolicySpecs() string {
+	c.memo.Lock()
+	defer c.memo.Unlock()
+	return c.policySpecs()
+}
+
 func (c *Cache) policySpecs() string {
 	if edition := c.Policies.Edition(); edition != c.memo.specsEdition {
 		var specs []string
