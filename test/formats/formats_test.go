@@ -22,26 +22,20 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
+	"github.com/trunkcompat/trunkcompat/test/lab"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func sample(t *testing.T, name string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", "v1", name))
-	check(t, err)
+	lab.Must(t, err)
 	return data
 }
 
 func object(t *testing.T, name string) *unstructured.Unstructured {
 	t.Helper()
 	var decoded unstructured.Unstructured
-	check(t, yaml.Unmarshal(sample(t, name), &decoded))
+	lab.Must(t, yaml.Unmarshal(sample(t, name), &decoded))
 	return &decoded
 }
 
@@ -56,8 +50,8 @@ func same[T any](t *testing.T, what string, want, got T) {
 func writtenBack(t *testing.T, name string, written []byte) {
 	t.Helper()
 	var want, got any
-	check(t, yaml.Unmarshal(sample(t, name), &want))
-	check(t, yaml.Unmarshal(written, &got))
+	lab.Must(t, yaml.Unmarshal(sample(t, name), &want))
+	lab.Must(t, yaml.Unmarshal(written, &got))
 	same(t, name+", written back", want, got)
 }
 
@@ -104,18 +98,18 @@ func TestPolicyV1(t *testing.T) {
 		},
 	}
 	got, err := cluster.DecodePolicy(object(t, "policy.yaml"))
-	check(t, err)
+	lab.Must(t, err)
 	same(t, "the policy", want, got)
 	written, err := json.Marshal(got)
-	check(t, err)
+	lab.Must(t, err)
 	writtenBack(t, "policy.yaml", written)
 
 	// The plugin reads a file by the CRD's own schema and rules.
 	file, err := manifest.Parse("policy.yaml", sample(t, "policy.yaml"))
-	check(t, err)
+	lab.Must(t, err)
 	same(t, "the number of policies", 1, len(file.Policies))
 	got, err = file.Policies[0].Decode(t.Context())
-	check(t, err)
+	lab.Must(t, err)
 	same(t, "the spec, from a file", want.Spec, got.Spec)
 }
 
@@ -135,17 +129,17 @@ func TestStateV1(t *testing.T) {
 		Deletions:  []time.Time{minute(8), minute(9)},
 	}
 	got, err := resolve.ParseState(sample(t, "state.json"))
-	check(t, err)
+	lab.Must(t, err)
 	same(t, "the state", want, got)
 	written, err := got.Marshal()
-	check(t, err)
+	lab.Must(t, err)
 	writtenBack(t, "state.json", written)
 }
 
 func TestCatalogV1(t *testing.T) {
 	first, second := catalog.Version{Major: 1}, catalog.Version{Major: 1, Minor: 1}
 	got, err := catalog.Parse(sample(t, "catalog.json"))
-	check(t, err)
+	lab.Must(t, err)
 	same(t, "the releases", []catalog.Table{
 		{Version: first, Source: "the first sample", Branches: map[string]int{"c3.large": 4, "i4i.large": 0, "m5.large": 9}},
 		{Version: second, Source: "the second sample", Branches: map[string]int{"i4i.large": 6, "m5.large": 9, "r8a.xlarge": 18}},
@@ -154,14 +148,14 @@ func TestCatalogV1(t *testing.T) {
 		{AtLeast: first, Basis: "A sample.", From: []catalog.Platform{{KubernetesVersion: "1.34", PlatformVersion: "eks.9"}}},
 	}, got.Bounds())
 	written, err := got.Marshal()
-	check(t, err)
+	lab.Must(t, err)
 	writtenBack(t, "catalog.json", written)
 }
 
 func TestEntryV1(t *testing.T) {
 	stored := object(t, "nodepool.yaml")
 	got, err := cluster.DecodeNodePool(stored)
-	check(t, err)
+	lab.Must(t, err)
 	users := requirements.Requirement{Key: requirements.KeyFamily, Operator: requirements.In, Values: []string{"m5", "r8a"}, MinValues: 1}
 	decision := plan.Decision{
 		Entry:    &requirements.Entry{Operator: requirements.In, Types: []string{"m5.large", "m5.xlarge"}},
@@ -182,19 +176,19 @@ func TestEntryV1(t *testing.T) {
 	deployed.SetAnnotations(nil)
 	path := []string{"spec", "template", "spec", "requirements"}
 	list, _, err := unstructured.NestedSlice(deployed.Object, path...)
-	check(t, err)
-	check(t, unstructured.SetNestedSlice(deployed.Object, list[:1], path...))
+	lab.Must(t, err)
+	lab.Must(t, unstructured.SetNestedSlice(deployed.Object, list[:1], path...))
 	incoming, err := cluster.DecodeNodePool(deployed)
-	check(t, err)
+	lab.Must(t, err)
 	operations, err := incoming.AdmissionPatch(decision, got.Revision)
-	check(t, err)
+	lab.Must(t, err)
 	encoded, err := json.Marshal(operations)
-	check(t, err)
+	lab.Must(t, err)
 	patch, err := jsonpatch.DecodePatch(encoded)
-	check(t, err)
+	lab.Must(t, err)
 	body, err := deployed.MarshalJSON()
-	check(t, err)
+	lab.Must(t, err)
 	written, err := patch.Apply(body)
-	check(t, err)
+	lab.Must(t, err)
 	writtenBack(t, "nodepool.yaml", written)
 }

@@ -24,26 +24,26 @@ func TestMain(m *testing.M) { lab.Main(m, lab.ManagerProgram) }
 // The sample is a cluster as the manager of commit 5b05002 left it, after its events had expired.
 func TestAClusterOfTheFirstReleaseIsTakenOverUnchanged(t *testing.T) {
 	text, err := os.ReadFile("testdata/v1-cluster/objects.yaml")
-	check(t, err)
+	lab.Must(t, err)
 	objects, err := kubeyaml.Decode(text)
-	check(t, err)
+	lab.Must(t, err)
 	l := lab.New(t, lab.Options{Operator: true})
 	for _, object := range objects {
 		stored := object.DeepCopy()
 		if stored.GetKind() == v1alpha1.Kind {
 			unstructured.RemoveNestedField(stored.Object, "status") // so that the one below is the new manager's own
 		}
-		check(t, l.Create(t.Context(), stored))
+		lab.Must(t, l.Create(t.Context(), stored))
 	}
 	pools := func() []unstructured.Unstructured {
 		list := fixture.ListOf(fixture.NodePoolKind)
-		check(t, l.Client.List(t.Context(), list))
+		lab.Must(t, l.Client.List(t.Context(), list))
 		return list.Items
 	}
 	state := func() (fields map[string]json.RawMessage) {
 		stored := &corev1.ConfigMap{}
-		check(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(lab.State("")), stored))
-		check(t, json.Unmarshal([]byte(stored.Data[cluster.StateKey]), &fields))
+		lab.Must(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(lab.State("")), stored))
+		lab.Must(t, json.Unmarshal([]byte(stored.Data[cluster.StateKey]), &fields))
 		return fields
 	}
 	poolsBefore, stateBefore := pools(), state()
@@ -51,9 +51,9 @@ func TestAClusterOfTheFirstReleaseIsTakenOverUnchanged(t *testing.T) {
 	l.StartWithWebhook("--cluster-name=" + awsapi.ClusterName)
 	for _, name := range []string{"shop", "data"} {
 		var released v1alpha1.TrunkCompatibilityPolicy
-		check(t, objects.Into(v1alpha1.Kind+"/"+name, &released))
+		lab.Must(t, objects.Into(v1alpha1.Kind+"/"+name, &released))
 		var got lab.Status
-		check(t, l.WaitPolicy(t.Context(), name, func(s lab.Status) bool { got = s; return true }))
+		lab.Must(t, l.WaitPolicy(t.Context(), name, func(s lab.Status) bool { got = s; return true }))
 		same(t, name, findings(released.Status), findings(got))
 	}
 	lab.Eventually(t, func() error {
