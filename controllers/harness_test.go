@@ -29,9 +29,11 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/controllers"
+	"github.com/trunkcompat/trunkcompat/internal/aws/eks"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
-	"github.com/trunkcompat/trunkcompat/internal/eks"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 	"github.com/trunkcompat/trunkcompat/internal/metrics"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/test/lab"
@@ -57,7 +59,7 @@ type world struct {
 	forbidden string
 	// podsUnreadable fails the operator's reads of pods.
 	podsUnreadable atomic.Bool
-	cache          *cluster.Cache
+	cache          *cache.Cache
 	stop           func()
 
 	mu     sync.Mutex
@@ -115,27 +117,25 @@ func (w *world) start() *world {
 		Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
 	})
 	w.must(err)
-	api, err := cluster.NewClient(restConfig, namespace)
+	api, err := kube.NewClient(restConfig, namespace)
 	w.must(err)
-	cache := cluster.NewCache(catalog.Embedded())
-	w.must(controllers.New(controllers.Config{
-		Cache: cache, API: api, EKS: &eks.Client{Timeout: w.eksTimeout}, Recorder: mgr.GetEventRecorder("trunkcompat"),
-		Metrics: metrics.New(catalog.Embedded), Clock: clock.RealClock{}, ClusterName: w.clusterName,
-	}).SetupWithManager(mgr))
+	facts := cache.New(catalog.Embedded())
+	w.must(controllers.New(facts, controllers.NewClients(api, &eks.Client{Timeout: w.eksTimeout}), mgr.GetEventRecorder("trunkcompat"),
+		metrics.New(catalog.Embedded), clock.RealClock{}, controllers.Settings{ClusterName: w.clusterName}).SetupWithManager(mgr))
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { api.Follow(ctx, cache) })
+	running.Go(func() { facts.Follow(ctx, api) })
 	running.Go(func() {
 		if err := mgr.Start(ctx); err != nil {
 			w.Error("the manager did not stop cleanly:", err)
 		}
 	})
-	w.cache, w.stop = cache, func() {
+	w.cache, w.stop = facts, func() {
 		cancel()
 		running.Wait()
 	}
-	w.must(cache.WaitUntilLoaded(ctx))
+	w.must(facts.WaitUntilLoaded(ctx))
 	return w
 }
 
@@ -341,7 +341,7 @@ func (w *world) awaitEvent(reason string, parts ...string) {
 }
 
 func family(values ...string) fixture.Requirement {
-	return fixture.In(requirements.KeyFamily, values...)
+	return fixture.In(instancetype.KeyFamily, values...)
 }
 
 func stuck(name, pool, instanceType string) fixture.NodeClaim {

@@ -10,7 +10,7 @@ import (
 	crmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/controllers"
+	"github.com/trunkcompat/trunkcompat/controllers/run"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
@@ -54,7 +54,7 @@ func TestIdleClusterSeesNoWrites(t *testing.T) {
 	var before float64
 	lab.Eventually(t, func() error {
 		before = w.reconciles()
-		time.Sleep(controllers.LongestPassDelay)
+		time.Sleep(run.LongestPause)
 		if w.rest(); before == 0 || w.reconciles() != before {
 			return errors.New("still reconciling")
 		}

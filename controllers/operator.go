@@ -1,57 +1,49 @@
-// Package controllers holds the reconcilers and the webhook. Each reads facts from the cache, asks the
-// planner, and writes; none of them decides anything.
+// Package controllers puts the reconcilers and the webhook together. Each of them reads facts from the cache,
+// asks the planner, and writes; none decides anything.
 package controllers
 
 import (
-	"context"
-	"time"
+	"sync"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 
-	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/controllers/health"
+	"github.com/trunkcompat/trunkcompat/controllers/nodeclaim"
+	"github.com/trunkcompat/trunkcompat/controllers/nodepool"
+	"github.com/trunkcompat/trunkcompat/controllers/platform"
+	"github.com/trunkcompat/trunkcompat/controllers/state"
+	"github.com/trunkcompat/trunkcompat/controllers/status"
+	"github.com/trunkcompat/trunkcompat/controllers/webhook"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
+	poolapi "github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/metrics"
-	"github.com/trunkcompat/trunkcompat/internal/plan"
-	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
-// API is the uncached access to the cluster that the reconcilers need. cluster.Client provides it.
-type API interface {
-	GetPool(ctx context.Context, name string) (cluster.NodePool, error)
-	ListClaims(ctx context.Context, pools []string, exceptTypes ...string) ([]cluster.NodeClaim, error)
-	GetNode(ctx context.Context, name string) (resolve.Node, error)
-	ProtectedPod(ctx context.Context, node string) (string, error)
-	ServerMinor(ctx context.Context) (string, error)
-	ClusterName(ctx context.Context) (string, error)
-
-	AskWebhook(ctx context.Context, pool cluster.NodePool, revision string) (cluster.NodePool, error)
-	DryRunPool(ctx context.Context, name string, object []byte, exists bool) error
-	ProbeWebhook(ctx context.Context, pool string) (bool, error)
-	PatchPool(ctx context.Context, pool cluster.NodePool, d plan.Decision) (cluster.NodePool, error)
-	TidyPool(ctx context.Context, pool cluster.NodePool) (cluster.NodePool, error)
-	DeleteClaim(ctx context.Context, claim cluster.NodeClaim) error
-	UpdateStatus(ctx context.Context, policy v1alpha1.TrunkCompatibilityPolicy) (v1alpha1.TrunkCompatibilityPolicy, error)
-	SaveState(ctx context.Context, before cluster.Document, data []byte) (cluster.Document, error)
+// Clients has each part's uncached access to the cluster and to AWS.
+type Clients struct {
+	EKS       platform.EKS
+	Platform  platform.API
+	State     state.API
+	NodePool  nodepool.API
+	NodeClaim nodeclaim.API
+	Status    status.API
+	Webhook   webhook.API
 }
 
-// EKS tells a cluster's platform. eks.Client provides it.
-type EKS interface {
-	Platform(ctx context.Context, cluster, nodesRegion string) (catalog.Platform, error)
+// NewClients returns the real clients.
+func NewClients(api *kube.Client, eks platform.EKS) Clients {
+	type poolClient = poolapi.Client
+	both := struct {
+		*kube.Client
+		poolClient
+	}{api, poolapi.NewClient(api)}
+	return Clients{EKS: eks, Platform: api, State: api, NodePool: both, NodeClaim: both, Status: api, Webhook: both}
 }
 
-// Config is what the operator works with.
-type Config struct {
-	Cache    *cluster.Cache
-	API      API
-	EKS      EKS
-	Recorder events.EventRecorder
-	Metrics  *metrics.Metrics
-	Clock    clock.PassiveClock
+// Settings are the manager's flags that the reconcilers depend on.
+type Settings struct {
 	// Namespace is that of the operator's Lease.
 	Namespace string
 	// ClusterName is discovered if empty.
@@ -61,65 +53,40 @@ type Config struct {
 
 // Operator is one replica. The reconcilers run on the leader only; the webhook runs everywhere.
 type Operator struct {
-	Platform *PlatformReconciler
-	State    *StateReconciler
-	Pools    *PoolReconciler
-	Stuck    *StuckReconciler
-	Probe    *ProbeReconciler
-	Status   *StatusReconciler
-	Webhook  *Webhook
+	Platform  *platform.Reconciler
+	State     *state.Reconciler
+	NodePool  *nodepool.Reconciler
+	NodeClaim *nodeclaim.Reconciler
+	Probe     *webhook.Probe
+	Status    *status.Reconciler
+	Webhook   *webhook.Handler
+	Store     *state.Store
 
-	board  *board
-	config Config
+	cache *cache.Cache
+	// resume takes over the last leader's problems.
+	resume func()
 }
 
 // New wires the parts of an operator together.
-func New(config Config) *Operator {
-	b := &board{}
-	state := &StateReconciler{Config: config, board: b}
-	return &Operator{
-		Platform: &PlatformReconciler{Config: config, board: b},
-		State:    state,
-		Pools:    &PoolReconciler{Config: config, board: b, state: state, claims: newClaimReader(config)},
-		Stuck:    &StuckReconciler{Config: config, board: b, state: state, refused: map[types.UID]refusal{}},
-		Probe:    &ProbeReconciler{Config: config, board: b},
-		Status:   &StatusReconciler{Config: config, board: b, state: state},
-		Webhook:  &Webhook{Config: config},
-		board:    b,
-		config:   config,
+func New(c *cache.Cache, clients Clients, recorder events.EventRecorder, m *metrics.Metrics, now clock.PassiveClock, settings Settings) *Operator {
+	h := &health.Health{}
+	store := &state.Store{Cache: c, API: clients.State, Clock: now, Namespace: settings.Namespace, SaveError: &h.SaveError}
+	o := &Operator{Store: store, cache: c}
+	o.Platform = &platform.Reconciler{
+		Cache: c, API: clients.Platform, EKS: clients.EKS, EKSError: &h.EKSError, Metrics: m, Clock: now, ClusterName: settings.ClusterName,
 	}
-}
-
-// The reasons of the operator's events.
-const (
-	EventEntryWritten     = "EntryWritten"
-	EventEntryRemoved     = "EntryRemoved"
-	EventEntryReverted    = "EntryReverted"
-	EventNodeClaimDeleted = "NodeClaimDeleted"
-)
-
-// maxNoteBytes is the API server's limit on an event's message.
-const maxNoteBytes = 1024
-
-// record puts an event on a pool.
-func (c Config) record(pool cluster.NodePool, related *corev1.ObjectReference, eventType, reason, note string) {
-	regarding := &corev1.ObjectReference{
-		APIVersion: cluster.NodePools.GroupVersion().String(), Kind: "NodePool",
-		Name: pool.Name, UID: pool.UID, ResourceVersion: pool.ResourceVersion,
+	o.State = &state.Reconciler{Store: store, Platform: &o.Platform.Observed, Health: h}
+	o.NodePool = &nodepool.Reconciler{
+		Cache: c, API: clients.NodePool, Store: store, Health: h, Recorder: recorder, Metrics: m, Clock: now, WebhookEnabled: settings.WebhookEnabled,
 	}
-	var relatedObject runtime.Object
-	if related != nil {
-		relatedObject = related
-	}
-	c.Recorder.Eventf(regarding, relatedObject, eventType, reason, "Reconcile", "%s", plan.Clip(note, maxNoteBytes))
-}
-
-// soonest returns the shortest of the waits that are set.
-func soonest(waits ...time.Duration) (shortest time.Duration) {
-	for _, wait := range waits {
-		if wait > 0 && (shortest == 0 || wait < shortest) {
-			shortest = wait
-		}
-	}
-	return shortest
+	o.NodeClaim = &nodeclaim.Reconciler{Cache: c, API: clients.NodeClaim, Store: store, Errors: &h.DeletionErrors, Recorder: recorder, Metrics: m, Clock: now}
+	o.Probe = &webhook.Probe{Cache: c, API: clients.Webhook, Store: store, Down: &h.WebhookDown}
+	o.Status = &status.Reconciler{Cache: c, API: clients.Status, Store: store, Health: h, Metrics: m, Clock: now, WebhookEnabled: settings.WebhookEnabled}
+	o.Webhook = &webhook.Handler{Cache: c, API: clients.Webhook, Clock: now, StandsAside: store.StandsAside}
+	o.resume = sync.OnceFunc(func() {
+		last := c.SavedState().State.Problems
+		h.WebhookDown.Set(last.WebhookDown && settings.WebhookEnabled)
+		h.EKSError.Set(last.EKSError)
+	})
+	return o
 }

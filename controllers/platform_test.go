@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
@@ -64,7 +64,7 @@ func TestEKSFailuresChangeNoPoolAndDelayNothing(t *testing.T) {
 }
 
 func TestClusterNameAndRegionAreDiscovered(t *testing.T) {
-	cniNode := fixture.Named(cluster.CNINodes.GroupVersion().WithKind("CNINode"), "node")
+	cniNode := fixture.Named(kube.CNINodes.GroupVersion().WithKind("CNINode"), "node")
 	cniNode.Object["spec"] = map[string]any{"tags": map[string]any{"cluster.k8s.amazonaws.com/name": awsapi.ClusterName}}
 	labels := map[string]string{"app.kubernetes.io/name": "karpenter"}
 	karpenter := &appsv1.Deployment{

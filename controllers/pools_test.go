@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/controllers"
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
@@ -19,11 +19,11 @@ import (
 type list = []fixture.Requirement
 
 func generation(operator, value string) fixture.Requirement {
-	return fixture.Requirement{Key: requirements.KeyGeneration, Operator: operator, Values: []string{value}}
+	return fixture.Requirement{Key: instancetype.KeyGeneration, Operator: operator, Values: []string{value}}
 }
 
 func TestPools(t *testing.T) {
-	general := list{fixture.In(requirements.KeyCategory, "c", "m", "r"), generation("Gt", "2")}
+	general := list{fixture.In(instancetype.KeyCategory, "c", "m", "r"), generation("Gt", "2")}
 	twoFamilies := family("r7a", "r8a")
 	twoFamilies.MinValues = 2
 	var hundred list
@@ -42,18 +42,18 @@ func TestPools(t *testing.T) {
 		{name: "general purpose", pool: fixture.NodePool{Requirements: general}, count: 726, types: []string{"!r8a.xlarge", "!c7i.32xlarge"}},
 		{name: "general purpose under v1.7.16", pin: "v1.7.16", pool: fixture.NodePool{Requirements: general}, count: 750, types: []string{"r8a.xlarge"}},
 		{name: "general purpose under v1.5.0", pin: "v1.5.0", pool: fixture.NodePool{Requirements: general}, types: []string{"r7g.xlarge", "!r8g.xlarge"}},
-		{name: "recent GPUs", pool: fixture.NodePool{Requirements: list{fixture.In(requirements.KeyCategory, "g"), generation("Gt", "4")}},
+		{name: "recent GPUs", pool: fixture.NodePool{Requirements: list{fixture.In(instancetype.KeyCategory, "g"), generation("Gt", "4")}},
 			count: 34, types: []string{"g6.xlarge", "!g7.2xlarge", "!g7e.2xlarge"}},
 		{name: "a family may gain a size", pool: fixture.NodePool{Requirements: list{family("m5")}}, count: 9, types: []string{"m5.large"}},
 		{name: "a size without a trunk", pool: fixture.NodePool{Requirements: list{family("i4i")}}, count: 9, types: []string{"!i4i.large"}},
-		{name: "its own list of allowed types", pool: fixture.NodePool{Requirements: list{fixture.In(requirements.KeyInstanceType, "c5.large", "c5.xlarge", "t3.small")}}},
+		{name: "its own list of allowed types", pool: fixture.NodePool{Requirements: list{fixture.In(instancetype.KeyName, "c5.large", "c5.xlarge", "t3.small")}}},
 		{name: "only an unsupported family", pool: fixture.NodePool{Requirements: list{family("r8a")}}, state: v1alpha1.PoolBlocked},
 		{name: "only Graviton would be left", pool: fixture.NodePool{Requirements: list{family("r8a", "r8g"), fixture.In("kubernetes.io/arch", "amd64")}}, state: v1alpha1.PoolBlocked},
 		{name: "minValues would break", pool: fixture.NodePool{Requirements: list{twoFamilies}}, state: v1alpha1.PoolBlocked},
 		{name: "minValues on the same key", types: []string{"c5.large", "!m5.large"}, pool: fixture.NodePool{Requirements: list{
-			{Key: requirements.KeyInstanceType, Operator: "Exists", MinValues: 10}, fixture.In(requirements.KeyCategory, "c"),
+			{Key: instancetype.KeyName, Operator: "Exists", MinValues: 10}, fixture.In(instancetype.KeyCategory, "c"),
 		}}},
-		{name: "a template label starves it", pool: fixture.NodePool{TemplateLabels: map[string]string{requirements.KeyFamily: "r8a"}}, state: v1alpha1.PoolBlocked},
+		{name: "a template label starves it", pool: fixture.NodePool{TemplateLabels: map[string]string{instancetype.KeyFamily: "r8a"}}, state: v1alpha1.PoolBlocked},
 		{name: "a full list", pool: fixture.NodePool{Requirements: hundred}, state: v1alpha1.PoolBlocked},
 		{name: "kwok's node class", pool: fixture.NodePool{NodeClass: fixture.KWOKNodeClass}, types: []string{"m5.large", "!r8a.xlarge"}},
 		{name: "Auto Mode", pool: fixture.NodePool{NodeClass: fixture.AutoModeNodeClass}, state: v1alpha1.PoolSkipped},
@@ -137,7 +137,7 @@ func TestSweep(t *testing.T) {
 			if diff := cmp.Diff(original, w.getPool("web").Object["spec"]); diff != "" {
 				t.Error(diff)
 			}
-			w.awaitEvent(controllers.EventEntryRemoved, "Opened r8a")
+			w.awaitEvent(nodepool.EventEntryRemoved, "Opened r8a")
 		})
 	}
 }
@@ -146,9 +146,9 @@ func TestEventsSayWhichFamiliesClosedAndOpened(t *testing.T) {
 	w := newWorld(t)
 	w.pool("web", family("r7a", "r8a"))
 	w.policy("default", pinned)
-	w.start().awaitEvent(controllers.EventEntryWritten, "Closed r8a.")
+	w.start().awaitEvent(nodepool.EventEntryWritten, "Closed r8a.")
 	w.patch(named("default"), `{"spec":{"controllerVersion":"v1.7.16"}}`)
-	w.awaitEvent(controllers.EventEntryWritten, "Opened r8a.")
+	w.awaitEvent(nodepool.EventEntryWritten, "Opened r8a.")
 }
 
 func TestAuditReportsAndWritesNoPool(t *testing.T) {
@@ -190,7 +190,7 @@ func TestRevertIsRepairedAndRevivesNoEndedHold(t *testing.T) {
 	w.await("default", ready(v1alpha1.ReasonOffendingNodes))
 	w.setRequirements("web", family("m5", "r8a"))
 	w.awaitEntry("web", "!r8a.xlarge")
-	w.awaitEvent(controllers.EventEntryReverted, `"user"`)
+	w.awaitEvent(nodepool.EventEntryReverted, `"user"`)
 }
 
 func TestFrozenEntriesStayUnlessTheyStarve(t *testing.T) {
@@ -242,7 +242,7 @@ func TestSeveralPoliciesShareOneEntry(t *testing.T) {
 func TestStatusListsAreBounded(t *testing.T) {
 	w := newWorld(t)
 	for i := range 55 {
-		w.pool(fmt.Sprintf("pool-%02d", i), fixture.In(requirements.KeyInstanceType, "m5.large"))
+		w.pool(fmt.Sprintf("pool-%02d", i), fixture.In(instancetype.KeyName, "m5.large"))
 		w.create(fixture.Node{Name: fmt.Sprint("node-", i), NodePool: "pool-00", InstanceType: "r8a.large"}.Object())
 	}
 	w.pool("z-last", family("r8a"))

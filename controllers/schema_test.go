@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 )
 
 func TestSchema(t *testing.T) {
@@ -47,7 +47,7 @@ func TestDefaultsMatchTheCRD(t *testing.T) {
 	object, err := policyObject("sample", "")
 	w.must(err)
 	w.create(object)
-	policy, err := cluster.DecodePolicy(object)
+	policy, err := kube.DecodePolicy(object)
 	w.must(err)
 	if diff := cmp.Diff(v1alpha1.TrunkCompatibilityPolicySpec{}.WithDefaults(), policy.Spec); diff != "" {
 		t.Error(diff)

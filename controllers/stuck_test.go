@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/controllers"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
@@ -72,7 +72,7 @@ func TestOnlyAHopelessNodeClaimIsDeleted(t *testing.T) {
 	w.policy("cautious", pinned+", nodePoolSelector: {matchLabels: {kind: cautious}}")
 	w.policy("suspended", deleting+", suspend: true, nodePoolSelector: {matchLabels: {kind: suspended}}")
 
-	w.start().awaitEvent(controllers.EventNodeClaimDeleted, "z-hopeless", "r8a.xlarge")
+	w.start().awaitEvent(nodepool.EventNodeClaimDeleted, "z-hopeless", "r8a.xlarge")
 	w.rest()
 	if left := w.claims(); !slices.Equal(left, spared) {
 		t.Errorf("got %v, want %v", left, spared)

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/version"
 )
 
@@ -28,7 +28,7 @@ type options struct {
 
 func main() {
 	var o options
-	flag.StringVar(&o.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), cluster.DefaultNamespace),
+	flag.StringVar(&o.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), kube.DefaultNamespace),
 		"The namespace of the operator's ConfigMaps, Secret and Lease. Defaults to $POD_NAMESPACE.")
 	flag.StringVar(&o.clusterName, "cluster-name", "", "The cluster's name in EKS. Discovered if empty.")
 	flag.StringVar(&o.metricsAddress, "metrics-bind-address", ":8443", "Where to serve metrics, or 0 for nowhere.")

@@ -14,9 +14,10 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/trunkcompat/trunkcompat/controllers"
+	"github.com/trunkcompat/trunkcompat/internal/aws/eks"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
-	"github.com/trunkcompat/trunkcompat/internal/eks"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 	"github.com/trunkcompat/trunkcompat/internal/metrics"
 )
 
@@ -25,28 +26,26 @@ func run(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	client, err := cluster.NewClient(mgr.GetConfig(), o.namespace)
+	client, err := kube.NewClient(mgr.GetConfig(), o.namespace)
 	if err != nil {
 		return err
 	}
-	cache := cluster.NewCache(catalog.Embedded())
+	facts := cache.New(catalog.Embedded())
 	collector := metrics.New(func() *catalog.Catalog {
-		current, _ := cache.CurrentCatalog()
+		current, _ := facts.CurrentCatalog()
 		return current
 	})
-	operator := controllers.New(controllers.Config{
-		Cache: cache, API: client, EKS: &eks.Client{}, Recorder: mgr.GetEventRecorder("trunkcompat"),
-		Metrics: collector, Clock: clock.RealClock{}, Namespace: o.namespace, ClusterName: o.clusterName, WebhookEnabled: o.enableWebhook,
-	})
+	operator := controllers.New(facts, controllers.NewClients(client, &eks.Client{}), mgr.GetEventRecorder("trunkcompat"), collector, clock.RealClock{},
+		controllers.Settings{Namespace: o.namespace, ClusterName: o.clusterName, WebhookEnabled: o.enableWebhook})
 	err = errors.Join(
 		crmetrics.Registry.Register(collector),
-		mgr.Add(everyReplica(func(ctx context.Context) { client.Follow(ctx, cache) })),
+		mgr.Add(everyReplica(func(ctx context.Context) { facts.Follow(ctx, client) })),
 		operator.SetupWithManager(mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
-		mgr.AddReadyzCheck("cache", once(cache.Loaded)),
+		mgr.AddReadyzCheck("cache", once(facts.Loaded)),
 	)
 	if err == nil && o.enableWebhook {
-		err = addWebhook(mgr, o, operator, cache)
+		err = addWebhook(mgr, o, operator, facts, client)
 	}
 	if err != nil {
 		return err
@@ -70,7 +69,7 @@ func newManager(o options) (manager.Manager, error) {
 		HealthProbeBindAddress:        o.probeAddress,
 		PprofBindAddress:              o.profileAddress,
 		LeaderElection:                o.leaderElect,
-		LeaderElectionID:              cluster.LeaseName,
+		LeaderElectionID:              kube.LeaseName,
 		LeaderElectionNamespace:       o.namespace,
 		LeaderElectionReleaseOnCancel: true,
 	})

@@ -8,31 +8,28 @@ import (
 	"net"
 	"strconv"
 
-	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	crwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/trunkcompat/trunkcompat/controllers"
+	"github.com/trunkcompat/trunkcompat/controllers/webhook"
 	"github.com/trunkcompat/trunkcompat/internal/certs"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 )
 
-func addWebhook(mgr manager.Manager, o options, operator *controllers.Operator, cache *cluster.Cache) error {
+func addWebhook(mgr manager.Manager, o options, operator *controllers.Operator, facts *cache.Cache, client *kube.Client) error {
 	host, portText, err := net.SplitHostPort(o.webhookAddress)
 	port, _ := strconv.Atoi(portText)
 	if err != nil || port <= 0 {
 		return fmt.Errorf("--webhook-bind-address must be like :9443 or 127.0.0.1:9443, not %q", o.webhookAddress)
 	}
-	serving := webhook.Options{Host: host, Port: port, CertDir: o.webhookCertPath}
+	serving := crwebhook.Options{Host: host, Port: port, CertDir: o.webhookCertPath}
 	if o.webhookCertPath == "" {
-		client, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-		if err != nil {
-			return err
-		}
-		rotator := &certs.Rotator{Client: client, Namespace: o.namespace, Paused: operator.StandsAside}
+		rotator := &certs.Rotator{Client: client, Namespace: o.namespace, Paused: operator.Store.StandsAside}
 		rotate := func(ctx context.Context) {
-			if cache.WaitUntilLoaded(ctx) == nil { // until then, another operator's Lease cannot be seen
+			if facts.WaitUntilLoaded(ctx) == nil { // until then, another operator's Lease cannot be seen
 				rotator.Run(ctx)
 			}
 		}
@@ -41,7 +38,7 @@ func addWebhook(mgr manager.Manager, o options, operator *controllers.Operator, 
 			return err
 		}
 	}
-	server := webhook.NewServer(serving)
-	server.Register(controllers.WebhookPath, &admission.Webhook{Handler: operator.Webhook})
+	server := crwebhook.NewServer(serving)
+	server.Register(webhook.Path, &admission.Webhook{Handler: operator.Webhook})
 	return mgr.Add(server)
 }

@@ -7,12 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+)
+
+// The ConfigMap that adds to the built-in catalogue, and its key.
+const (
+	ConfigMap = "trunkcompat-catalog"
+	Key       = "catalog.json"
 )
 
 // Limits on a catalogue, each far above what the controller has published.
@@ -33,8 +39,7 @@ type Table struct {
 type Catalog struct {
 	releases   []*Release
 	bounds     []Bound
-	types      []string
-	index      map[string]int
+	types      *instancetype.Table
 	everTrunks []bool
 }
 
@@ -67,17 +72,13 @@ func New(tables []Table, bounds []Bound) (*Catalog, error) {
 	if len(tables) == 0 || len(tables) > MaxReleases {
 		return nil, fmt.Errorf("a catalogue holds 1 to %d releases, not %d", MaxReleases, len(tables))
 	}
-	c := &Catalog{bounds: bounds, index: map[string]int{}}
+	names := map[string]bool{}
 	for _, table := range tables {
-		if err := c.addNames(table); err != nil {
+		if err := table.addNamesTo(names); err != nil {
 			return nil, fmt.Errorf("release %s: %w", table.Version, err)
 		}
 	}
-	c.types = slices.Sorted(maps.Keys(c.index))
-	for i, name := range c.types {
-		c.index[name] = i
-	}
-	c.everTrunks = make([]bool, len(c.types))
+	c := &Catalog{bounds: bounds, types: new(instancetype.Table).With(slices.Collect(maps.Keys(names))...), everTrunks: make([]bool, len(names))}
 	for _, table := range tables {
 		if _, twice := c.Release(table.Version); twice {
 			return nil, fmt.Errorf("release %s is listed twice", table.Version)
@@ -95,20 +96,20 @@ func New(tables []Table, bounds []Bound) (*Catalog, error) {
 	return c, nil
 }
 
-func (c *Catalog) addNames(table Table) error {
+func (table Table) addNamesTo(names map[string]bool) error {
 	if len(table.Branches) == 0 {
 		return errors.New("it lists no instance type")
 	}
 	for name, branches := range table.Branches {
-		if _, seen := c.index[name]; !seen && !requirements.IsInstanceType(name) {
+		if !names[name] && !instancetype.ValidName(name) {
 			return fmt.Errorf("%.70q is not an instance type such as r8a.xlarge", name)
 		}
 		if branches < 0 || branches > maxBranches {
 			return fmt.Errorf("%s cannot have %d branch ENIs", name, branches)
 		}
-		c.index[name] = 0
+		names[name] = true
 	}
-	if len(c.index) > MaxInstanceTypes {
+	if len(names) > MaxInstanceTypes {
 		return fmt.Errorf("a catalogue holds at most %d instance types", MaxInstanceTypes)
 	}
 	return nil
@@ -116,10 +117,10 @@ func (c *Catalog) addNames(table Table) error {
 
 func (c *Catalog) addRelease(table Table) {
 	release := &Release{Version: table.Version, Source: table.Source, catalog: c}
-	release.branches = slices.Repeat([]int16{notInRelease}, len(c.types))
+	release.branches = slices.Repeat([]int16{notInRelease}, len(c.everTrunks))
 	for name, branches := range table.Branches {
-		i := c.index[name]
-		release.branches[i] = int16(branches) //nolint:gosec // addNames has bounded it
+		i, _ := c.types.Index(name)
+		release.branches[i] = int16(branches) //nolint:gosec // addNamesTo has bounded it
 		c.everTrunks[i] = c.everTrunks[i] || branches > 0
 	}
 	c.releases = append(c.releases, release)
@@ -127,19 +128,8 @@ func (c *Catalog) addRelease(table Table) {
 
 // Extend adds the releases and bounds of another catalogue. Where both have a release, c's stands.
 func (c *Catalog) Extend(other *Catalog) (*Catalog, error) {
-	tables := c.Tables()
-	for _, release := range other.releases {
-		if _, have := c.Release(release.Version); !have {
-			tables = append(tables, release.Table())
-		}
-	}
-	bounds := slices.Clone(c.bounds)
-	for _, bound := range other.bounds {
-		if !slices.ContainsFunc(bounds, func(have Bound) bool { return reflect.DeepEqual(have, bound) }) {
-			bounds = append(bounds, bound)
-		}
-	}
-	return New(tables, bounds)
+	tables := lo.UniqBy(append(c.Tables(), other.Tables()...), func(table Table) Version { return table.Version })
+	return New(tables, lo.UniqBy(slices.Concat(c.bounds, other.bounds), func(bound Bound) string { return fmt.Sprint(bound) }))
 }
 
 // Releases lists the releases, oldest first.
@@ -150,11 +140,7 @@ func (c *Catalog) Bounds() []Bound { return c.bounds }
 
 // Tables returns a copy of every release's facts, oldest first.
 func (c *Catalog) Tables() []Table {
-	tables := make([]Table, len(c.releases))
-	for i, release := range c.releases {
-		tables[i] = release.Table()
-	}
-	return tables
+	return lo.Map(c.releases, func(release *Release, _ int) Table { return release.Table() })
 }
 
 // Newest returns the latest release.
@@ -162,12 +148,7 @@ func (c *Catalog) Newest() *Release { return c.releases[len(c.releases)-1] }
 
 // Release finds the release with exactly this version.
 func (c *Catalog) Release(version Version) (*Release, bool) {
-	for _, release := range c.releases {
-		if release.Version == version {
-			return release, true
-		}
-	}
-	return nil, false
+	return lo.Find(c.releases, func(release *Release) bool { return release.Version == version })
 }
 
 // From lists the highest release at or below a version, and every later one. It is empty for a
@@ -181,42 +162,24 @@ func (c *Catalog) From(version Version) []*Release {
 	return nil
 }
 
-// InstanceTypes lists the types that any release knows, sorted.
-func (c *Catalog) InstanceTypes() []string { return c.types }
+// Types is the table of the types that any release knows.
+func (c *Catalog) Types() *instancetype.Table { return c.types }
+
+// InstanceTypes lists their names, sorted.
+func (c *Catalog) InstanceTypes() []string { return instancetype.Names(c.types.All()) }
 
 // Has reports whether any release knows a type.
-func (c *Catalog) Has(instanceType string) bool {
-	_, ok := c.index[instanceType]
-	return ok
-}
+func (c *Catalog) Has(instanceType string) bool { return c.types.Has(instanceType) }
 
 // NeverTrunks reports whether a type is catalogued, and without a trunk in every release, as t3 is.
 func (c *Catalog) NeverTrunks(instanceType string) bool {
-	i, ok := c.index[instanceType]
+	i, ok := c.types.Index(instanceType)
 	return ok && !c.everTrunks[i]
-}
-
-// FirstSupporting finds the oldest release that supports a type.
-func (c *Catalog) FirstSupporting(instanceType string) (*Release, bool) {
-	for _, release := range c.releases {
-		if release.Supports(instanceType) {
-			return release, true
-		}
-	}
-	return nil, false
-}
-
-// Intern returns the catalogue's own copy of a name, so that hundreds of long lists share their strings.
-func (c *Catalog) Intern(instanceType string) string {
-	if i, ok := c.index[instanceType]; ok {
-		return c.types[i]
-	}
-	return strings.Clone(instanceType)
 }
 
 // Branches returns a type's branch ENIs, and whether the release knows the type at all.
 func (r *Release) Branches(instanceType string) (branches int, known bool) {
-	i, ok := r.catalog.index[instanceType]
+	i, ok := r.catalog.types.Index(instanceType)
 	if !ok || r.branches[i] == notInRelease {
 		return 0, false
 	}
@@ -241,7 +204,7 @@ func (r *Release) Table() Table {
 	table := Table{Version: r.Version, Source: r.Source, Branches: map[string]int{}}
 	for i, branches := range r.branches {
 		if branches != notInRelease {
-			table.Branches[r.catalog.types[i]] = int(branches)
+			table.Branches[r.catalog.types.All()[i].Name] = int(branches)
 		}
 	}
 	return table

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/samber/lo"
 )
 
 func TestEmbeddedFacts(t *testing.T) {
@@ -24,7 +26,7 @@ func TestEmbeddedFacts(t *testing.T) {
 		}
 	}
 	for name, want := range map[string]string{"r8a.xlarge": "v1.7.16", "i4i.large": "v1.7.24", "t3.small": "v1.5.0"} {
-		if first, _ := Embedded().FirstSupporting(name); first.Version.String() != want {
+		if first, _ := lo.Find(Embedded().Releases(), func(r *Release) bool { return r.Supports(name) }); first.Version.String() != want {
 			t.Errorf("%s is first supported by %s, want %s", name, first.Version, want)
 		}
 	}

@@ -1,11 +1,14 @@
 package catalog
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 const (
@@ -38,7 +41,7 @@ func Parse(data []byte) (*Catalog, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("the catalogue is too large: %d bytes, and the limit is %d", len(data), MaxBytes)
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = text.Decode(data)
 	var header struct {
 		FormatVersion int `json:"formatVersion"`
 	}
@@ -91,11 +94,7 @@ func (c *Catalog) Marshal() ([]byte, error) {
 	var before map[string]int
 	for _, table := range c.Tables() {
 		release := storedRelease{Version: table.Version, Source: table.Source, Count: len(table.Branches), Set: map[string]int{}}
-		for _, name := range slices.Sorted(maps.Keys(before)) {
-			if _, kept := table.Branches[name]; !kept {
-				release.Removed = append(release.Removed, name)
-			}
-		}
+		release.Removed = lo.Without(slices.Sorted(maps.Keys(before)), lo.Keys(table.Branches)...)
 		for name, branches := range table.Branches {
 			if was, known := before[name]; !known || was != branches {
 				release.Set[name] = branches

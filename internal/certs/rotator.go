@@ -17,12 +17,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 )
 
 // The objects that hold the certificate and its authority.
@@ -101,7 +100,7 @@ func (r *Rotator) Sync(ctx context.Context) error {
 		}
 		// The API server must trust a certificate before it is served.
 		if trust(configuration, authorities) {
-			_, err = configurations.Update(ctx, configuration, metav1.UpdateOptions{FieldManager: cluster.FieldManager})
+			_, err = configurations.Update(ctx, configuration, metav1.UpdateOptions{FieldManager: kube.FieldManager})
 		}
 		if err == nil || r.serving.Load() == nil {
 			r.serving.Store(pair)
@@ -120,7 +119,7 @@ func (r *Rotator) ensureSecret(ctx context.Context, configuration *admissionv1.M
 	secret, err := secrets.Get(ctx, SecretName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		secret = &corev1.Secret{Type: corev1.SecretTypeTLS}
-		secret.Name, secret.Labels = SecretName, labels.Set{"app.kubernetes.io/name": "trunkcompat"}
+		secret.Name, secret.Labels = SecretName, kube.OurLabels()
 	} else if err != nil {
 		return nil, nil, err
 	}
@@ -137,9 +136,9 @@ func (r *Rotator) ensureSecret(ctx context.Context, configuration *admissionv1.M
 		return pair, current.authorities, err
 	}
 	if secret.Data = renewed.data(); secret.ResourceVersion == "" {
-		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{FieldManager: cluster.FieldManager})
+		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{FieldManager: kube.FieldManager})
 	} else {
-		_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{FieldManager: cluster.FieldManager})
+		_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{FieldManager: kube.FieldManager})
 	}
 	if err != nil {
 		return pair, current.authorities, err

@@ -12,8 +12,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	catalogcmd "github.com/trunkcompat/trunkcompat/internal/cli/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/goproxy"
 )
@@ -36,23 +39,31 @@ func handMadeCatalog(t *testing.T) *corev1.ConfigMap {
 	t.Helper()
 	cat, err := catalog.New([]catalog.Table{{Version: catalog.Version{Major: 1, Minor: 98}, Branches: goproxy.NewestWith("y98.large")}}, nil)
 	lab.Must(t, err)
-	object := newCatalogConfigMap(cluster.DefaultNamespace)
-	_, err = putCatalog(object, cat)
+	data, err := cat.Marshal()
 	lab.Must(t, err)
+	object := emptyCatalogConfigMap()
+	object.Data = map[string]string{catalog.Key: string(data)}
 	return object
+}
+
+func emptyCatalogConfigMap() *corev1.ConfigMap {
+	return &corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Name: catalog.ConfigMap, Namespace: kube.DefaultNamespace, Labels: kube.OurLabels()},
+	}
 }
 
 // storedCatalog returns the cluster's ConfigMap, or one without a resourceVersion.
 func storedCatalog(t *testing.T, l *lab.Lab) *corev1.ConfigMap {
 	t.Helper()
-	object := newCatalogConfigMap(cluster.DefaultNamespace)
+	object := emptyCatalogConfigMap()
 	lab.Must(t, client.IgnoreNotFound(l.Client.Get(t.Context(), client.ObjectKeyFromObject(object), object)))
 	return object
 }
 
 func expectAdded(t *testing.T, object *corev1.ConfigMap, want ...string) {
 	t.Helper()
-	cat, err := catalogIn(object)
+	cat, err := kube.DecodeDocument(object, catalog.Key).Catalog()
 	lab.Must(t, err)
 	var added []string
 	for _, release := range cat.Releases() {
@@ -96,7 +107,7 @@ func TestCatalogCommandsWithoutACluster(t *testing.T) {
 
 func TestCatalogShowSuitsTerraform(t *testing.T) {
 	isolate(t)
-	full := decodeOutput[allowedTypes](t, runLine(t, "catalog show v1.7.16 -o json"))
+	full := decodeOutput[catalogcmd.AllowedTypes](t, runLine(t, "catalog show v1.7.16 -o json"))
 	if len(full.InstanceTypes) != 1062 || full.BranchENIs["r8a.xlarge"] != 18 || !full.Exact {
 		t.Errorf("got %d types, %d branch ENIs for r8a.xlarge, exact %t", len(full.InstanceTypes), full.BranchENIs["r8a.xlarge"], full.Exact)
 	}
@@ -110,7 +121,7 @@ func TestCatalogShowSuitsTerraform(t *testing.T) {
 func TestCatalogFiles(t *testing.T) {
 	isolate(t)
 	object := handMadeCatalog(t)
-	plain := object.Data[cluster.CatalogKey]
+	plain := object.Data[catalog.Key]
 	data, err := yaml.Marshal(object)
 	lab.Must(t, err)
 	asJSON, err := yaml.YAMLToJSON(data)
@@ -126,7 +137,7 @@ func TestCatalogFiles(t *testing.T) {
 		"saved by PowerShell":   {text: windows},
 		"empty":                 {err: "neither a catalogue nor the ConfigMap"},
 		"truncated":             {plain[:1000], "truncated"},
-		"oversized":             {strings.Repeat("#", maxCatalogFileBytes+1), "larger than 2 MiB"},
+		"oversized":             {strings.Repeat("#", 2<<20+1), "larger than 2 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := run(t, tc.text, "catalog", "diff", catalog.Embedded().Newest().Version.String(), "v1.98.0", "-f", "-")
@@ -214,8 +225,8 @@ func TestAFailedCatalogUpdateWritesNothing(t *testing.T) {
 
 func TestCatalogUpdateReplacesAnUnusableConfigMapOnlyWhenTold(t *testing.T) {
 	const newer = `{"formatVersion": 2}`
-	existing := newCatalogConfigMap(cluster.DefaultNamespace)
-	existing.BinaryData = map[string][]byte{cluster.CatalogKey: []byte(newer)}
+	existing := emptyCatalogConfigMap()
+	existing.BinaryData = map[string][]byte{catalog.Key: []byte(newer)}
 	l := withCluster(t, existing)
 	withProxy(t, goproxy.Releases{"v1.99.0": futureRelease("v1.99.0")})
 

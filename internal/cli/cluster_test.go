@@ -17,6 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/cli/preview"
+	"github.com/trunkcompat/trunkcompat/internal/cli/status"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
@@ -99,7 +102,7 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 		}
 	})
 	t.Run("plan as JSON", func(t *testing.T) {
-		result := decodeOutput[outlook](t, runLine(t, "plan -o json"))
+		result := decodeOutput[preview.Result](t, runLine(t, "plan -o json"))
 		var got []string
 		for _, pool := range result.NodePools {
 			got = append(got, strings.Join(append([]string{pool.Name, string(pool.Change), string(pool.State)}, pool.HeldInstanceTypes...), " "))
@@ -170,7 +173,7 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 		runLine(t, "status"+viewer).expect(t, ExitOK, "may differ from the operator's: cannot list the controller's events")
 	})
 	t.Run("status prefers the operator's report", func(t *testing.T) {
-		policy.Status = decodeOutput[statusResult](t, runLine(t, "status -o json")).Policies[0].Status
+		policy.Status = decodeOutput[status.Result](t, runLine(t, "status -o json")).Policies[0].Status
 		policy.Status.NodePools[1].Message = "flux\x1b[2J keeps reverting it."
 		lab.Must(t, l.Client.Status().Update(t.Context(), policy))
 		createForTest(t, l, leaderLease(0))
@@ -183,10 +186,10 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 }
 
 func TestPlanDoesNotCountOnTheWebhookToSpareANode(t *testing.T) {
-	withFiles(t, map[string]string{"batch.yaml": poolManifest("batch", in(requirements.KeyInstanceType, requirements.Marker+", m5.large"))})
+	withFiles(t, map[string]string{"batch.yaml": poolManifest("batch", in(instancetype.KeyName, requirements.Marker+", m5.large"))})
 	withCluster(t, append(withNode(fixture.NodeClaim{Name: "batch-1", NodePool: "batch", InstanceType: "r8a.xlarge"}), fixture.NodePool{
 		Name: "batch", Annotations: map[string]string{v1alpha1.PoliciesAnnotation: "default"},
-		Requirements: []fixture.Requirement{fixture.In(requirements.KeyInstanceType, requirements.Marker, "m5.large", "r8a.xlarge")},
+		Requirements: []fixture.Requirement{fixture.In(instancetype.KeyName, requirements.Marker, "m5.large", "r8a.xlarge")},
 	}.Object())...)
 	runLine(t, "plan -f batch.yaml --controller-version v1.7.16").
 		expect(t, ExitOK, "would replace 1 node in NodePool batch", "only a working webhook would spare")
@@ -273,7 +276,7 @@ func TestEKSIsAskedInTheNodesRegion(t *testing.T) {
 // report writes the status that an operator would.
 func report(t *testing.T, l *lab.Lab, policy *v1alpha1.TrunkCompatibilityPolicy) {
 	t.Helper()
-	policy.Status = decodeOutput[statusResult](t, runLine(t, "status -o json")).Policies[0].Status
+	policy.Status = decodeOutput[status.Result](t, runLine(t, "status -o json")).Policies[0].Status
 	lab.Must(t, l.Client.Status().Update(t.Context(), policy))
 }
 

@@ -295,8 +295,8 @@ var subnetSituations = []situation{
 func TestDoctorFindsEachFaultAndNotItsHealthyTwin(t *testing.T) {
 	situations := slices.Concat(skewSituations, trunkSituations, zoneSituations, nodeGroupSituations, subnetSituations)
 	for _, check := range doctor.Checks() {
-		if !slices.ContainsFunc(situations, func(s situation) bool { return strings.Contains(fmt.Sprint(s.want), " "+check.Name()+" ") }) {
-			t.Errorf("no situation shows %s", check.Name())
+		if !slices.ContainsFunc(situations, func(s situation) bool { return strings.Contains(fmt.Sprint(s.want), " "+check.Name+" ") }) {
+			t.Errorf("no situation shows %s", check.Name)
 		}
 	}
 	for _, s := range situations {

@@ -86,7 +86,7 @@ func TestDoctorSkipsOnlyWhatItCannotSee(t *testing.T) {
 		o := runLine(t, "doctor")
 		o.expect(t, ExitOK, "v1.7.15 (exact", "1 node, 0 pods", "No findings. 13 checks passed, 0 skipped.")
 		for _, check := range doctor.Checks() {
-			o.expect(t, ExitOK, check.Name())
+			o.expect(t, ExitOK, check.Name)
 		}
 	})
 

@@ -15,9 +15,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/cli/preview"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/manifest"
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 )
 
 const (
@@ -64,7 +66,7 @@ func listManifest(objects ...string) string {
 var (
 	onDemand    = in("karpenter.sh/capacity-type", "on-demand")
 	openPool    = poolManifest("web", "- key: kubernetes.io/os", "  operator: In", "  values: [linux]")
-	starvedPool = poolManifest("starved", in(requirements.KeyFamily, "r8a"))
+	starvedPool = poolManifest("starved", in(instancetype.KeyFamily, "r8a"))
 )
 
 // withFiles isolates the test, and makes a new folder with these files the current one.
@@ -104,15 +106,15 @@ func rendered(t *testing.T, text, flags string) string {
 	return o.stdout
 }
 
-func poolsIn(t *testing.T, text string) []cluster.NodePool {
+func poolsIn(t *testing.T, text string) []nodepool.NodePool {
 	t.Helper()
 	file, err := manifest.Parse("output", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	var pools []cluster.NodePool
+	var pools []nodepool.NodePool
 	for _, found := range file.Pools {
-		pool, err := cluster.ParseNodePool(found.JSON)
+		pool, err := nodepool.Parse(found.JSON)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -198,8 +200,8 @@ func TestRenderRefreshesAnExportedList(t *testing.T) {
 
 func TestBadInputIsAnErrorAndNothingIsWritten(t *testing.T) {
 	for _, tc := range []struct{ name, text, policy, want string }{
-		{name: "a placeholder in a type", text: poolManifest("web", in(requirements.KeyInstanceType, `"${TYPE}"`)), want: `bad.yaml:11: NodePool web has "${TYPE}"`},
-		{name: "a placeholder in a family", text: poolManifest("web", in(requirements.KeyFamily, `m5, "{{ .Values.family }}"`)), want: "fill it in first"},
+		{name: "a placeholder in a type", text: poolManifest("web", in(instancetype.KeyName, `"${TYPE}"`)), want: `bad.yaml:11: NodePool web has "${TYPE}"`},
+		{name: "a placeholder in a family", text: poolManifest("web", in(instancetype.KeyFamily, `m5, "{{ .Values.family }}"`)), want: "fill it in first"},
 		{name: "a Helm template", text: poolManifest("web", "{{- toYaml .Values.requirements | nindent 6 }}"), want: "bad.yaml:11: this is a template, not a manifest; expand it first"},
 		{name: "a comparison with no number", text: poolManifest("web", "- {key: karpenter.k8s.aws/instance-generation, operator: Gt, values: [m5]}"),
 			want: "bad.yaml:11: NodePool web needs one whole number for the operator Gt"},
@@ -268,9 +270,9 @@ func TestJSONAndYAMLOutputEscapeNames(t *testing.T) {
 func TestCommandsOnFiles(t *testing.T) {
 	withFiles(t, map[string]string{
 		"pool.yaml":      openPool,
-		"rendered.yaml":  poolManifest("old", in(requirements.KeyInstanceType, "managed-by.trunkcompat, m5.large")),
+		"rendered.yaml":  poolManifest("old", in(instancetype.KeyName, "managed-by.trunkcompat, m5.large")),
 		"starved.yaml":   starvedPool,
-		"listed.yaml":    poolManifest("listed", in(requirements.KeyInstanceType, "c5.large, t3.small")),
+		"listed.yaml":    poolManifest("listed", in(instancetype.KeyName, "c5.large, t3.small")),
 		"cpu.yaml":       poolManifest("cpu", in("karpenter.k8s.aws/instance-cpu", `"4"`)),
 		"auto.yaml":      autoModePool,
 		"escape.yaml":    strings.Replace(openPool, "name: web", `name: "a\e[2Jb"`, 1),
@@ -358,11 +360,11 @@ func TestRenderInPlaceFollowsTheController(t *testing.T) {
 }
 
 func TestPlanTrimsAsTheOperatorDoes(t *testing.T) {
-	withFiles(t, map[string]string{"pool.yaml": poolManifest("web", in(requirements.KeyCategory, "c, m, r"),
+	withFiles(t, map[string]string{"pool.yaml": poolManifest("web", in(instancetype.KeyCategory, "c, m, r"),
 		`- {key: karpenter.k8s.aws/instance-generation, operator: Gt, values: ["2"]}`)})
-	result := decodeOutput[outlook](t, runLine(t, "plan -f pool.yaml -o json"+atV1715))
+	result := decodeOutput[preview.Result](t, runLine(t, "plan -f pool.yaml -o json"+atV1715))
 	pool := result.NodePools[0]
-	if result.NodesChecked || pool.Change != changeAdd || pool.State != v1alpha1.PoolProtected || pool.LaunchableInstanceTypeCount != 726 ||
+	if result.NodesChecked || pool.Change != plan.ChangeAdd || pool.State != v1alpha1.PoolProtected || pool.LaunchableInstanceTypeCount != 726 ||
 		!slices.Contains(pool.BlockedFamilies, "r8a") || !slices.Contains(pool.BlockedFamilies, "c7i") || !slices.Contains(pool.BlockedInstanceTypes, "c7i.32xlarge") {
 		t.Errorf("got %+v", result)
 	}

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
@@ -25,7 +25,7 @@ func withLab(t *testing.T, opts lab.Options, objects ...client.Object) *lab.Lab 
 	l := lab.New(t, opts)
 	isolate(t)
 	t.Setenv("KUBECONFIG", l.Kubeconfig)
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.DefaultNamespace}}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: kube.DefaultNamespace}}
 	lab.Must(t, client.IgnoreAlreadyExists(l.Client.Create(t.Context(), namespace)))
 	lab.Must(t, l.Create(t.Context(), objects...))
 	return l

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/cli/nodegroups"
 	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
@@ -52,7 +53,7 @@ func fleet() *world {
 func groupStates(t *testing.T, o outcome) map[string]string {
 	t.Helper()
 	states := map[string]string{}
-	for _, entry := range decodeOutput[nodeGroupsResult](t, o).NodeGroups {
+	for _, entry := range decodeOutput[nodegroups.Result](t, o).NodeGroups {
 		states[entry.Name] = strings.TrimSpace(string(entry.State) + " " + entry.NeededValue)
 	}
 	return states
@@ -204,7 +205,7 @@ func TestNodeGroupsCommandsAreSafeToPaste(t *testing.T) {
 		w := newWorld()
 		w.addGroup(name, nil, "m5a.large")
 		w.startAWS(t)
-		command := decodeOutput[nodeGroupsResult](t, runLine(t, fromAWSAlone+" -o json")).NodeGroups[0].Commands[0]
+		command := decodeOutput[nodegroups.Result](t, runLine(t, fromAWSAlone+" -o json")).NodeGroups[0].Commands[0]
 		// A function stands in for the AWS CLI, and prints its last argument.
 		tags, err := exec.CommandContext(t.Context(), "bash", "-c", `aws() { printf %s "${@: -1}"; }; `+command).Output()
 		lab.Must(t, err)

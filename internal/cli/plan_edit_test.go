@@ -7,7 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/cli/preview"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
@@ -18,16 +19,16 @@ func TestPlanNamesTheNodesThatAManifestItselfReplaces(t *testing.T) {
 		replaced = "would replace 1 node in NodePool web, because the manifest "
 		node     = ": web-1 (m5.large)."
 	)
-	stored := in(requirements.KeyCategory, "c, m")
+	stored := in(instancetype.KeyCategory, "c, m")
 	same := poolManifest("web", stored)
 	withCluster(t, append(
 		withNode(fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: "m5.large", Labels: map[string]string{"karpenter.sh/capacity-type": "spot"}}),
 		fromYAML(same))...)
 	for _, tc := range []struct{ name, manifest, want string }{
 		{"no edit", same, allClear},
-		{"an edit that the node fits", poolManifest("web", in(requirements.KeyCategory, "m"), in("karpenter.sh/capacity-type", "spot")), allClear},
+		{"an edit that the node fits", poolManifest("web", in(instancetype.KeyCategory, "m"), in("karpenter.sh/capacity-type", "spot")), allClear},
 		{"a default, spelled out", same + "      expireAfter: 43200m\n", allClear},
-		{"its category", poolManifest("web", in(requirements.KeyCategory, "c")), replaced + "requires another " + requirements.KeyCategory + node},
+		{"its category", poolManifest("web", in(instancetype.KeyCategory, "c")), replaced + "requires another " + instancetype.KeyCategory + node},
 		{"its capacity type", poolManifest("web", stored, onDemand), replaced + "requires another karpenter.sh/capacity-type" + node},
 		{"a template label", same + "    metadata: {labels: {team: shop}}\n", replaced + "changes spec.template.metadata.labels" + node},
 		{"a template label with a placeholder", same + "    metadata: {labels: {team: \"${TEAM}\"}}\n", "may replace 1 node"},
@@ -44,8 +45,8 @@ func TestPlanNamesTheNodesThatAManifestItselfReplaces(t *testing.T) {
 			}
 		})
 	}
-	narrowed := poolManifest("web", in(requirements.KeyCategory, "c"))
-	run(t, narrowed, strings.Fields("plan -o json -f -"+atV1715)...).expect(t, ExitOK, `"replacedNodes"`, `"node": "web-1"`, `"manifestKey": "`+requirements.KeyCategory)
+	narrowed := poolManifest("web", in(instancetype.KeyCategory, "c"))
+	run(t, narrowed, strings.Fields("plan -o json -f -"+atV1715)...).expect(t, ExitOK, `"replacedNodes"`, `"node": "web-1"`, `"manifestKey": "`+instancetype.KeyCategory)
 	run(t, narrowed, strings.Fields("render -f -"+atV1715)...).expect(t, ExitOK, replaced)
 }
 
@@ -68,7 +69,7 @@ func TestPlanCountsNoFinishedPod(t *testing.T) {
 		pod.Status.Phase = phase
 		lab.Must(t, l.Client.Status().Update(t.Context(), pod))
 	}
-	if got := *decodeOutput[outlook](t, runLine(t, "plan -o json"+atV1715)).NodePools[0].PodENIPodCount; got != 1 {
+	if got := *decodeOutput[preview.Result](t, runLine(t, "plan -o json"+atV1715)).NodePools[0].PodENIPodCount; got != 1 {
 		t.Errorf("counted %d pods, want the running one", got)
 	}
 }

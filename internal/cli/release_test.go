@@ -2,7 +2,7 @@ package cli
 
 import (
 	"errors"
-	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -13,11 +13,13 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/cli/release"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/test/lab"
@@ -28,7 +30,7 @@ var usersRequirements = []fixture.Requirement{fixture.In(fixture.FamilyLabel, "m
 
 func leaderLease(renewedAgo time.Duration) *coordinationv1.Lease {
 	return &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: cluster.LeaseName, Namespace: cluster.DefaultNamespace},
+		ObjectMeta: metav1.ObjectMeta{Name: kube.LeaseName, Namespace: kube.DefaultNamespace},
 		Spec: coordinationv1.LeaseSpec{
 			HolderIdentity: new("leader"), LeaseDurationSeconds: new(int32(600)), RenewTime: &metav1.MicroTime{Time: time.Now().Add(-renewedAgo)},
 		},
@@ -39,7 +41,7 @@ func leaderLease(renewedAgo time.Duration) *coordinationv1.Lease {
 func runOperator(t *testing.T, l *lab.Lab) (*appsv1.Deployment, *corev1.Pod) {
 	t.Helper()
 	pod := podOn("", "operator-1", nil)
-	pod.Namespace, pod.Labels = cluster.DefaultNamespace, map[string]string{"app.kubernetes.io/name": "trunkcompat"}
+	pod.Namespace, pod.Labels = kube.DefaultNamespace, map[string]string{"app.kubernetes.io/name": "trunkcompat"}
 	deployment := &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Name: "operator", Namespace: pod.Namespace, Labels: pod.Labels},
 		Spec: appsv1.DeploymentSpec{
@@ -56,8 +58,9 @@ func runOperator(t *testing.T, l *lab.Lab) (*appsv1.Deployment, *corev1.Pod) {
 // protect gives a pool an entry, as the operator does.
 func protect(t *testing.T, l *lab.Lab, name string) {
 	t.Helper()
-	pools, err := cluster.NewClient(l.Config, cluster.DefaultNamespace)
+	api, err := kube.NewClient(l.Config, kube.DefaultNamespace)
 	lab.Must(t, err)
+	pools := nodepool.NewClient(api)
 	pool, err := pools.GetPool(t.Context(), name)
 	lab.Must(t, err)
 	entry := &requirements.Entry{Operator: requirements.In, Types: []string{"m5.large"}}
@@ -77,7 +80,7 @@ func isReleased(t *testing.T, l *lab.Lab) bool {
 	t.Helper()
 	pool := fixture.Named(fixture.NodePoolKind, "web")
 	lab.Must(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(pool), pool))
-	owns := slices.ContainsFunc(pool.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == cluster.FieldManager })
+	owns := slices.ContainsFunc(pool.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == kube.FieldManager })
 	return !owns && len(pool.GetAnnotations()) == 0 && cmp.Equal(fixture.Requirements(pool), usersRequirements)
 }
 
@@ -120,10 +123,10 @@ func TestRelease(t *testing.T) {
 }
 
 func TestReleaseLeavesARenderedEntry(t *testing.T) {
-	pool := fixture.NodePool{Name: "git", Requirements: []fixture.Requirement{fixture.In(requirements.KeyInstanceType, requirements.Marker, "m5.large")}}.Object()
+	pool := fixture.NodePool{Name: "git", Requirements: []fixture.Requirement{fixture.In(instancetype.KeyName, requirements.Marker, "m5.large")}}.Object()
 	l := withProtectedPool(t, pool)
-	got := decodeOutput[releaseResult](t, runLine(t, "release -o json"))
-	if diff := cmp.Diff(releaseResult{Released: []string{"web"}, Rendered: []string{"git"}, Failed: []string{}}, got); diff != "" {
+	got := decodeOutput[release.Result](t, runLine(t, "release -o json"))
+	if diff := cmp.Diff(release.Result{Released: []string{"web"}, Rendered: []string{"git"}, Failed: []string{}}, got); diff != "" {
 		t.Error(diff)
 	}
 	before := pool.GetResourceVersion()
@@ -173,10 +176,14 @@ func TestReleaseAsTheUninstallHook(t *testing.T) {
 }
 
 func TestReleaseNoticesEntriesThatCameBack(t *testing.T) {
-	withProtectedPool(t)
-	r, err := newEnv(genericiooptions.IOStreams{ErrOut: io.Discard}).newReleaser()
-	lab.Must(t, err)
-	if err := r.requireLasting(t.Context(), []string{"web"}, []string{"main"}); err == nil || !strings.Contains(err.Error(), "entries are back") {
-		t.Errorf("got %v", err)
-	}
+	l := withProtectedPool(t, mainPolicy(v1alpha1.ModeEnforce))
+	// Every list shows the pool as it was before the release.
+	var first []byte
+	flag, _ := throughProxy(t, l, "nodepools", func(w http.ResponseWriter, _ *http.Request, answer []byte) {
+		if first == nil {
+			first = answer
+		}
+		_, _ = w.Write(first)
+	})
+	runLine(t, "release"+flag).expect(t, ExitError, "entries are back")
 }

@@ -13,13 +13,13 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/yaml"
 
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
 // BenchmarkRenderGrowth reports how many times the cost of a tenth each input has. In proportion, that is 10.
 func BenchmarkRenderGrowth(b *testing.B) {
-	stale := poolManifest("web", onDemand, in(requirements.KeyInstanceType, "managed-by.trunkcompat"+strings.Repeat(", m5.24xlarge", 1000)))
+	stale := poolManifest("web", onDemand, in(instancetype.KeyName, "managed-by.trunkcompat"+strings.Repeat(", m5.24xlarge", 1000)))
 	for _, tc := range []struct {
 		name  string
 		size  int

@@ -1,5 +1,5 @@
-// Package cli is the kubectl plugin. Its commands gather facts, ask the planner
-// and print; they decide nothing themselves.
+// Package cli is the kubectl plugin. Each command has a package below this one, which takes flags, reads a
+// snapshot, asks the planner and prints.
 package cli
 
 import (
@@ -10,7 +10,16 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/trunkcompat/trunkcompat/internal/cli/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/cli/doctor"
+	"github.com/trunkcompat/trunkcompat/internal/cli/explain"
+	"github.com/trunkcompat/trunkcompat/internal/cli/nodegroups"
+	"github.com/trunkcompat/trunkcompat/internal/cli/plan"
+	"github.com/trunkcompat/trunkcompat/internal/cli/release"
+	"github.com/trunkcompat/trunkcompat/internal/cli/render"
+	"github.com/trunkcompat/trunkcompat/internal/cli/status"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 	"github.com/trunkcompat/trunkcompat/internal/version"
 )
 
@@ -21,30 +30,27 @@ const (
 	ExitError    = 2
 )
 
-// errFindings is returned by a command that has worked and has printed findings.
-var errFindings = errors.New("there are findings")
-
 // Run runs the plugin with the given arguments and returns its exit code.
 func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
-	root := NewCommand(streams)
+	e := command.NewEnv(streams)
+	defer e.Stderr.ProgressDone()
+	root := NewCommand(e)
 	// With nil, cobra would read os.Args.
 	root.SetArgs(append([]string{}, args...))
 	err := root.ExecuteContext(ctx)
 	switch {
 	case err == nil:
 		return ExitOK
-	case errors.Is(err, errFindings):
+	case errors.Is(err, command.ErrFindings):
 		return ExitFindings
 	default:
-		stderr := term.NewPrinter(streams.ErrOut)
-		stderr.Printf("%s %s\n", stderr.Bad("error:"), term.EscapeLines(err.Error()))
+		e.Stderr.Printf("%s %s\n", e.Stderr.Bad("error:"), text.EscapeLines(err.Error()))
 		return ExitError
 	}
 }
 
 // NewCommand returns the plugin's root command.
-func NewCommand(streams genericiooptions.IOStreams) *cobra.Command {
-	e := newEnv(streams)
+func NewCommand(e *command.Env) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-trunkcompat",
 		Short: "Keep Karpenter to the instance types that Security Groups for Pods can use",
@@ -58,26 +64,53 @@ The exit code is 0 when all is well, 1 on findings (doctor, --check) and 2 on an
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetIn(streams.In)
-	root.SetOut(streams.Out)
-	root.SetErr(streams.ErrOut)
+	root.SetIn(e.Stdin)
+	root.SetOut(e.Stdout)
+	root.SetErr(e.Stderr)
 	root.SetVersionTemplate("kubectl-trunkcompat {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
 	})
 	root.CompletionOptions.HiddenDefaultCmd = true
-	e.addFlags(root.PersistentFlags())
+	e.AddFlags(root.PersistentFlags())
 	root.AddCommand(
-		newStatusCommand(e),
-		newPlanCommand(e),
-		newRenderCommand(e),
-		newExplainCommand(e),
-		newCatalogCommand(e),
-		newDoctorCommand(e),
-		newNodeGroupsCommand(e),
-		newReleaseCommand(e),
+		status.NewCommand(e),
+		plan.NewCommand(e),
+		render.NewCommand(e),
+		explain.NewCommand(e),
+		catalog.NewCommand(e),
+		doctor.NewCommand(e),
+		nodegroups.NewCommand(e),
+		release.NewCommand(e),
 		newVersionCommand(e),
 		newOptionsCommand(e),
 	)
 	return root
+}
+
+func newOptionsCommand(e *command.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:   "options",
+		Short: "List the kubectl flags that every command takes",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			// A fresh Env, so that the values of this run, a token perhaps, are not shown as defaults.
+			e.Stdout.Printf("%s", command.NewEnv(genericiooptions.IOStreams{}).KubeFlags().FlagUsages())
+			return e.Stdout.Err()
+		},
+	}
+}
+
+func newVersionCommand(e *command.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the plugin's version",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			result := struct {
+				Version string `json:"version"`
+			}{version.String()}
+			return e.Print(result, func() { e.Stdout.Printf("kubectl-trunkcompat %s\n", result.Version) })
+		},
+	}
 }

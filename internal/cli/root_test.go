@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/trunkcompat/trunkcompat/internal/cli/command"
 )
 
 // outcome is what one run of the plugin left behind.
@@ -79,7 +81,7 @@ func TestRoot(t *testing.T) {
 
 func TestWithoutAKubeconfigThereIsNoCluster(t *testing.T) {
 	isolate(t)
-	if _, err := newEnv(genericiooptions.IOStreams{}).restConfig(); !errors.Is(err, errNoCluster) {
-		t.Errorf("got %v, want errNoCluster", err)
+	if _, err := command.NewEnv(genericiooptions.IOStreams{}).Connect(); !errors.Is(err, command.ErrNoCluster) {
+		t.Errorf("got %v, want ErrNoCluster", err)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/snapshot"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
@@ -57,7 +58,7 @@ func throughProxy(t *testing.T, l *lab.Lab, resource string, deliver delivery) (
 	lab.Must(t, err)
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !strings.Contains(r.URL.Path+"/", "/"+resource+"/") {
+		if !strings.HasSuffix(r.URL.Path, "/"+resource) {
 			proxy.ServeHTTP(w, r)
 			return
 		}
@@ -77,9 +78,9 @@ func TestAnAPIServerThatStallsOnOneResource(t *testing.T) {
 	policy := mainPolicy(v1alpha1.ModeEnforce)
 	l := withCluster(t, policy, poolOf("web", ofTypes("m5.large")), fixture.VersionNotice("gone", "v1.7.15", time.Now()))
 	report(t, l, policy)
-	usual := silenceLimit
-	silenceLimit = testSilence
-	t.Cleanup(func() { silenceLimit = usual })
+	usual := snapshot.SilenceLimit
+	snapshot.SilenceLimit = testSilence
+	t.Cleanup(func() { snapshot.SilenceLimit = usual })
 
 	const (
 		noNode      = "No node would be replaced"
@@ -96,6 +97,7 @@ func TestAnAPIServerThatStallsOnOneResource(t *testing.T) {
 		{"plan", "pods", never, ExitOK, "cannot tell which pools host pod-eni pods", "POD-ENI PODS"},
 		{"plan", "pods", halfway, ExitOK, "gave up on pods: the API server sent nothing for 3s", "POD-ENI PODS"},
 		{"plan", "trunkcompatibilitypolicies", never, ExitError, "cannot list TrunkCompatibilityPolicies", noNode},
+		{"plan", "namespaces", never, ExitError, "gave up on namespaces", noNode},
 		{"plan", "version", never, ExitError, "cannot reach the cluster", noNode},
 		{"render -f web.yaml" + atV1715, "nodeclaims", halfway, ExitError, "--offline", "kind: NodePool"},
 		{"status", "leases", never, ExitOK, "did not answer for leases", noAttention},

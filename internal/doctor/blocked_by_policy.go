@@ -5,34 +5,29 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/trunkcompat/trunkcompat/internal/cli/term"
-	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // blockedByPolicy finds the pods and pools that our own entry holds back.
-type blockedByPolicy struct{}
-
-func (blockedByPolicy) Name() string { return "blocked-by-policy" }
-
-func (c blockedByPolicy) Run(f *Facts) ([]Finding, error) {
+func blockedByPolicy(f *Facts) ([]Finding, error) {
 	if !slices.ContainsFunc(f.Pools.Value, func(pool Pool) bool { return pool.Pool.Entry != nil }) {
 		return nil, f.Pools.Err
 	}
 	var findings []Finding
 	for _, d := range f.Pods.Value.Waiting {
-		findings = append(findings, c.pods(f, d)...)
+		findings = append(findings, blockedPods(f, d)...)
 	}
 	for _, pool := range f.Pools.Value {
 		// An event from before the pool's last change may be about requirements that are gone.
 		if at, starved := f.Starved.Value[pool.Pool.Name]; starved && !at.Before(pool.Changed.Add(-resolve.ClockSkew)) {
-			findings = append(findings, c.pool(f, pool.Pool)...)
+			findings = append(findings, starvedPool(f, &pool)...)
 		}
 	}
 	return findings, cmp.Or(f.Pods.Err, f.Starved.Err)
 }
 
-func (c blockedByPolicy) pods(f *Facts, d *Demand) []Finding {
+func blockedPods(f *Facts, d *Demand) []Finding {
 	var pools, blocked []string
 	for pool, types := range f.offers(d) {
 		useful := slices.DeleteFunc(types, func(name string) bool { return d.Branches > 0 && !f.canTrunk(name) })
@@ -47,13 +42,14 @@ func (c blockedByPolicy) pods(f *Facts, d *Demand) []Finding {
 		return nil
 	}
 	return d.findings(Error,
-		fmt.Sprintf("Karpenter could launch only %s for it, which trunkcompat's entry in NodePool %s blocks.", f.families(blocked), term.List(pools, few)),
-		c.fix(f, "Let the pod run on other types", pools[0], blocked[0]))
+		fmt.Sprintf("Karpenter could launch only %s for it, which trunkcompat's entry in NodePool %s blocks.", f.families(blocked), text.List(pools, text.Few)),
+		blockedFix(f, "Let the pod run on other types", pools[0], blocked[0]))
 }
 
-func (c blockedByPolicy) pool(f *Facts, pool plan.Pool) []Finding {
+func starvedPool(f *Facts, starved *Pool) []Finding {
 	var blocked []string
-	for _, t := range f.admitted(pool) {
+	pool := starved.Pool
+	for _, t := range f.admitted(starved) {
 		if !pool.Entry.Admits(t.Name) {
 			blocked = append(blocked, t.Name)
 		}
@@ -66,14 +62,14 @@ func (c blockedByPolicy) pool(f *Facts, pool plan.Pool) []Finding {
 		Object:   "NodePool/" + pool.Name,
 		Message: fmt.Sprintf("Karpenter finds no compatible instance type for this pool. Its requirements on CPU, memory, GPU or zone may leave only types that trunkcompat's entry blocks: %s.",
 			f.families(blocked)),
-		Fix: c.fix(f, "Widen the pool's requirements", pool.Name, blocked[0]),
+		Fix: blockedFix(f, "Widen the pool's requirements", pool.Name, blocked[0]),
 	}}
 }
 
-func (blockedByPolicy) fix(f *Facts, first, poolName, example string) Fix {
+func blockedFix(f *Facts, first, poolName, example string) Fix {
 	include := "add it to the policy's spec.instanceTypes.include"
 	pool, _ := f.pool(poolName)
-	switch policy := f.selecting(poolName); {
+	switch policy := f.Planner.PolicyOf(pool); {
 	case pool.Rendered():
 		include += ", and render the pool's manifest again"
 	case policy != nil && policy.Spec.Suspend:

@@ -7,11 +7,7 @@ import (
 )
 
 // branchCapacityFull finds nodes whose branch ENIs are all taken while a pod that could go there waits for one.
-type branchCapacityFull struct{}
-
-func (branchCapacityFull) Name() string { return "branch-capacity-full" }
-
-func (branchCapacityFull) Run(f *Facts) ([]Finding, error) {
+func branchCapacityFull(f *Facts) ([]Finding, error) {
 	var findings []Finding
 	demands := f.Pods.Value.waitingForBranches()
 	for i := range f.Nodes.Value {

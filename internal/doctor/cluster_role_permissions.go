@@ -3,11 +3,12 @@ package doctor
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 const controllerPolicy = "AmazonEKSVPCResourceController"
@@ -19,11 +20,7 @@ func ClusterRoleActions() []string {
 
 // clusterRolePermissions finds a cluster role that cannot create trunk ENIs. The controller's events
 // show that without AWS, for an hour.
-type clusterRolePermissions struct{}
-
-func (clusterRolePermissions) Name() string { return "cluster-role-permissions" }
-
-func (c clusterRolePermissions) Run(f *Facts) ([]Finding, error) {
+func clusterRolePermissions(f *Facts) ([]Finding, error) {
 	role := f.ClusterRole.Value
 	todo := fix("Attach the policy " + controllerPolicy + " to the cluster's IAM role.")
 	if role.Name != "" {
@@ -37,9 +34,11 @@ func (c clusterRolePermissions) Run(f *Facts) ([]Finding, error) {
 			findings = append(findings, Finding{Severity: Error, Object: "Node/" + node.Name, Message: message, Fix: todo, Cause: message})
 		}
 	}
+	// A lack of events shows nothing, since they expire. A trunk on the newest node does.
+	working := f.newestHasTrunk(func(*Node) bool { return true })
 	used, useUnknown := f.usesPodENI()
 	if used && len(role.Denied) > 0 {
-		if len(findings) == 0 && c.shownByNodes(f) {
+		if len(findings) == 0 && working {
 			return nil, role.outweighed(role.Denied)
 		}
 		findings = append(findings, Finding{
@@ -56,17 +55,11 @@ func (c clusterRolePermissions) Run(f *Facts) ([]Finding, error) {
 		return findings, nil
 	case len(role.Denied) > 0:
 		return nil, useUnknown
-	case unasked == nil, !used && useUnknown == nil, c.shownByNodes(f):
+	case unasked == nil, !used && useUnknown == nil, working:
 		return nil, nil
 	default:
 		return nil, unasked
 	}
-}
-
-// shownByNodes reports whether the newest node that should have a trunk has one. A lack of events
-// shows nothing, since they expire.
-func (clusterRolePermissions) shownByNodes(f *Facts) bool {
-	return f.newestHasTrunk(func(*Node) bool { return true })
 }
 
 // newestHasTrunk reports whether, among some nodes, the newest that should have a trunk has one.
@@ -74,7 +67,7 @@ func (f *Facts) newestHasTrunk(counts func(*Node) bool) bool {
 	var newest *Node
 	for i := range f.Nodes.Value {
 		node := &f.Nodes.Value[i]
-		expected := node.PodENI > 0 || (f.awaitsTrunk(node.Node) && !f.ClusterPolicy().Judge(node.InstanceType).Unsupported)
+		expected := node.PodENI > 0 || (f.awaitsTrunk(node.Node) && !f.Planner.Baseline().Judge(node.InstanceType).Unsupported)
 		if expected && (newest == nil || node.Created.After(newest.Created)) && counts(node) {
 			newest = node
 		}
@@ -94,13 +87,13 @@ func (r Role) attach(policy string) string {
 	if parts := strings.Split(r.ARN, ":"); len(parts) > 1 {
 		partition = parts[1]
 	}
-	return term.Command("aws", "iam", "attach-role-policy", "--role-name="+r.Name, "--policy-arn=arn:"+partition+":iam::aws:policy/"+policy)
+	return text.Command("aws", "iam", "attach-role-policy", "--role-name="+r.Name, "--policy-arn=arn:"+partition+":iam::aws:policy/"+policy)
 }
 
 // undecided names those of some actions on which the simulator gave no verdict, or returns nil.
 func (r Role) undecided(actions []string) error {
-	if open := among(r.Undecided, actions); len(open) > 0 {
-		return fmt.Errorf("whether role %s may call %s depends on conditions that the simulator cannot know, in the role's policies or its organization's", r.Name, term.List(open, few))
+	if open := lo.Intersect(actions, r.Undecided); len(open) > 0 {
+		return fmt.Errorf("whether role %s may call %s depends on conditions that the simulator cannot know, in the role's policies or its organization's", r.Name, text.List(open, text.Few))
 	}
 	return nil
 }
@@ -108,9 +101,5 @@ func (r Role) undecided(actions []string) error {
 // outweighed keeps a check from passing on the word of a node, since the role may have changed after its launch.
 func (r Role) outweighed(denied []string) error {
 	return fmt.Errorf("IAM's simulator denies role %s %s, but the newest node that depends on the role has a trunk; check the role if it has changed since",
-		r.Name, term.List(denied, few))
-}
-
-func among(some, all []string) []string {
-	return slices.DeleteFunc(slices.Clone(some), func(item string) bool { return !slices.Contains(all, item) })
+		r.Name, text.List(denied, text.Few))
 }

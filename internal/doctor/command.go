@@ -4,17 +4,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // kubectl returns a command for this cluster that is safe to paste.
 func (f *Facts) kubectl(words ...string) string {
-	return term.Command(slices.Concat(f.Kubectl, words)...)
+	return text.Command(slices.Concat(f.Kubectl, words)...)
 }
 
 // plugin is kubectl for one of our commands. kubectl takes no flag before a plugin's name.
 func (f *Facts) plugin(words ...string) string {
-	return term.Command(slices.Concat(f.Kubectl[:1], []string{"trunkcompat"}, words, f.Kubectl[1:], f.PluginFlags)...)
+	return text.Command(slices.Concat(f.Kubectl[:1], []string{"trunkcompat"}, words, f.Kubectl[1:], f.PluginFlags)...)
 }
 
 // setEnv returns the command that sets one of a workload's variables.

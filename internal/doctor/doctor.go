@@ -1,38 +1,41 @@
 // Package doctor says why pods or nodes are stuck. Each check is a pure function of Facts, which the
-// package gather collects.
+// package snapshot reads.
 package doctor
 
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // Check looks for one cause.
-type Check interface {
+type Check struct {
 	// Name is public: scripts match on it.
-	Name() string
+	Name string
 	// Run returns what it found, and an error that says what it could not look at. It may return both.
-	Run(*Facts) ([]Finding, error)
+	Run func(*Facts) ([]Finding, error)
 }
 
 // Checks lists every check. Within one severity, findings come in this order: causes before their symptoms.
 func Checks() []Check {
 	return []Check{
-		podENIDisabled{},
-		clusterRolePermissions{},
-		nodeRolePermissions{},
-		instanceTypeUnsupported{},
-		nodeClaimStuck{},
-		blockedByPolicy{},
-		noTrunkingType{},
-		scaleFromZeroTag{},
-		zoneUnreachable{},
-		secondarySubnet{},
-		branchCapacityFull{},
-		nodePoolExposed{},
-		reservedENIs{},
+		{"pod-eni-disabled", podENIDisabled},
+		{"cluster-role-permissions", clusterRolePermissions},
+		{"node-role-permissions", nodeRolePermissions},
+		{"instance-type-unsupported", instanceTypeUnsupported},
+		{"nodeclaim-stuck", nodeClaimStuck},
+		{"blocked-by-policy", blockedByPolicy},
+		{"no-trunking-type", noTrunkingType},
+		{"scale-from-zero-tag", scaleFromZeroTag},
+		{"zone-unreachable", zoneUnreachable},
+		{"secondary-subnet", secondarySubnet},
+		{"branch-capacity-full", branchCapacityFull},
+		{"nodepool-exposed", nodePoolExposed},
+		{"reserved-enis", reservedENIs},
 	}
 }
 
@@ -96,14 +99,14 @@ func Examine(facts *Facts) Report {
 			return cmp.Or(strings.Compare(a.Cause, b.Cause), strings.Compare(a.Object, b.Object))
 		})
 		for _, finding := range findings {
-			finding.Check = check.Name()
+			finding.Check = check.Name
 			report.Findings = append(report.Findings, finding)
 		}
 		switch {
 		case err != nil:
-			report.Skipped = append(report.Skipped, Skip{Check: check.Name(), Reason: err.Error()})
+			report.Skipped = append(report.Skipped, Skip{Check: check.Name, Reason: err.Error()})
 		case len(findings) == 0:
-			report.Passed = append(report.Passed, check.Name())
+			report.Passed = append(report.Passed, check.Name)
 		}
 	}
 	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
@@ -112,17 +115,7 @@ func Examine(facts *Facts) Report {
 
 // Groups returns the findings in order, with those of one cause together.
 func (r Report) Groups() [][]Finding {
-	var groups [][]Finding
-	for i, finding := range r.Findings {
-		if i > 0 && finding.sameCause(r.Findings[i-1]) {
-			groups[len(groups)-1] = append(groups[len(groups)-1], finding)
-		} else {
-			groups = append(groups, []Finding{finding})
-		}
-	}
-	return groups
-}
-
-func (f Finding) sameCause(other Finding) bool {
-	return f.Cause != "" && f.Cause == other.Cause && f.Check == other.Check && f.Severity == other.Severity
+	return lo.PartitionBy(r.Findings, func(f Finding) string {
+		return fmt.Sprint(f.Check, f.Severity, cmp.Or(f.Cause, f.Object+f.Message))
+	})
 }

@@ -19,7 +19,7 @@ func withStuckNode(instanceType string, windows bool) *Facts {
 	policy := v1alpha1.TrunkCompatibilityPolicy{Spec: v1alpha1.TrunkCompatibilityPolicySpec{ControllerVersion: "v1.7.15"}}
 	node := resolve.Node{Name: "web-1", NodePool: "web", InstanceType: instanceType, Windows: windows}
 	return &Facts{
-		Now: now, Kubectl: []string{"kubectl"}, DefaultPolicy: true,
+		Now: now, Kubectl: []string{"kubectl"},
 		Planner: plan.New(plan.Inputs{Catalog: catalog.Embedded(), Policies: []v1alpha1.TrunkCompatibilityPolicy{policy}}),
 		Nodes:   Fact[[]Node]{Value: []Node{{Node: node}}},
 		Claims: Fact[[]plan.Claim]{Value: []plan.Claim{{
@@ -35,17 +35,17 @@ func TestAdviceOnAStuckNode(t *testing.T) {
 	for _, tc := range []struct {
 		name  string
 		facts *Facts
-		check Check
+		check func(*Facts) ([]Finding, error)
 		want  string
 	}{
-		{"a pool that is gone launches nothing", withStuckNode("r8a.xlarge", false), nodeClaimStuck{}, "no longer launches"},
-		{"a pool that was not read may launch the type again", poolsUnread, nodeClaimStuck{}, "First keep NodePool web from launching r8a.xlarge"},
-		{"its node is still Karpenter's", poolsUnread, instanceTypeUnsupported{}, "Keep NodePool web from launching r8a.xlarge"},
-		{"Linux needs the VPC CNI's switch", withStuckNode("m5.large", false), nodeClaimStuck{}, "ENABLE_POD_ENI=true"},
-		{"Windows does not", withStuckNode("m5.large", true), nodeClaimStuck{}, "Windows support is enabled"},
+		{"a pool that is gone launches nothing", withStuckNode("r8a.xlarge", false), nodeClaimStuck, "no longer launches"},
+		{"a pool that was not read may launch the type again", poolsUnread, nodeClaimStuck, "First keep NodePool web from launching r8a.xlarge"},
+		{"its node is still Karpenter's", poolsUnread, instanceTypeUnsupported, "Keep NodePool web from launching r8a.xlarge"},
+		{"Linux needs the VPC CNI's switch", withStuckNode("m5.large", false), nodeClaimStuck, "ENABLE_POD_ENI=true"},
+		{"Windows does not", withStuckNode("m5.large", true), nodeClaimStuck, "Windows support is enabled"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			if findings, _ := tc.check.Run(tc.facts); len(findings) != 1 || !strings.Contains(findings[0].Fix.Advice, tc.want) {
+			if findings, _ := tc.check(tc.facts); len(findings) != 1 || !strings.Contains(findings[0].Fix.Advice, tc.want) {
 				t.Errorf("got %+v, want the advice %q", findings, tc.want)
 			}
 		})

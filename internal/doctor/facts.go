@@ -5,11 +5,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
@@ -27,11 +27,7 @@ type Facts struct {
 	// PluginFlags are the further flags that our own commands need for this cluster.
 	PluginFlags []string
 
-	// Planner has at least one policy. DefaultPolicy says that it is a default, as the cluster has none.
-	Planner       *plan.Planner
-	DefaultPolicy bool
-	// GivenVersion is the version that the user has named, if any.
-	GivenVersion v1alpha1.ControllerVersion
+	Planner *plan.Planner
 	// WhyNoVersion says why EKS did not help, should the controller's version be unknown.
 	WhyNoVersion error
 
@@ -58,16 +54,12 @@ type Facts struct {
 	// CNIHasRole says that aws-node gets its credentials through IRSA or Pod Identity.
 	CNIHasRole Fact[bool]
 	Machines   Fact[[]Machine]
-
-	clusterPolicy  *plan.Policy
-	catalogued     []*requirements.InstanceType
-	admittedByPool map[string][]*requirements.InstanceType
 }
 
 // Node is a node, with what decides whether a pod may go there.
 type Node struct {
 	resolve.Node
-	Labels   map[string]string
+	Labels   labels.Set
 	Taints   []corev1.Taint
 	Cordoned bool
 }
@@ -79,6 +71,8 @@ type Pool struct {
 	Taints    []corev1.Taint
 	// Changed is when it was last written, its status aside.
 	Changed time.Time
+
+	admitted []*instancetype.Type
 }
 
 // Pods sums up the unfinished pods.

@@ -9,11 +9,7 @@ import (
 )
 
 // instanceTypeUnsupported finds nodes that the controller does not know, Karpenter's or not.
-type instanceTypeUnsupported struct{}
-
-func (instanceTypeUnsupported) Name() string { return "instance-type-unsupported" }
-
-func (c instanceTypeUnsupported) Run(f *Facts) ([]Finding, error) {
+func instanceTypeUnsupported(f *Facts) ([]Finding, error) {
 	var findings []Finding
 	policies := map[string]*plan.Policy{}
 	awaited := map[string]bool{}
@@ -23,11 +19,11 @@ func (c instanceTypeUnsupported) Run(f *Facts) ([]Finding, error) {
 	var doubt error
 	for _, node := range f.Nodes.Value {
 		if policies[node.NodePool] == nil {
-			policies[node.NodePool] = f.policyFor(node.NodePool)
+			policies[node.NodePool] = f.judgeOf(node.NodePool)
 		}
 		switch policy := policies[node.NodePool]; {
-		case unserved(policy, node.Node):
-			findings = append(findings, c.finding(f, policy, node.Node, awaited[node.Name]))
+		case policy.CannotServe(node.Node):
+			findings = append(findings, unsupportedNode(f, policy, node.Node, awaited[node.Name]))
 		case doubt == nil && f.awaitsTrunk(node.Node) && policy.Judge(node.InstanceType).InDoubt:
 			doubt = fmt.Errorf("nodes of type %s cannot be judged, because controller %s is only a lower bound (pass --controller-version)",
 				node.InstanceType, policy.Controller.Version)
@@ -36,12 +32,7 @@ func (c instanceTypeUnsupported) Run(f *Facts) ([]Finding, error) {
 	return findings, cmp.Or(f.Nodes.Err, f.versionUnknown(), doubt)
 }
 
-// unserved reports whether a node lacks the controller's resource because of its type.
-func unserved(policy *plan.Policy, node resolve.Node) bool {
-	return node.PodENI == 0 && node.PrivateIPv4 == 0 && policy.CannotServe(node)
-}
-
-func (instanceTypeUnsupported) finding(f *Facts, policy *plan.Policy, node resolve.Node, awaited bool) Finding {
+func unsupportedNode(f *Facts, policy *plan.Policy, node resolve.Node, awaited bool) Finding {
 	effect := "It gets no trunk ENI, so no pod with security groups can run on it."
 	if node.Windows {
 		effect = "It runs Windows and gets no IP addresses, so no pod can run on it."
@@ -51,7 +42,7 @@ func (instanceTypeUnsupported) finding(f *Facts, policy *plan.Policy, node resol
 		effect, replace = effect+" Karpenter goes on waiting for it, and launches no other.", "delete the node's NodeClaim"
 	}
 	message := fmt.Sprintf("This node is of type %s, which %s. %s", node.InstanceType, whyUnsupported(policy, node.InstanceType), effect)
-	if first, ok := f.Planner.Inputs().Catalog.FirstSupporting(node.InstanceType); ok && policy.Controller.Known() &&
+	if first := f.Planner.Explain(node.InstanceType).First; first != nil && policy.Controller.Known() &&
 		first.Version.Compare(policy.Controller.Releases[0].Version) > 0 {
 		message += fmt.Sprintf(" Support starts with %s, which EKS installs in its own time.", first.Version)
 	}

@@ -5,36 +5,54 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
-	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
-// few is how many names a message lists.
-const few = 3
-
+// pool finds a pool. One that does not exist is selected by no policy.
 func (f *Facts) pool(name string) (plan.Pool, bool) {
-	for i := range f.Pools.Value {
-		if pool := &f.Pools.Value[i].Pool; pool.Name == name {
-			return *pool, true
-		}
+	found, exists := lo.Find(f.Pools.Value, func(pool Pool) bool { return pool.Pool.Name == name })
+	return found.Pool, exists
+}
+
+// judgeOf returns the policy that judges the types of a pool and its nodes. The name may be empty.
+func (f *Facts) judgeOf(poolName string) *plan.Policy {
+	pool, _ := f.pool(poolName)
+	return f.Planner.JudgeOf(pool)
+}
+
+// stuckAfter is how long a pool's NodeClaims may wait.
+func (f *Facts) stuckAfter(poolName string) time.Duration {
+	pool, _ := f.pool(poolName)
+	return cmp.Or(f.Planner.PolicyOf(pool), f.Planner.Baseline()).Spec.StuckNodeClaims.After.Duration
+}
+
+// admitted keeps the planner's answer, since it is needed for every pool and every Pending pod.
+func (f *Facts) admitted(pool *Pool) []*instancetype.Type {
+	if pool.admitted == nil {
+		pool.admitted = f.Planner.Admitted(pool.PoolFacts)
 	}
-	return plan.Pool{}, false
+	return pool.admitted
 }
 
 // mayLaunch reports whether a pool can still launch a type. One that could not be read may.
 func (f *Facts) mayLaunch(poolName, instanceType string) bool {
 	if pool, exists := f.pool(poolName); exists {
-		return pool.CanLaunch(instanceType)
+		return f.Planner.CanLaunch(pool, instanceType)
 	}
 	return poolName != "" && f.Pools.Err != nil && !IsNotInstalled(f.Pools.Err)
 }
 
 // versionUnknown says why types cannot be judged, or returns nil.
 func (f *Facts) versionUnknown() error {
-	controller := f.ClusterPolicy().Controller
+	controller := f.Planner.Baseline().Controller
 	switch {
 	case controller.Known():
 		return nil
@@ -49,7 +67,7 @@ func (f *Facts) versionUnknown() error {
 // whyUnsupported completes "r8a.xlarge, which ...".
 func whyUnsupported(policy *plan.Policy, instanceType string) string {
 	switch controller := policy.Controller; {
-	case policy.Judge(instanceType).Rule == resolve.RuleRejected && (!controller.Exact || controller.Releases[0].Supports(instanceType)):
+	case policy.Support.Rejected(instanceType) && (!controller.Exact || controller.Releases[0].Supports(instanceType)):
 		return "the VPC Resource Controller has refused"
 	case controller.Exact:
 		return "VPC Resource Controller " + controller.Version + " does not support"
@@ -58,35 +76,9 @@ func whyUnsupported(policy *plan.Policy, instanceType string) string {
 	}
 }
 
-// admitted lists the types that a pool's own requirements let through, whatever our entry says. Several
-// checks ask for every pool, so the answers are kept; callers must not change them.
-func (f *Facts) admitted(pool plan.Pool) []*requirements.InstanceType {
-	if types, known := f.admittedByPool[pool.Name]; known {
-		return types
-	}
-	cat := f.Planner.Inputs().Catalog
-	if f.admittedByPool == nil {
-		f.admittedByPool, f.catalogued = map[string][]*requirements.InstanceType{}, parseTypes(cat.InstanceTypes())
-	}
-	listed, _ := pool.User.ListedTypes()
-	unheardOf := slices.DeleteFunc(slices.Clone(listed), func(name string) bool { return cat.Has(name) || !requirements.IsInstanceType(name) })
-	f.admittedByPool[pool.Name] = slices.DeleteFunc(slices.Concat(f.catalogued, parseTypes(unheardOf)), func(t *requirements.InstanceType) bool {
-		return !pool.User.Admits(t) || !pool.User.FitsProcessor(t)
-	})
-	return f.admittedByPool[pool.Name]
-}
-
-func parseTypes(names []string) []*requirements.InstanceType {
-	types := make([]*requirements.InstanceType, len(names))
-	for i, name := range names {
-		types[i] = new(requirements.ParseInstanceType(name))
-	}
-	return types
-}
-
 // canTrunk reports whether some release gives a type a trunk, or might.
 func (f *Facts) canTrunk(instanceType string) bool {
-	return !f.Planner.Inputs().Catalog.NeverTrunks(instanceType)
+	return !f.Planner.Catalog().NeverTrunks(instanceType)
 }
 
 // awaitsTrunk reports whether a node has no trunk, although some release might give it one.
@@ -96,5 +88,5 @@ func (f *Facts) awaitsTrunk(node resolve.Node) bool {
 
 // families names types briefly: "c8a, r8a and 5 more".
 func (f *Facts) families(types []string) string {
-	return term.List(f.Planner.Families(slices.Compact(slices.Sorted(slices.Values(types)))), 2*few)
+	return text.List(report.Families(f.Planner.Catalog(), slices.Compact(slices.Sorted(slices.Values(types)))), 2*text.Few)
 }

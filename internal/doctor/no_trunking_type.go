@@ -7,11 +7,7 @@ import (
 )
 
 // noTrunkingType finds pods that ask for pod-eni and are offered only types that never have a trunk.
-type noTrunkingType struct{}
-
-func (noTrunkingType) Name() string { return "no-trunking-type" }
-
-func (c noTrunkingType) Run(f *Facts) ([]Finding, error) {
+func noTrunkingType(f *Facts) ([]Finding, error) {
 	demands := f.Pods.Value.waitingForBranches()
 	if len(demands) == 0 {
 		return nil, f.Pods.Err
@@ -26,7 +22,7 @@ func (c noTrunkingType) Run(f *Facts) ([]Finding, error) {
 	}
 	var findings []Finding
 	for _, d := range demands {
-		if types := c.onlyTrunkless(f, d); len(types) > 0 {
+		if types := onlyTrunkless(f, d); len(types) > 0 {
 			findings = append(findings, d.findings(Error,
 				fmt.Sprintf("It asks for pod-eni, but the pools and nodes that it may use offer only types that never get a trunk: %s.%s", f.families(types), caveat),
 				fix("Offer it a type with a trunk, such as m6i.large: widen a NodePool, add a node group, or loosen the pod's node selector and affinity."))...)
@@ -36,7 +32,7 @@ func (c noTrunkingType) Run(f *Facts) ([]Finding, error) {
 }
 
 // onlyTrunkless returns the types on offer to a demand, unless one of them can have a trunk.
-func (noTrunkingType) onlyTrunkless(f *Facts, d *Demand) []string {
+func onlyTrunkless(f *Facts, d *Demand) []string {
 	var offered []string
 	trunks := func(types ...string) bool {
 		offered = append(offered, types...)

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // duty is something that a node does with its role.
@@ -34,11 +36,7 @@ func NodeRoleActions() []string {
 }
 
 // nodeRolePermissions finds node roles that cannot join, run the CNI or pull images.
-type nodeRolePermissions struct{}
-
-func (nodeRolePermissions) Name() string { return "node-role-permissions" }
-
-func (c nodeRolePermissions) Run(f *Facts) ([]Finding, error) {
+func nodeRolePermissions(f *Facts) ([]Finding, error) {
 	cni := cniIPv4
 	ipv6, familyUnknown := f.cniSwitch(enableIPv6)
 	if ipv6 {
@@ -56,25 +54,25 @@ func (c nodeRolePermissions) Run(f *Facts) ([]Finding, error) {
 		case cniElsewhere:
 		case cniUnknown == nil:
 			duties = append(duties, cni)
-		case len(among(role.Denied, cni.actions)) > 0:
+		case len(lo.Intersect(cni.actions, role.Denied)) > 0:
 			unread = cmp.Or(unread, fmt.Errorf("role %s lacks some of the VPC CNI's actions, and whether aws-node needs them is unknown: %w", role.Name, cniUnknown))
 		}
 		for _, d := range duties {
 			unread = cmp.Or(unread, role.undecided(d.actions))
 		}
-		switch failed := slices.DeleteFunc(duties, func(d duty) bool { return len(among(role.Denied, d.actions)) == 0 }); {
+		switch failed := slices.DeleteFunc(duties, func(d duty) bool { return len(lo.Intersect(d.actions, role.Denied)) == 0 }); {
 		case len(failed) == 0:
-		case c.shownByNodes(f, role):
-			unread = cmp.Or(unread, role.outweighed(among(role.Denied, failed[0].actions)))
+		case roleShownByNodes(f, role):
+			unread = cmp.Or(unread, role.outweighed(lo.Intersect(failed[0].actions, role.Denied)))
 		default:
-			findings = append(findings, c.finding(role, failed))
+			findings = append(findings, deniedNodeRole(role, failed))
 		}
 	}
 	return findings, unread
 }
 
-// shownByNodes reports whether the role's newest node has a trunk, for which it had to join, pull the VPC CNI and run it.
-func (nodeRolePermissions) shownByNodes(f *Facts, role Role) bool {
+// roleShownByNodes reports whether the role's newest node has a trunk, for which it had to join, pull the VPC CNI and run it.
+func roleShownByNodes(f *Facts, role Role) bool {
 	pools := map[string]bool{}
 	for _, pool := range f.Pools.Value {
 		pools[pool.Pool.Name] = slices.Contains(role.UsedBy, "EC2NodeClass/"+pool.NodeClass)
@@ -84,11 +82,11 @@ func (nodeRolePermissions) shownByNodes(f *Facts, role Role) bool {
 	})
 }
 
-func (nodeRolePermissions) finding(role Role, failed []duty) Finding {
+func deniedNodeRole(role Role, failed []duty) Finding {
 	todo := fix("Grant those actions. If the role has them, look for a boundary or an SCP that denies them.")
 	var clauses []string
 	for _, d := range failed {
-		clauses = append(clauses, fmt.Sprintf("%s (%s)", d.what, strings.Join(among(role.Denied, d.actions), ", ")))
+		clauses = append(clauses, fmt.Sprintf("%s (%s)", d.what, strings.Join(lo.Intersect(d.actions, role.Denied), ", ")))
 		if d.policy != "" {
 			todo.Commands = append(todo.Commands, role.attach(d.policy))
 		}
@@ -96,7 +94,7 @@ func (nodeRolePermissions) finding(role Role, failed []duty) Finding {
 	return Finding{
 		Severity: Error,
 		Object:   "IAMRole/" + role.Name,
-		Message:  fmt.Sprintf("The nodes of %s have this role, which is denied what they need to %s.", term.List(role.UsedBy, few), strings.Join(clauses, ", and to ")),
+		Message:  fmt.Sprintf("The nodes of %s have this role, which is denied what they need to %s.", text.List(role.UsedBy, text.Few), strings.Join(clauses, ", and to ")),
 		Fix:      todo,
 	}
 }

@@ -10,18 +10,14 @@ import (
 )
 
 // nodeClaimStuck finds the nodes that Karpenter is waiting on in vain.
-type nodeClaimStuck struct{}
-
-func (nodeClaimStuck) Name() string { return "nodeclaim-stuck" }
-
-func (c nodeClaimStuck) Run(f *Facts) ([]Finding, error) {
+func nodeClaimStuck(f *Facts) ([]Finding, error) {
 	var findings []Finding
 	for _, claim := range f.stuckClaims() {
 		resource := "pod-eni"
 		if !claim.WantsPodENI {
 			resource = "PrivateIPv4Address"
 		}
-		todo := c.fix(f, claim)
+		todo := stuckFix(f, claim)
 		findings = append(findings, Finding{
 			Severity: Error,
 			Object:   "NodeClaim/" + claim.Name,
@@ -31,18 +27,18 @@ func (c nodeClaimStuck) Run(f *Facts) ([]Finding, error) {
 			Cause: claim.InstanceType + todo.Advice,
 		})
 	}
-	return findings, cmp.Or(f.Claims.Err, f.Nodes.Err, c.tooEarly(f))
+	return findings, cmp.Or(f.Claims.Err, f.Nodes.Err, tooEarlyToBeStuck(f))
 }
 
-// tooEarly keeps the check from passing while a NodeClaim is bound to become stuck.
-func (nodeClaimStuck) tooEarly(f *Facts) error {
+// tooEarlyToBeStuck keeps the check from passing while a NodeClaim is bound to become stuck.
+func tooEarlyToBeStuck(f *Facts) error {
 	for _, claim := range f.Claims.Value {
 		if !claim.Waiting() {
 			continue
 		}
-		policy := f.policyFor(claim.NodePool)
+		policy := f.judgeOf(claim.NodePool)
 		after := f.stuckAfter(claim.NodePool)
-		if _, ever := claim.StuckAt(after); ever && !claim.Stuck(after, f.Now) && unserved(policy, claim.Node) {
+		if _, ever := claim.StuckAt(after); ever && !claim.Stuck(after, f.Now) && policy.CannotServe(claim.Node) {
 			return fmt.Errorf("NodeClaim %s is waiting on an unsupported %s, but counts as stuck only after %s",
 				claim.Name, claim.Node.InstanceType, duration.HumanDuration(after))
 		}
@@ -61,7 +57,7 @@ func (f *Facts) stuckClaims() []plan.Claim {
 	return stuck
 }
 
-func (nodeClaimStuck) fix(f *Facts, claim plan.Claim) Fix {
+func stuckFix(f *Facts, claim plan.Claim) Fix {
 	remove := f.kubectl("delete", "nodeclaim", claim.Name)
 	drain := "Deleting it drains the node."
 	if claim.DoNotDisrupt || claim.Node.DoNotDisrupt {
@@ -70,7 +66,7 @@ func (nodeClaimStuck) fix(f *Facts, claim plan.Claim) Fix {
 	switch {
 	case f.trunkDenied(claim.Node):
 		return fix("Fix the cluster role: see cluster-role-permissions. Do not delete the NodeClaim, since its replacement would be stuck too.")
-	case !f.policyFor(claim.NodePool).Judge(claim.InstanceType).Unsupported:
+	case !f.judgeOf(claim.NodePool).Judge(claim.InstanceType).Unsupported:
 		setting := "the VPC CNI has " + enablePodENI + "=true"
 		if !claim.WantsPodENI {
 			setting = "the cluster's Windows support is enabled"

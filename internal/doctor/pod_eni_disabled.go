@@ -3,15 +3,11 @@ package doctor
 import (
 	"fmt"
 
-	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // podENIDisabled finds a VPC CNI that asks for no trunk although pods ask for pod-eni.
-type podENIDisabled struct{}
-
-func (podENIDisabled) Name() string { return "pod-eni-disabled" }
-
-func (podENIDisabled) Run(f *Facts) ([]Finding, error) {
+func podENIDisabled(f *Facts) ([]Finding, error) {
 	enabled, err := f.cniSwitch(enablePodENI)
 	asking := f.Pods.Value.Asking
 	switch {
@@ -26,7 +22,7 @@ func (podENIDisabled) Run(f *Facts) ([]Finding, error) {
 		Severity: Error,
 		Object:   f.CNI.Value.object(),
 		Message: fmt.Sprintf("%s is off, so new nodes get no trunk ENI, while %s %s for pod-eni.",
-			enablePodENI, term.Count(asking, "pod"), term.Plural(asking, "asks", "ask")),
+			enablePodENI, text.Count(asking, "pod"), text.Plural(asking, "asks", "ask")),
 		Fix: fix("Turn it on where the VPC CNI is configured: in the add-on's or chart's env values. To do so at once, which restarts aws-node on every node:",
 			f.setEnv(f.CNI.Value, enablePodENI+"=true")),
 	}}, nil

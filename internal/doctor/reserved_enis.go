@@ -10,11 +10,7 @@ import (
 const ReservedENIsVariable = "RESERVED_ENIS"
 
 // reservedENIs finds a Karpenter that counts on the trunk's ENI for ordinary pods.
-type reservedENIs struct{}
-
-func (reservedENIs) Name() string { return "reserved-enis" }
-
-func (reservedENIs) Run(f *Facts) ([]Finding, error) {
+func reservedENIs(f *Facts) ([]Finding, error) {
 	if used, err := f.usesPodENI(); !used {
 		return nil, err
 	}

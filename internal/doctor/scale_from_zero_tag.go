@@ -5,24 +5,18 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
 // scaleFromZeroTag finds node groups that Cluster Autoscaler cannot start from zero for a pod-eni pod.
-type scaleFromZeroTag struct{}
-
-func (scaleFromZeroTag) Name() string { return "scale-from-zero-tag" }
-
-func (c scaleFromZeroTag) Run(f *Facts) ([]Finding, error) {
+func scaleFromZeroTag(f *Facts) ([]Finding, error) {
 	if used, err := f.usesPodENI(); !used && err == nil {
 		return nil, nil
 	}
-	nodes := make([]resolve.Node, len(f.Nodes.Value))
-	for i := range nodes {
-		nodes[i] = f.Nodes.Value[i].Node
-	}
-	advisor := nodegroup.NewAdvisor(f.Planner.Inputs().Catalog, f.ClusterPolicy(), nodes)
+	advisor := nodegroup.NewAdvisor(f.Planner, lo.Map(f.Nodes.Value, func(node Node, _ int) resolve.Node { return node.Node }))
 
 	var findings []Finding
 	unread := f.NodeGroups.Err
@@ -35,14 +29,14 @@ func (c scaleFromZeroTag) Run(f *Facts) ([]Finding, error) {
 		if advice.State == nodegroup.Unknown {
 			unread = cmp.Or(unread, fmt.Errorf("%s %s was not judged: %s", group.Kind(), group.Name(), advice.Reason))
 		}
-		if finding, found := c.finding(f, advice); found {
+		if finding, found := tagFinding(f, advice); found {
 			findings = append(findings, finding)
 		}
 	}
 	return findings, unread
 }
 
-func (scaleFromZeroTag) finding(f *Facts, advice nodegroup.Advice) (Finding, bool) {
+func tagFinding(f *Facts, advice nodegroup.Advice) (Finding, bool) {
 	group := advice.Group
 	finding := Finding{Severity: Warning, Object: group.Kind() + "/" + group.Name()}
 	finding.Fix = fix(fmt.Sprintf("Set the tag to %d, since %s. The nodegroups command gives every group's value, and can set it or print Terraform.", advice.Branches, advice.Reason))

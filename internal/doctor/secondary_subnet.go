@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // The tag with which Cluster API Provider AWS marks a subnet as being for pods.
@@ -15,11 +15,7 @@ const (
 )
 
 // secondarySubnet finds Cluster API machines that are aimed only at subnets reserved for pods.
-type secondarySubnet struct{}
-
-func (secondarySubnet) Name() string { return "secondary-subnet" }
-
-func (secondarySubnet) Run(f *Facts) ([]Finding, error) {
+func secondarySubnet(f *Facts) ([]Finding, error) {
 	var findings []Finding
 	unread := f.Machines.Err
 	for _, machine := range f.Machines.Value {
@@ -30,12 +26,8 @@ func (secondarySubnet) Run(f *Facts) ([]Finding, error) {
 		if len(subnets) == 0 || slices.ContainsFunc(subnets, func(s Subnet) bool { return !s.Secondary }) {
 			continue
 		}
-		var ids []string
-		for _, subnet := range subnets {
-			ids = append(ids, subnet.ID)
-		}
 		message := fmt.Sprintf("This %s in namespace %s selects only %s, tagged %s=%s. From v2.7.0, Cluster API Provider AWS creates no machine there.",
-			machine.Kind, machine.Namespace, term.List(ids, few), SubnetAssociationTag, SecondaryAssociation)
+			machine.Kind, machine.Namespace, text.ListOf(subnets, func(s Subnet) string { return s.ID }), SubnetAssociationTag, SecondaryAssociation)
 		advice := "Point " + machine.Field + " at a subnet for nodes."
 		if machine.Kind != "AWSMachinePool" {
 			advice = "Make a new AWSMachineTemplate with a subnet for nodes, since " + machine.Field + " cannot be edited, and point the MachineDeployment or control plane at it."

@@ -8,44 +8,34 @@ import (
 	"strings"
 	"unicode"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 const zoneIDLabel = "topology.k8s.aws/zone-id"
 
-// ZoneLabels lists the labels that Karpenter takes for the zone.
-func ZoneLabels() []string {
-	return []string{corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone, "topology.ebs.csi.aws.com/zone"}
-}
-
 // zoneUnreachable finds pools that name a zone in which they cannot launch. Karpenter counts that zone
 // in the topology of the whole cluster.
-type zoneUnreachable struct{}
-
-func (zoneUnreachable) Name() string { return "zone-unreachable" }
-
-func (c zoneUnreachable) Run(f *Facts) ([]Finding, error) {
+func zoneUnreachable(f *Facts) ([]Finding, error) {
 	var findings []Finding
-	region, regionID := c.region(f)
+	region, regionID := nodesRegion(f)
 	unread := f.Pools.Err
 	for _, pool := range f.Pools.Value {
-		zones, _ := listedValues(pool.Pool.User.On(ZoneLabels()...))
+		zones, _ := listedValues(pool.Pool.User.On(requirements.KeyZone))
 		ids, _ := listedValues(pool.Pool.User.On(zoneIDLabel))
 		if len(zones)+len(ids) == 0 {
 			continue
 		}
 		foreign := slices.Concat(outside(zones, region), outside(ids, regionID))
-		subnets, err := c.subnets(f, pool)
+		subnets, err := subnetsOf(f, pool)
 		uncovered := slices.Concat(
 			without(zones, subnets, func(s Subnet) string { return s.Zone }),
 			without(ids, subnets, func(s Subnet) string { return s.ZoneID }))
 		switch {
 		case len(foreign) > 0:
-			findings = append(findings, c.finding(f, pool, Error, foreign, "outside the nodes' region"+prefixed(" ", region), ""))
+			findings = append(findings, zoneFinding(f, pool, Error, foreign, strings.TrimSpace("outside the nodes' region "+region), ""))
 		case len(uncovered) > 0:
-			findings = append(findings, c.finding(f, pool, Warning, uncovered,
+			findings = append(findings, zoneFinding(f, pool, Warning, uncovered,
 				"where its EC2NodeClass "+pool.NodeClass+" has no subnet", ", or give the node class a subnet there"))
 		case len(subnets) == 0 && region == "":
 			unread = cmp.Or(unread, f.Nodes.Err, errors.New("no node's label names the region"))
@@ -56,8 +46,8 @@ func (c zoneUnreachable) Run(f *Facts) ([]Finding, error) {
 	return findings, unread
 }
 
-// region returns the nodes' region as zones begin with it, and as zone IDs do: eu-west-1 and euw1.
-func (zoneUnreachable) region(f *Facts) (name, id string) {
+// nodesRegion returns the nodes' region as zones begin with it, and as zone IDs do: eu-west-1 and euw1.
+func nodesRegion(f *Facts) (name, id string) {
 	for _, node := range f.Nodes.Value {
 		if node.Labels["eks.amazonaws.com/compute-type"] != "hybrid" {
 			prefix, _, _ := strings.Cut(node.Labels[zoneIDLabel], "-")
@@ -67,7 +57,7 @@ func (zoneUnreachable) region(f *Facts) (name, id string) {
 	return name, id
 }
 
-func (zoneUnreachable) subnets(f *Facts, pool Pool) ([]Subnet, error) {
+func subnetsOf(f *Facts, pool Pool) ([]Subnet, error) {
 	if pool.Pool.NodeClassGroup != "karpenter.k8s.aws" {
 		return nil, nil
 	}
@@ -78,9 +68,9 @@ func (zoneUnreachable) subnets(f *Facts, pool Pool) ([]Subnet, error) {
 		cmp.Or(f.NodeClasses.Err, fmt.Errorf("EC2NodeClass %s is missing or shows no subnets", pool.NodeClass)))
 }
 
-func (zoneUnreachable) finding(f *Facts, pool Pool, severity Severity, zones []string, where, otherWay string) Finding {
+func zoneFinding(f *Facts, pool Pool, severity Severity, zones []string, where, otherWay string) Finding {
 	message := fmt.Sprintf("This pool lists %s, %s. Karpenter counts the zones of every pool, used or not, so pods that spread over zones can stall on any pool.",
-		term.List(zones, few), where)
+		text.List(zones, text.Few), where)
 	if stalled := slices.DeleteFunc(slices.Clone(f.Pods.Value.Waiting), func(d *Demand) bool { return !d.SpreadsOverZones }); len(stalled) > 0 {
 		severity, message = Error, message+" Of those, "+describePods(stalled)+" Pending."
 	}
@@ -88,7 +78,7 @@ func (zoneUnreachable) finding(f *Facts, pool Pool, severity Severity, zones []s
 		Severity: severity,
 		Object:   "NodePool/" + pool.Pool.Name,
 		Message:  message,
-		Fix: fix(fmt.Sprintf("Take %s out of the pool's requirements and template labels%s.", term.List(zones, few), otherWay),
+		Fix: fix(fmt.Sprintf("Take %s out of the pool's requirements and template labels%s.", text.List(zones, text.Few), otherWay),
 			f.kubectl("edit", "nodepool", pool.Pool.Name)),
 	}
 }
@@ -106,11 +96,4 @@ func without(zones []string, subnets []Subnet, zoneOf func(Subnet) string) []str
 	return slices.DeleteFunc(slices.Clone(zones), func(zone string) bool {
 		return len(subnets) == 0 || slices.ContainsFunc(subnets, func(s Subnet) bool { return zoneOf(s) == "" || zoneOf(s) == zone })
 	})
-}
-
-func prefixed(prefix, text string) string {
-	if text == "" {
-		return ""
-	}
-	return prefix + text
 }

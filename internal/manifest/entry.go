@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
@@ -45,11 +48,7 @@ func (e *wantedEntry) matches(n *node) bool {
 
 // value returns the entry as it is decoded.
 func (e *wantedEntry) value() map[string]any {
-	values := make([]any, len(e.Values))
-	for i, value := range e.Values {
-		values[i] = value
-	}
-	return map[string]any{"key": e.Key, "operator": string(e.Operator), "values": values}
+	return map[string]any{"key": e.Key, "operator": string(e.Operator), "values": lo.ToAnySlice(e.Values)}
 }
 
 // style is a way of writing the entry.
@@ -93,7 +92,7 @@ func (e *wantedEntry) wrappedValues(s style, indent string) string {
 	var lastFamily string
 	var width int
 	for i, value := range e.Values {
-		family := requirements.Family(value)
+		family := instancetype.Family(value)
 		word := s.word(value)
 		switch {
 		case i == 0:

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -14,14 +15,23 @@ import (
 // Findings are the leader's latest view. Gauges are made from it at each scrape, so that a deleted
 // object leaves no series behind.
 type Findings struct {
-	Policies                       []PolicyFindings
 	WebhookEnabled, WebhookWorking bool
+
+	policies []policyFindings
 }
 
-// PolicyFindings are one policy's.
-type PolicyFindings struct {
-	Report plan.Report
-	Status v1alpha1.TrunkCompatibilityPolicyStatus
+type policyFindings struct {
+	assessment plan.Assessment
+	status     v1alpha1.TrunkCompatibilityPolicyStatus
+}
+
+// Add takes one policy's findings. Of each pool it keeps only what the gauges need, since lists of types are large.
+func (f *Findings) Add(a plan.Assessment, status v1alpha1.TrunkCompatibilityPolicyStatus) {
+	a.Pools = slices.Clone(a.Pools)
+	for i, pool := range a.Pools {
+		a.Pools[i] = plan.PoolAssessment{Pool: plan.Pool{Name: pool.Pool.Name}, State: pool.State, Exposed: pool.Exposed}
+	}
+	f.policies = append(f.policies, policyFindings{a, status})
 }
 
 // Publish replaces the findings, and marks this replica as the leader.
@@ -73,34 +83,34 @@ func (m *Metrics) collectGauges(out emitter) {
 	if findings.WebhookEnabled {
 		out.flag(webhookWorking, findings.WebhookWorking)
 	}
-	for _, policy := range findings.Policies {
-		out.policy(policy.Report, policy.Status)
+	for _, policy := range findings.policies {
+		out.policy(policy.assessment, policy.status)
 	}
 }
 
-func (out emitter) policy(report plan.Report, status v1alpha1.TrunkCompatibilityPolicyStatus) {
-	name := report.Policy.Name
+func (out emitter) policy(a plan.Assessment, status v1alpha1.TrunkCompatibilityPolicyStatus) {
+	name := a.Policy.Name
 	if c := status.Controller; c != nil {
 		out.flag(controllerInfo, true, name, c.Version, string(c.Source), strconv.FormatBool(c.Exact))
 	}
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil {
 		out.flag(policyReady, ready.Status == metav1.ConditionTrue, name, ready.Reason)
 	}
-	out.flag(versionKnown, report.Policy.Resolved(), name)
-	out.flag(catalogOutdated, report.Policy.Controller.BeyondCatalog, name)
+	out.flag(versionKnown, a.Policy.Resolved(), name)
+	out.flag(catalogOutdated, a.Policy.Controller.BeyondCatalog, name)
 	// Without a version, a zero would claim that there is no skew.
-	if report.Policy.Controller.Known() {
-		out.count(skew, report.Policy.Skew(), name)
+	if a.Policy.Controller.Known() {
+		out.count(skew, a.Policy.Support.Skew(), name)
 	}
 	for _, state := range plan.PoolStates {
-		out.count(nodePools, len(report.In(state)), name, string(state))
+		out.count(nodePools, len(a.In(state)), name, string(state))
 	}
-	for _, pool := range report.Pools {
+	for _, pool := range a.Pools {
 		if pool.State != v1alpha1.PoolSkipped {
-			out.count(exposed, pool.Exposed, name, pool.Name)
+			out.count(exposed, pool.Exposed, name, pool.Pool.Name)
 		}
 	}
 	for _, reason := range []v1alpha1.OffenceReason{v1alpha1.OffenceUnsupported, v1alpha1.OffenceStuck} {
-		out.count(offendingNodes, len(report.OffendingFor(reason)), name, string(reason))
+		out.count(offendingNodes, len(a.OffendingFor(reason)), name, string(reason))
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
@@ -51,8 +52,10 @@ func expect(t *testing.T, m *Metrics, containing string, want ...string) {
 func findingsOf(spec v1alpha1.TrunkCompatibilityPolicySpec, pools ...plan.PoolFacts) Findings {
 	policy := v1alpha1.TrunkCompatibilityPolicy{ObjectMeta: metav1.ObjectMeta{Name: "p"}, Spec: spec}
 	planner := plan.New(plan.Inputs{Catalog: catalog.Embedded(), Policies: []v1alpha1.TrunkCompatibilityPolicy{policy}})
-	report := planner.Report(planner.Policy("p"), pools, nil, time.Now())
-	return Findings{Policies: []PolicyFindings{{report, planner.Status(&policy, report, plan.Circumstances{}, time.Now())}}}
+	assessment := planner.Assess(planner.Policy("p"), pools, time.Now())
+	var findings Findings
+	findings.Add(assessment, report.Status(&policy, planner.Inputs(), assessment, report.Problems{}, time.Now()))
+	return findings
 }
 
 func poolOf(name, nodeClassGroup string, types ...string) plan.PoolFacts {

@@ -45,9 +45,9 @@ type Advisor struct {
 	observed map[string]int
 }
 
-// NewAdvisor judges by a policy's controller, and by what the cluster's nodes show.
-func NewAdvisor(cat *catalog.Catalog, policy *plan.Policy, nodes []resolve.Node) Advisor {
-	a := Advisor{catalog: cat, policy: policy, observed: map[string]int{}}
+// NewAdvisor judges by the cluster's controller, and by what its nodes show.
+func NewAdvisor(planner *plan.Planner, nodes []resolve.Node) Advisor {
+	a := Advisor{catalog: planner.Catalog(), policy: planner.Baseline(), observed: map[string]int{}}
 	for _, node := range nodes {
 		if have := a.observed[node.InstanceType]; node.PodENI > 0 && (have == 0 || node.PodENI < have) {
 			a.observed[node.InstanceType] = node.PodENI
@@ -67,8 +67,8 @@ func (a Advisor) Advise(group Group) Advice {
 		doubt = "it names no instance type"
 	}
 	for _, name := range group.InstanceTypes {
-		if refusal := a.refusal(name); refusal != "" {
-			return Advice{Group: group, State: NoTrunk, Reason: refusal}
+		if reason := a.whyNoTrunk(name); reason != "" {
+			return Advice{Group: group, State: NoTrunk, Reason: reason}
 		}
 		low, high := a.branches(name)
 		switch {
@@ -103,15 +103,14 @@ func (a Advisor) Advise(group Group) Advice {
 	return advice
 }
 
-// refusal says why a type certainly gets no trunk, or "".
-func (a Advisor) refusal(name string) string {
-	verdict := a.policy.Judge(name)
+// whyNoTrunk says why a type certainly gets no trunk, or "".
+func (a Advisor) whyNoTrunk(name string) string {
 	switch {
 	case a.catalog.NeverTrunks(name):
 		return name + " never gets a trunk"
-	case verdict.Rule == resolve.RuleRejected:
+	case a.policy.Support.Rejected(name):
 		return "the controller has refused a node of type " + name
-	case verdict.Unsupported:
+	case a.policy.Support.Unsupported(name):
 		return fmt.Sprintf("controller %s gives %s no trunk", a.policy.Controller.Version, name)
 	default:
 		return ""

@@ -16,7 +16,7 @@ func TestAProvenTypeWithoutACountDoesNotBlameAKnownVersion(t *testing.T) {
 		State:    resolve.State{Proven: map[string]resolve.Proof{"r8a.xlarge": {}}},
 		Policies: []v1alpha1.TrunkCompatibilityPolicy{{Spec: v1alpha1.TrunkCompatibilityPolicySpec{ControllerVersion: "v1.7.15"}}},
 	})
-	advice := NewAdvisor(catalog.Embedded(), planner.Policies()[0], nil).Advise(Group{InstanceTypes: []string{"r8a.xlarge"}})
+	advice := NewAdvisor(planner, nil).Advise(Group{InstanceTypes: []string{"r8a.xlarge"}})
 	if advice.State != Unknown || !strings.Contains(advice.Reason, "no branch count for r8a.xlarge under controller v1.7.15") {
 		t.Errorf("got %s: %s", advice.State, advice.Reason)
 	}

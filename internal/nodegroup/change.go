@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // Change sets our one tag on one resource: an Auto Scaling group by name, or a managed node group by ARN.
@@ -53,20 +53,20 @@ var shorthandWord = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
 // Command returns the change as an AWS CLI command that is safe to paste.
 func (c Change) Command(region string) string {
 	if c.NodegroupARN != "" {
-		return term.Command("aws", "eks", "tag-resource", "--region", region, "--resource-arn", c.NodegroupARN, "--tags", TagKey+"="+c.Value)
+		return text.Command("aws", "eks", "tag-resource", "--region", region, "--resource-arn", c.NodegroupARN, "--tags", TagKey+"="+c.Value)
 	}
 	tag := fmt.Sprintf("ResourceId=%s,ResourceType=auto-scaling-group,Key=%s,Value=%s,PropagateAtLaunch=%t", c.AutoScalingGroup, TagKey, c.Value, c.Propagate)
 	if !shorthandWord.MatchString(c.AutoScalingGroup) {
 		tag = fmt.Sprintf(`[{"ResourceId":%s,"ResourceType":"auto-scaling-group","Key":%q,"Value":%q,"PropagateAtLaunch":%t}]`,
 			quote(c.AutoScalingGroup), TagKey, c.Value, c.Propagate)
 	}
-	return term.Command("aws", "autoscaling", "create-or-update-tags", "--region", region, "--tags", tag)
+	return text.Command("aws", "autoscaling", "create-or-update-tags", "--region", region, "--tags", tag)
 }
 
 // Terraform returns the change as a block for the AWS provider, under a name that is not yet in taken.
 func (c Change) Terraform(taken map[string]bool) string {
 	if c.NodegroupARN != "" {
-		return fmt.Sprintf("# Add to the tags of the aws_eks_node_group %s:\n#   %q = %q\n", term.Escape(c.NodegroupARN), TagKey, c.Value)
+		return fmt.Sprintf("# Add to the tags of the aws_eks_node_group %s:\n#   %q = %q\n", text.Escape(c.NodegroupARN), TagKey, c.Value)
 	}
 	base := "pod_eni_" + notInIdentifier.ReplaceAllString(c.AutoScalingGroup, "_")
 	name := base

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 const (
@@ -70,12 +72,7 @@ func (g Group) Autoscaled() bool {
 	if g.AutoScaling == nil {
 		return g.Managed != nil // EKS tags every managed group's Auto Scaling group for discovery
 	}
-	for key := range g.AutoScaling.Tags {
-		if strings.HasPrefix(key, autoscalerPrefix) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(lo.Keys(g.AutoScaling.Tags), func(key string) bool { return strings.HasPrefix(key, autoscalerPrefix) })
 }
 
 // Labels are those that the group is known to give its nodes.

@@ -6,20 +6,25 @@ import (
 	"testing"
 	"time"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/report"
 )
+
+func statusOf(given plan.Inputs, f plan.PoolFacts) v1alpha1.TrunkCompatibilityPolicyStatus {
+	planner := plan.New(given)
+	return report.Status(&given.Policies[0], given, planner.Assess(planner.Policy("a"), []plan.PoolFacts{f}, now), report.Problems{}, now)
+}
 
 func statusText(t *testing.T, spec string, f plan.PoolFacts) string {
 	t.Helper()
-	given := inputs(t, spec)
-	planner := plan.New(given)
-	status := planner.Status(&given.Policies[0], planner.Report(planner.Policy("a"), []plan.PoolFacts{f}, nil, now), plan.Circumstances{}, now)
+	status := statusOf(inputs(t, spec), f)
 	return fmt.Sprint(status.Conditions, status.NodePools)
 }
 
 func TestAdviceWorksInThePolicysMode(t *testing.T) {
-	r8a, stuck, onlyR8a := running("r8a.large"), waiting("r8a.large", time.Hour), pool(in(requirements.KeyFamily, "r8a"))
+	r8a, stuck, onlyR8a := running("r8a.large"), waiting("r8a.large", time.Hour), pool(in(instancetype.KeyFamily, "r8a"))
 	for _, c := range []struct {
 		name, spec string
 		facts      plan.PoolFacts

@@ -9,6 +9,7 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
@@ -49,7 +50,7 @@ func pool(list ...requirements.Requirement) plan.Pool {
 
 // larges can launch three types, of which r8a.large came with v1.7.16.
 func larges() plan.Pool {
-	return pool(in(requirements.KeyFamily, "c5", "m5", "r8a"), in(requirements.KeySize, "large"))
+	return pool(in(instancetype.KeyFamily, "c5", "m5", "r8a"), in(instancetype.KeySize, "large"))
 }
 
 // with gives a pool an entry, written as show writes it. Without policies it is a rendered one.

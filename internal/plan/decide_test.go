@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
 const (
@@ -30,9 +30,9 @@ func TestDecide(t *testing.T) {
 	windows.Node.Windows, windows.Node.PrivateIPv4 = true, 14
 	untidy := with(larges(), withoutR8a, "a")
 	untidy.Untidy = true
-	starved := with(pool(in(requirements.KeyFamily, "c6i"), in(requirements.KeySize, "large")), withoutR8a, "a")
-	onlyM5 := pool(in(requirements.KeyFamily, "m5"), in(requirements.KeySize, "large"))
-	unreadable := plan.Fault{Reason: v1alpha1.ReasonStateUnreadable}
+	starved := with(pool(in(instancetype.KeyFamily, "c6i"), in(instancetype.KeySize, "large")), withoutR8a, "a")
+	onlyM5 := pool(in(instancetype.KeyFamily, "m5"), in(instancetype.KeySize, "large"))
+	unreadable := plan.Fault{Input: plan.InputCluster}
 	for _, c := range []struct {
 		name  string
 		specs []string
@@ -47,18 +47,18 @@ func TestDecide(t *testing.T) {
 		{name: "an allowlist", specs: []string{exact}, facts: facts(larges()), want: withoutR8a, state: v1alpha1.PoolDrifted},
 		{name: "a denylist", specs: []string{exact + ", strategy: Denylist"}, facts: facts(larges()), want: "NotIn r8a.large"},
 		{name: "a denylist lists an excluded name that no release has", want: "NotIn zz9.large",
-			specs: []string{exact + ", strategy: Denylist, instanceTypes: {exclude: [zz9.large]}"}, facts: facts(pool(in(requirements.KeyInstanceType, "m5.large", "zz9.large")))},
+			specs: []string{exact + ", strategy: Denylist, instanceTypes: {exclude: [zz9.large]}"}, facts: facts(pool(in(instancetype.KeyName, "m5.large", "zz9.large")))},
 		{name: "an unheard-of type passes a denylist", specs: []string{exact + ", strategy: Denylist"},
-			facts: facts(pool(in(requirements.KeyInstanceType, "zz9.large"))), want: "none", unchanged: true, state: v1alpha1.PoolProtected},
+			facts: facts(pool(in(instancetype.KeyName, "zz9.large"))), want: "none", unchanged: true, state: v1alpha1.PoolProtected},
 		{name: "but not an allowlist", specs: []string{exact}, facts: facts(pool(in("beta.kubernetes.io/instance-type", "m5.large", "zz9.large"))), want: "In m5.large"},
 		{name: "a name that only the old entry knows is nothing to launch", specs: []string{exact + ", strategy: Denylist"},
-			facts: facts(with(pool(in(requirements.KeyFamily, "r8a", "zz9")), "In zz9.large", "a")), want: "none"},
+			facts: facts(with(pool(in(instancetype.KeyFamily, "r8a", "zz9")), "In zz9.large", "a")), want: "none"},
 		{name: "an entry out of place is rewritten", specs: []string{exact}, facts: facts(untidy), want: withoutR8a},
 		{name: "a safe but outdated entry is drift", specs: []string{exact}, facts: facts(with(larges(), "In m5.large", "a")), want: withoutR8a, state: v1alpha1.PoolDrifted},
 
 		{name: "a running type is held", specs: []string{exact}, facts: facts(with(larges(), withR8a, "a"), r8a), want: withR8a, unchanged: true, state: v1alpha1.PoolHeld},
 		{name: "a type that no release has is held too", specs: []string{exact}, want: "In m5.large zz9.large",
-			facts: facts(pool(in(requirements.KeyFamily, "m5", "zz9"), in(requirements.KeySize, "large")), running("zz9.large"))},
+			facts: facts(pool(in(instancetype.KeyFamily, "m5", "zz9"), in(instancetype.KeySize, "large")), running("zz9.large"))},
 		{name: "a claim that waits for its trunk holds nothing", specs: []string{exact}, facts: facts(larges(), waiting("r8a.large", time.Second)), want: withoutR8a},
 		{name: "nor does one that is being deleted", specs: []string{exact}, facts: facts(larges(), deleting), want: withoutR8a},
 		{name: "a hold never reopens a type", specs: []string{exact}, facts: facts(with(larges(), withoutR8a, "a"), r8a), want: withoutR8a, unchanged: true},
@@ -82,7 +82,7 @@ func TestDecide(t *testing.T) {
 		{name: "so does a Windows node with its addresses", specs: []string{exact + ", replaceNodes: Always"}, facts: facts(larges(), windows), want: withR8a},
 		{name: "a trunk reopens its type", specs: []string{exact}, facts: facts(with(larges(), withoutR8a, "a"), trunked), ended: []string{"r8a.large"}, want: withR8a},
 		{name: "but not against exclude", specs: []string{exact + ", instanceTypes: {exclude: [r8a.large]}"}, facts: facts(larges(), trunked), want: withoutR8a},
-		{name: "a pool is not tied to the size that happens to run", specs: []string{exact}, facts: facts(pool(in(requirements.KeyFamily, "r8a")), r8a),
+		{name: "a pool is not tied to the size that happens to run", specs: []string{exact}, facts: facts(pool(in(instancetype.KeyFamily, "r8a")), r8a),
 			want: "none", unchanged: true, state: v1alpha1.PoolBlocked},
 
 		{name: "policies intersect", specs: []string{exact, exact + ", instanceTypes: {exclude: [c5.large]}"}, facts: facts(larges()), want: "In m5.large"},
@@ -99,7 +99,7 @@ func TestDecide(t *testing.T) {
 		{name: "suspension outlasts a change of mode", specs: []string{exact + ", suspend: true, mode: Audit"}, facts: facts(with(larges(), withoutR8a, "a")), want: withoutR8a, unchanged: true},
 		{name: "a fault freezes", specs: []string{exact}, fault: unreadable, facts: facts(with(larges(), withR8a, "a")), want: withR8a, unchanged: true},
 		{name: "no policy, no entry", facts: facts(with(larges(), withoutR8a, "a")), want: "none"},
-		{name: "unread policies are not no policies", fault: plan.Fault{Reason: unreadable.Reason, PoliciesUnread: true},
+		{name: "unread policies are not no policies", fault: plan.Fault{Input: unreadable.Input, PoliciesUnread: true},
 			facts: facts(with(larges(), withoutR8a, "a")), want: withoutR8a, unchanged: true},
 		{name: "a starving entry is replaced under suspension", specs: []string{exact + ", suspend: true"}, facts: facts(starved), want: "In c6i.large"},
 		{name: "and removed without a version", specs: []string{""}, facts: facts(starved), want: "none"},
@@ -110,8 +110,8 @@ func TestDecide(t *testing.T) {
 		{name: "as is one that is open to new types", specs: []string{exact}, facts: facts(with(larges(), "NotIn r8a.large")), want: withoutR8a},
 		{name: "Audit only reports it", specs: []string{exact + ", mode: Audit"}, facts: facts(with(larges(), withR8a)), want: withR8a, unchanged: true, state: v1alpha1.PoolDrifted},
 		{name: "Audit reports a rendered entry that starves its pool", specs: []string{exact + ", mode: Audit"},
-			facts: facts(with(pool(in(requirements.KeyFamily, "c6i")), withoutR8a)), want: withoutR8a, unchanged: true, state: v1alpha1.PoolDrifted},
-		{name: "Audit reports a refusal too", specs: []string{exact + ", mode: Audit"}, facts: facts(pool(in(requirements.KeyFamily, "r8a"))), want: "none", unchanged: true, state: v1alpha1.PoolBlocked},
+			facts: facts(with(pool(in(instancetype.KeyFamily, "c6i")), withoutR8a)), want: withoutR8a, unchanged: true, state: v1alpha1.PoolDrifted},
+		{name: "Audit reports a refusal too", specs: []string{exact + ", mode: Audit"}, facts: facts(pool(in(instancetype.KeyFamily, "r8a"))), want: "none", unchanged: true, state: v1alpha1.PoolBlocked},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			given := inputs(t, c.specs...)
@@ -122,38 +122,9 @@ func TestDecide(t *testing.T) {
 				t.Errorf("got %s (changes: %t), want %s", show(d.Entry), d.Changes, c.want)
 			}
 			if c.state != "" {
-				if got := planner.Report(planner.Policy("a"), []plan.PoolFacts{c.facts}, nil, now).Pools[0]; got.State != c.state {
+				if got := planner.Assess(planner.Policy("a"), []plan.PoolFacts{c.facts}, now).Pools[0]; got.State != c.state {
 					t.Errorf("got %+v, want %s", got, c.state)
 				}
-			}
-		})
-	}
-}
-
-func TestAdmit(t *testing.T) {
-	protected := with(larges(), withoutR8a, "a")
-	for _, c := range []struct {
-		name       string
-		specs      []string
-		incoming   plan.Pool
-		leaderAsks bool
-		want       string
-	}{
-		{name: "an apply arrives without the entry, and reopens nothing", specs: []string{exact}, incoming: larges(), want: withoutR8a},
-		{name: "without a version the stored entry is carried over", specs: []string{""}, incoming: larges(), want: withoutR8a},
-		{name: "even over a tampered one", specs: []string{""}, incoming: with(larges(), withR8a, "a"), want: withoutR8a},
-		{name: "but not into a pool that it would starve", specs: []string{""}, incoming: pool(in(requirements.KeyFamily, "c6i")), want: "none"},
-		{name: "a policy that this replica has not heard of keeps its entry", incoming: larges(), want: withoutR8a},
-		{name: "until the leader asks", incoming: protected, leaderAsks: true, want: "none"},
-		{name: "a safe rendered entry takes over", specs: []string{exact}, incoming: with(larges(), "In m5.large"), want: "In m5.large"},
-		{name: "our entry stays ours without its annotation", specs: []string{"controllerVersion: v1.7.16"}, incoming: with(larges(), withoutR8a), want: withR8a},
-		{name: "unless that would replace running nodes", specs: []string{exact}, incoming: with(larges(), "In c5.large"), want: withoutR8a},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			f := facts(c.incoming, running("r8a.large"), running("m5.large"))
-			f.Stored = &protected
-			if got := show(plan.New(inputs(t, c.specs...)).Admit(f, c.leaderAsks, now).Entry); got != c.want {
-				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})
 	}
@@ -215,7 +186,7 @@ func TestOffending(t *testing.T) {
 	} {
 		planner := plan.New(inputs(t, c.spec))
 		var got v1alpha1.OffenceReason
-		for _, node := range planner.Report(planner.Policy("a"), []plan.PoolFacts{facts(larges(), c.claim)}, nil, now).Offending {
+		for _, node := range planner.Assess(planner.Policy("a"), []plan.PoolFacts{facts(larges(), c.claim)}, now).Offending {
 			got += node.Reason
 		}
 		if got != c.want {
@@ -225,9 +196,8 @@ func TestOffending(t *testing.T) {
 }
 
 func TestHeldMessageGivesTheCountAndTheWayOut(t *testing.T) {
-	planner := plan.New(inputs(t, exact))
 	f := facts(with(larges(), withR8a, "a"), running("r8a.large"), running("r8a.large"))
-	got := planner.Report(planner.Policy("a"), []plan.PoolFacts{f}, nil, now).Pools[0].Message
+	got := statusOf(inputs(t, exact), f).NodePools[0].Message
 	for _, want := range []string{"r8a.large, which controller v1.7.15 does not support", "2 running nodes use it", "for ever", "spec.replaceNodes to Always"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q lacks %q", got, want)
@@ -251,21 +221,10 @@ func TestDeletionLimit(t *testing.T) {
 	}
 }
 
-func TestClip(t *testing.T) {
-	if got := plan.Clip("a\x1b[31m\nb ééé", 15); got != "a [31m b ééé" {
-		t.Errorf("got %q", got)
-	}
-	if got := plan.Clip("ééééé", 8); got != "éé..." {
-		t.Errorf("got %q", got)
-	}
-}
-
 func TestNodesAreNotCalledCompatibleAfterAFailedRead(t *testing.T) {
 	given := inputs(t, exact)
-	given.Fault = plan.Fault{Reason: v1alpha1.ReasonStateUnreadable}
-	planner := plan.New(given)
-	report := planner.Report(planner.Policy("a"), []plan.PoolFacts{facts(larges())}, nil, now)
-	status := planner.Status(&given.Policies[0], report, plan.Circumstances{}, now)
+	given.Fault = plan.Fault{Input: plan.InputCluster}
+	status := statusOf(given, facts(larges()))
 	if !meta.IsStatusConditionPresentAndEqual(status.Conditions, v1alpha1.ConditionNodesCompatible, metav1.ConditionUnknown) {
 		t.Errorf("got %+v", status.Conditions)
 	}

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
@@ -19,21 +22,25 @@ type Template struct {
 }
 
 // Edit is a user's own change to a pool's template.
-type Edit struct{ Before, After Template }
+type Edit struct {
+	Before, After Template
+	// ClaimLabels has the labels of each NodeClaim, by its name.
+	ClaimLabels map[string]labels.Set
+}
 
-// Drift is a running node that an edit makes Karpenter replace, whatever our entry says.
+// Drift is a running node that Karpenter replaces.
 type Drift struct {
 	Claim Claim
-	// Key is a requirement's key, or with Field the path of a field.
+	// Key is a requirement's key, or with Field the path of a field. It is empty when our entry is the cause.
 	Key   string
 	Field bool
 	// Certain is false when the node's label or the edit's value is unknown.
 	Certain bool
 }
 
-// Drifts judges running nodes by their NodeClaims' labels, as Karpenter does. It is apart from Effect,
-// which tells only what our entry does. A node that was bound to be replaced anyway is left out.
-func (e Edit) Drifts(claims []Claim, labelsByClaim map[string]map[string]string) []Drift {
+// Drifts lists the nodes that an edit replaces, whatever our entry says. Like Karpenter, it goes by the labels of
+// their NodeClaims. A node that was bound to be replaced anyway is left out.
+func (p *Planner) Drifts(e Edit, claims []Claim) []Drift {
 	var drifts []Drift
 	field := e.changedField()
 	added := filter(e.After.Requirements, func(r requirements.Requirement) bool {
@@ -41,8 +48,8 @@ func (e Edit) Drifts(claims []Claim, labelsByClaim map[string]map[string]string)
 			return old.Key == r.Key && old.Operator == r.Operator && slices.Equal(slices.Sorted(slices.Values(old.Values)), slices.Sorted(slices.Values(r.Values)))
 		})
 	})
-	for _, claim := range filter(claims, Claim.holds) {
-		node := labelledNode{requirements.ParseInstanceType(claim.InstanceType), labelsByClaim[claim.Name]}
+	for _, claim := range filter(claims, Claim.running) {
+		node := labelledNode{p.types.Get(claim.InstanceType), e.ClaimLabels[claim.Name]}
 		if node.misfit(e.Before.Requirements, nil).Certain {
 			continue
 		}
@@ -63,10 +70,11 @@ func (e Edit) changedField() (found Drift) {
 	paths = append(paths, filter(e.After.Placeholders, func(name string) bool { return strings.HasPrefix(name, "spec.template.") })...)
 	slices.Sort(paths)
 	for _, path := range paths {
-		switch {
-		case slices.Contains(e.After.Placeholders, path):
+		value := e.After.Fields[path]
+		switch changed := e.Before.Fields[path] != value; {
+		case slices.Contains(e.After.Placeholders, path), changed && (strings.Contains(value, "$") || strings.Contains(value, "{{")):
 			found = Drift{Key: path, Field: true}
-		case e.Before.Fields[path] != e.After.Fields[path]:
+		case changed:
 			return Drift{Key: path, Field: true, Certain: true}
 		}
 	}
@@ -75,8 +83,8 @@ func (e Edit) changedField() (found Drift) {
 
 // labelledNode is what requirements are matched against.
 type labelledNode struct {
-	instanceType requirements.InstanceType
-	labels       map[string]string
+	instanceType *instancetype.Type
+	labels       labels.Set
 }
 
 // misfit finds a requirement that the node fails, or else one that it may fail.
@@ -92,37 +100,18 @@ func (n labelledNode) misfit(list []requirements.Requirement, placeholders []str
 	return found
 }
 
-// olderKeys are the labels that Karpenter reads as others.
-var olderKeys = map[string]string{
-	"beta.kubernetes.io/instance-type":         requirements.KeyInstanceType,
-	"beta.kubernetes.io/arch":                  requirements.KeyArchitecture,
-	"beta.kubernetes.io/os":                    "kubernetes.io/os",
-	"failure-domain.beta.kubernetes.io/region": "topology.kubernetes.io/region",
-	"failure-domain.beta.kubernetes.io/zone":   "topology.kubernetes.io/zone",
-	"topology.ebs.csi.aws.com/zone":            "topology.kubernetes.io/zone",
-}
-
 func (n labelledNode) fits(r requirements.Requirement) (fits, known bool) {
-	if key, older := olderKeys[r.Key]; older {
-		r.Key = key
-	}
+	r.Key = requirements.NormalKey(r.Key)
 	value, labelled := n.labels[r.Key]
 	// The AWS provider gives every NodeClaim its CPU count. With that there, a missing label is really missing.
 	complete := n.labels["karpenter.k8s.aws/instance-cpu"] != ""
 	switch {
-	case labelled && value == "": // which Matches takes for a missing label
-		return r.Operator == requirements.Exists || (r.Operator == requirements.In && slices.Contains(r.Values, "")) ||
-			(r.Operator == requirements.NotIn && !slices.Contains(r.Values, "")), true
-	case labelled || complete || !fromProvider(r.Key):
+	case labelled:
+		return r.MatchesLabel(value), true
+	case complete || !fromProvider(r.Key):
 		return r.Matches(value), true
 	}
-	alone := requirements.NewSet([]requirements.Requirement{r}, nil)
-	return alone.Admits(&n.instanceType) && alone.FitsProcessor(&n.instanceType), slices.Contains(keysOfNames, r.Key)
-}
-
-// keysOfNames are the labels that a type's name shows.
-var keysOfNames = []string{
-	requirements.KeyInstanceType, requirements.KeyFamily, requirements.KeyCategory, requirements.KeyGeneration, requirements.KeySize, requirements.KeyArchitecture,
+	return requirements.NewSet([]requirements.Requirement{r}, nil).Fits(n.instanceType), requirements.NameShows(r.Key) && r.Key != instancetype.KeyCPUMaker
 }
 
 // fromProvider reports whether a label comes with the instance, and not from the pool.

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
@@ -27,10 +30,10 @@ func TestDrifts(t *testing.T) {
 		{name: "the node has no GPU", after: asks(in(gpu, "l40s")), labels: complete, want: gpu + " true"},
 		{name: "a new key of the user's own", after: asks(in("team", "shop")), want: "team true"},
 		{name: "NotIn needs no label", after: asks(requirements.Requirement{Key: "team", Operator: requirements.NotIn, Values: []string{"shop"}})},
-		{name: "without labels the name tells the architecture", after: asks(in(requirements.KeyArchitecture, "arm64")), want: requirements.KeyArchitecture + " true"},
+		{name: "without labels the name tells the architecture", after: asks(in(instancetype.KeyArchitecture, "arm64")), want: instancetype.KeyArchitecture + " true"},
 		{name: "but not the zone", after: asks(in(zone, "b")), want: zone + " false"},
 		{name: "which does not matter if it is only reordered", before: asks(in(zone, "a", "b")), after: asks(in(zone, "b", "a"))},
-		{name: "what is certain comes first", after: asks(in(zone, "b"), in(requirements.KeyFamily, "c5")), want: requirements.KeyFamily + " true"},
+		{name: "what is certain comes first", after: asks(in(zone, "b"), in(instancetype.KeyFamily, "c5")), want: instancetype.KeyFamily + " true"},
 		{name: "a node that is being replaced already", before: asks(in(zone, "b")), after: asks(in(zone, "c")), labels: complete},
 		{name: "a placeholder", after: plan.Template{Requirements: []requirements.Requirement{{Key: zone, Operator: requirements.Exists}}, Placeholders: []string{zone}},
 			labels: complete, want: zone + " false"},
@@ -43,8 +46,9 @@ func TestDrifts(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			node, leaving := running("m5.large"), running("m5.xlarge")
 			leaving.Deleting = true
+			edit := plan.Edit{Before: tc.before, After: tc.after, ClaimLabels: map[string]labels.Set{node.Name: tc.labels}}
 			got := ""
-			for _, drift := range (plan.Edit{Before: tc.before, After: tc.after}).Drifts([]plan.Claim{node, leaving}, map[string]map[string]string{node.Name: tc.labels}) {
+			for _, drift := range plan.New(inputs(t)).Drifts(edit, []plan.Claim{node, leaving}) {
 				got += fmt.Sprint(drift.Key, " ", drift.Certain)
 			}
 			if got != tc.want {
@@ -56,9 +60,9 @@ func TestDrifts(t *testing.T) {
 
 func TestEffectDoesNotBlameTheEntryForAnEdit(t *testing.T) {
 	planner := plan.New(inputs(t, exact+", replaceNodes: Always"))
-	f := facts(pool(in(requirements.KeyFamily, "c5", "r8a")), running("m5.large"), running("r8a.large"))
+	f := facts(pool(in(instancetype.KeyFamily, "c5", "r8a")), running("m5.large"), running("r8a.large"))
 	f.Stored = new(larges())
-	if got := planner.Effect(f, planner.Admit(f, true, now)).Replaced; len(got) != 1 || got[0].InstanceType != "r8a.large" {
+	if got := planner.Preview(f, nil, now).Replaced; len(got) != 1 || got[0].InstanceType != "r8a.large" {
 		t.Errorf("got %v, want only the node that the entry closes", got)
 	}
 }

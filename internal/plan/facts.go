@@ -1,5 +1,5 @@
 // Package plan is the one place that decides: from policies, pools and nodes to entries and findings.
-// The controller, the webhook and the plugin all call it. It reads no clock and calls no server.
+// The controller, the webhook and the plugin all call it. Its answers are typed; the package report puts them into words.
 package plan
 
 import (
@@ -25,6 +25,8 @@ type Pool struct {
 	Untidy bool
 	// Policies is the annotation that says the operator wrote the entry.
 	Policies []string
+	// Revision is the annotation with which the leader last asked the webhook for an entry.
+	Revision string
 	// AnnotationLost says that Policies comes from the state, since a tool has dropped the annotation.
 	AnnotationLost bool
 	// HandedOver says that the user has claimed the entry as their own, whoever wrote it.
@@ -45,10 +47,13 @@ func (p Pool) Skipped() bool {
 // Rendered reports whether the entry came from `render`, and so belongs to the user.
 func (p Pool) Rendered() bool { return p.Entry != nil && len(p.Policies) == 0 }
 
-// CanLaunch reports whether a type's name passes both the user's requirements and our entry.
-func (p Pool) CanLaunch(name string) bool {
-	t := requirements.ParseInstanceType(name)
-	return p.User.Admits(&t) && p.Entry.Admits(name)
+// Managed reports whether the pool has an entry that the operator wrote.
+func (p Pool) Managed() bool { return p.Entry != nil && len(p.Policies) > 0 }
+
+// With returns the pool as it is once a decision has been written into it.
+func (p Pool) With(d Decision) Pool {
+	p.Entry, p.Policies, p.Untidy = d.Entry, d.Policies, false
+	return p
 }
 
 // Claim is what matters about a NodeClaim.
@@ -81,8 +86,8 @@ func (c Claim) Stuck(after time.Duration, now time.Time) bool {
 	return ever && now.After(at)
 }
 
-// holds reports whether blocking the claim's type would make Karpenter replace a working node.
-func (c Claim) holds() bool { return c.InstanceType != "" && !c.Deleting && !c.Waiting() }
+// running reports whether closing the claim's type would make Karpenter replace a working node.
+func (c Claim) running() bool { return c.InstanceType != "" && !c.Deleting && !c.Waiting() }
 
 // PoolFacts is a pool with what runs in it.
 type PoolFacts struct {

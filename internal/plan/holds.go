@@ -5,15 +5,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
-// Hold keeps a type launchable that is not allowed, because blocking it would replace running nodes.
+// Hold keeps a type launchable that is not allowed, because closing it would replace running nodes.
 type Hold struct {
 	InstanceType string
 	Nodes        int
-	// InDoubt says that the type is blocked only because the version is inexact.
+	// InDoubt says that the type is closed only because the version is inexact.
 	InDoubt bool
 	// HasTrunk says that one of the nodes has a trunk, or on Windows its addresses, so that no setting of replaceNodes ends the hold.
 	HasTrunk bool
@@ -43,20 +45,20 @@ func mostCautious(policies []*Policy) caution {
 	return c
 }
 
-// runningTypes counts, by type, the nodes that Karpenter would replace if the type were blocked.
+// runningTypes counts, by type, the nodes that Karpenter would replace if the type were closed.
 func runningTypes(claims []Claim) map[string]int {
 	running := map[string]int{}
 	for _, claim := range claims {
-		if claim.holds() {
+		if claim.running() {
 			running[claim.InstanceType]++
 		}
 	}
 	return running
 }
 
-// holds sorts the running types that policies block into those that are held and those whose hold has ended.
-func (p *Planner) holds(f PoolFacts, policies intersection, c caution, now time.Time) (held []Hold, ended []string) {
-	running := runningTypes(f.Claims)
+// holds sorts the running types that policies do not permit into those that are held and those whose hold has ended.
+func (s situation) holds(policies intersection) (held []Hold, ended []string) {
+	running, c := runningTypes(s.Claims), mostCautious(s.policies)
 	for _, name := range slices.Sorted(maps.Keys(running)) {
 		if policies.permits(name) {
 			continue
@@ -64,21 +66,21 @@ func (p *Planner) holds(f PoolFacts, policies intersection, c caution, now time.
 		objections := mapped(
 			filter(policies.policies, func(policy *Policy) bool { return !policy.Permits(name) }),
 			func(policy *Policy) resolve.Verdict { return policy.Judge(name) })
-		inDoubt := !slices.ContainsFunc(objections, func(v resolve.Verdict) bool { return !v.InDoubt })
-		stuck := slices.ContainsFunc(f.Claims, func(claim Claim) bool {
-			return claim.InstanceType == name && claim.Stuck(c.stuckAfter, now)
+		inDoubt := lo.EveryBy(objections, func(v resolve.Verdict) bool { return v.InDoubt })
+		stuck := slices.ContainsFunc(s.Claims, func(claim Claim) bool {
+			return claim.InstanceType == name && claim.Stuck(c.stuckAfter, s.now)
 		})
-		hasTrunk := !slices.ContainsFunc(objections, func(v resolve.Verdict) bool { return !v.LacksSupport }) &&
-			slices.ContainsFunc(f.Claims, func(claim Claim) bool { return claim.InstanceType == name && claim.holds() && claim.Node.Served() })
+		hasTrunk := lo.EveryBy(objections, func(v resolve.Verdict) bool { return v.LacksSupport }) &&
+			slices.ContainsFunc(s.Claims, func(claim Claim) bool { return claim.InstanceType == name && claim.running() && claim.Node.Served() })
 		// A type that only the user's own requirements rule out counts as open, so that undoing that edit stops the replacement.
-		open := f.current().Entry.Admits(name)
-		switch remembered := slices.Contains(p.inputs.State.EndedHolds[f.Pool.Name], name); {
+		open := s.current().Entry.Admits(name)
+		switch remembered := slices.Contains(s.planner.inputs.State.EndedHolds[s.Pool.Name], name); {
 		case hasTrunk:
 			held = append(held, Hold{InstanceType: name, Nodes: running[name], InDoubt: inDoubt, HasTrunk: true})
 		case remembered && (!open || c.replaceNodes != v1alpha1.ReplaceNever):
 			ended = append(ended, name)
 		case !open:
-			// A hold never reopens a blocked type.
+			// A hold never reopens a closed type.
 		case c.endsHold(objections, inDoubt, stuck):
 			ended = append(ended, name)
 		default:
@@ -101,9 +103,9 @@ func (c caution) endsHold(objections []resolve.Verdict, inDoubt, stuck bool) boo
 	}
 }
 
-// Uncontested lists the types that run in some pools, and that no policy of any of them objects to. No NodeClaim
-// of such a type can make Decide replace a node, so a fresh read may leave those to the cache, and they are usually all.
-func (p *Planner) Uncontested(pools []PoolFacts) []string {
+// PermittedEverywhere lists the types that run in some pools, and that every policy of those pools permits. No NodeClaim
+// of such a type can change a decision, so a fresh read may leave them out. They are usually all the NodeClaims.
+func (p *Planner) PermittedEverywhere(pools []PoolFacts) []string {
 	var policies []*Policy
 	running := map[string]int{}
 	for _, f := range pools {
@@ -112,15 +114,14 @@ func (p *Planner) Uncontested(pools []PoolFacts) []string {
 	}
 	permitted := p.intersect(policies)
 	return filter(slices.Sorted(maps.Keys(running)), func(name string) bool {
-		_, known := p.index[name]
-		return known && permitted.permits(name)
+		return p.types.Has(name) && permitted.permits(name)
 	})
 }
 
 // stillEnded lists the remembered ends of holds whose nodes are not gone yet.
-func (p *Planner) stillEnded(f PoolFacts) []string {
-	running := runningTypes(f.Claims)
-	return filter(p.inputs.State.EndedHolds[f.Pool.Name], func(name string) bool { return running[name] > 0 })
+func (s situation) stillEnded() []string {
+	running := runningTypes(s.Claims)
+	return filter(s.planner.inputs.State.EndedHolds[s.Pool.Name], func(name string) bool { return running[name] > 0 })
 }
 
 // EndedHolds returns what the state should remember about holds that have ended, by pool.
@@ -128,8 +129,8 @@ func (p *Planner) EndedHolds(pools []PoolFacts, now time.Time) map[string][]stri
 	ended := map[string][]string{}
 	for _, f := range pools {
 		policies := p.intersect(p.governing(f.Pool))
-		runsBlockedType := slices.ContainsFunc(f.Claims, func(c Claim) bool { return c.holds() && !policies.permits(c.InstanceType) })
-		if !runsBlockedType && len(p.inputs.State.EndedHolds[f.Pool.Name]) == 0 {
+		runsClosedType := slices.ContainsFunc(f.Claims, func(c Claim) bool { return c.running() && !policies.permits(c.InstanceType) })
+		if !runsClosedType && len(p.inputs.State.EndedHolds[f.Pool.Name]) == 0 {
 			continue
 		}
 		if types := p.Decide(f, now).EndedHolds; len(types) > 0 {
@@ -142,5 +143,10 @@ func (p *Planner) EndedHolds(pools []PoolFacts, now time.Time) map[string][]stri
 // Remembers reports whether the state already holds every end of a hold that a decision rests on.
 func (p *Planner) Remembers(pool string, d Decision) bool {
 	saved := p.inputs.State.EndedHolds[pool]
-	return !slices.ContainsFunc(d.EndedHolds, func(name string) bool { return !slices.Contains(saved, name) })
+	return lo.EveryBy(d.EndedHolds, func(name string) bool { return slices.Contains(saved, name) })
+}
+
+// HeldTypes returns the types of some holds.
+func HeldTypes(held []Hold) []string {
+	return mapped(held, func(h Hold) string { return h.InstanceType })
 }

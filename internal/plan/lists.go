@@ -1,15 +1,13 @@
 package plan
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/samber/lo"
+)
 
 func filter[T any](items []T, keep func(T) bool) []T {
-	kept := make([]T, 0, len(items))
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
+	return lo.Filter(items, func(item T, _ int) bool { return keep(item) })
 }
 
 func mapped[T, U any](items []T, convert func(T) U) []U {
@@ -19,6 +17,9 @@ func mapped[T, U any](items []T, convert func(T) U) []U {
 	}
 	return converted
 }
+
+// first returns the first item that fits, or nil.
+func first[T any](items []*T, fits func(*T) bool) *T { return lo.FindOrElse(items, nil, fits) }
 
 func where[T any](items iter.Seq[T], keep func(T) bool) iter.Seq[T] {
 	return func(yield func(T) bool) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
@@ -22,13 +23,13 @@ var everyTypesLabels = func() (all []map[string]string) {
 	for _, name := range append(slices.Clone(catalog.Embedded().InstanceTypes()), "zz9.large") {
 		family, size, _ := strings.Cut(name, ".")
 		labels := map[string]string{
-			requirements.KeyInstanceType: name, requirements.KeyFamily: family, requirements.KeySize: size, requirements.KeyArchitecture: "amd64",
+			instancetype.KeyName: name, instancetype.KeyFamily: family, instancetype.KeySize: size, instancetype.KeyArchitecture: "amd64",
 		}
 		if parts := familyParts.FindStringSubmatch(family); parts != nil {
-			labels[requirements.KeyCategory], labels[requirements.KeyGeneration] = parts[1], parts[3]
+			labels[instancetype.KeyCategory], labels[instancetype.KeyGeneration] = parts[1], parts[3]
 		}
 		if armFamily.MatchString(family) {
-			labels[requirements.KeyArchitecture] = "arm64"
+			labels[instancetype.KeyArchitecture] = "arm64"
 		}
 		all = append(all, labels)
 	}

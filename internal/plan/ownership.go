@@ -30,7 +30,7 @@ func (p *Planner) WrittenEntries(pools []PoolFacts, before map[string]resolve.Wr
 	written := map[string]resolve.WrittenEntry{}
 	for _, f := range pools {
 		switch record, found := before[f.Pool.Name]; {
-		case f.Pool.Entry != nil && !f.Pool.Rendered():
+		case f.Pool.Managed():
 			written[f.Pool.Name] = resolve.WrittenEntry{Digest: digest(f.Pool.Entry), Policies: f.Pool.Policies}
 		case f.Pool.Entry == nil && found && len(p.governing(f.Pool)) > 0:
 			// A deploy has dropped the entry for a moment, which is not worth a write.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
@@ -28,12 +29,12 @@ var (
 	someTypes    = []string{"c5.large", "m5.large", "t3.small", "i4i.large", "r8a.large", "r8a.xlarge", "r8g.large", "c9g.large", "zz9.large"}
 	someVersions = []string{"v1.5.0", "v1.6.1", "v1.7.15", "v1.7.15-3-gabc123", "v1.7.16", "v1.7.17", "v1.7.25", "v1.7.26", "v1.8.0", "v1.9.0"}
 	someValues   = map[string][]string{
-		requirements.KeyInstanceType: someTypes,
-		requirements.KeyFamily:       {"c5", "m5", "i4i", "r8a", "r8g", "c9g", "zz9"},
-		requirements.KeyCategory:     {"c", "m", "r", "i"},
-		requirements.KeyGeneration:   {"4", "5", "8", "9"},
-		requirements.KeySize:         {"large", "xlarge", "small"},
-		requirements.KeyArchitecture: {"amd64", "arm64"},
+		instancetype.KeyName:         someTypes,
+		instancetype.KeyFamily:       {"c5", "m5", "i4i", "r8a", "r8g", "c9g", "zz9"},
+		instancetype.KeyCategory:     {"c", "m", "r", "i"},
+		instancetype.KeyGeneration:   {"4", "5", "8", "9"},
+		instancetype.KeySize:         {"large", "xlarge", "small"},
+		instancetype.KeyArchitecture: {"amd64", "arm64"},
 		"example.com/team":           {"web"},
 	}
 )
@@ -47,7 +48,7 @@ func one[T any](t *rapid.T, label string, from ...T) T { return rapid.SampledFro
 var anyRequirement = rapid.Custom(func(t *rapid.T) requirements.Requirement {
 	r := requirements.Requirement{Key: one(t, "key", slices.Sorted(maps.Keys(someValues))...), Operator: one(t, "operator", requirements.In, requirements.In, requirements.NotIn)}
 	r.Values, r.MinValues = some(t, "values", someValues[r.Key], 1, 4), one(t, "minValues", 0, 0, 0, 2)
-	if r.Key == requirements.KeyGeneration {
+	if r.Key == instancetype.KeyGeneration {
 		r.Operator, r.Values = one(t, "comparison", requirements.Gt, requirements.Gte, requirements.Lt), r.Values[:1]
 	}
 	return r
@@ -106,7 +107,7 @@ func TestPropertiesOfAnEntry(t *testing.T) {
 				t.Fatalf("%s starves the pool", show(d.Entry))
 			}
 			for _, claim := range claims {
-				if cautious && before.CanLaunch(claim.InstanceType) && !current.CanLaunch(claim.InstanceType) {
+				if cautious && planner.CanLaunch(before, claim.InstanceType) && !planner.CanLaunch(current, claim.InstanceType) {
 					t.Fatalf("%s is replaced under Never", claim.Name)
 				}
 			}

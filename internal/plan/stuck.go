@@ -2,7 +2,10 @@ package plan
 
 import (
 	"slices"
+	"sync"
 	"time"
+
+	"github.com/samber/lo"
 )
 
 // At most MaxDeletions NodeClaims are deleted in any DeletionWindow.
@@ -11,28 +14,21 @@ const (
 	DeletionWindow = time.Minute
 )
 
-// Deletable lists the stuck NodeClaims whose deletion is asked for and would free their pods: of an
+// Deletable lists the stuck NodeClaims whose deletion is asked for and would free their pods: those of an
 // unsupported type that the pool can no longer launch. The caller still has to check their pods.
 func (p *Planner) Deletable(f PoolFacts, now time.Time) []Claim {
-	r := p.newRequest(f, now)
-	c := mostCautious(r.policies)
-	if r.frozen || !c.deleteStuck || slices.ContainsFunc(r.policies, func(policy *Policy) bool { return policy.Spec.Suspend }) {
+	policies := p.governing(f.Pool)
+	c := mostCautious(policies)
+	if !c.deleteStuck || p.frozen(policies) || slices.ContainsFunc(policies, (*Policy).suspended) {
 		return nil
 	}
-	claims := filter(f.Claims, func(claim Claim) bool {
-		return claim.Stuck(c.stuckAfter, now) && !claim.DoNotDisrupt && !claim.Node.DoNotDisrupt &&
-			claim.InstanceType != "" && !f.Pool.CanLaunch(claim.InstanceType) &&
-			slices.ContainsFunc(r.policies, func(policy *Policy) bool { return policy.Judge(claim.InstanceType).Unsupported })
-	})
-	if len(claims) == 0 {
-		return nil
-	}
-	next := p.decide(r).Entry
-	// A type that is about to reopen would just be launched again.
-	return filter(claims, func(claim Claim) bool {
-		reopened := f.Pool
-		reopened.Entry = next
-		return !reopened.CanLaunch(claim.InstanceType)
+	next := sync.OnceValue(func() Pool { return f.Pool.With(p.Decide(f, now)) })
+	return filter(f.Claims, func(claim Claim) bool {
+		name := claim.InstanceType
+		return claim.Stuck(c.stuckAfter, now) && !claim.DoNotDisrupt && !claim.Node.DoNotDisrupt && name != "" &&
+			slices.ContainsFunc(policies, func(policy *Policy) bool { return policy.Judge(name).Unsupported }) &&
+			// A type that is about to reopen would just be launched again.
+			!p.CanLaunch(f.Pool, name) && !p.CanLaunch(next(), name)
 	})
 }
 
@@ -46,17 +42,21 @@ func NextDeletion(earlier []time.Time, now time.Time) (wait time.Duration, remem
 	return 0, append(recent, now)
 }
 
-// UntilStuck says how soon one of these claims could become stuck for some policy, or 0 if none could.
-func (p *Planner) UntilStuck(claims []Claim, now time.Time) time.Duration {
-	var soonest time.Duration
-	for _, claim := range claims {
-		for _, policy := range p.policies {
-			if at, ever := claim.StuckAt(policy.Spec.StuckNodeClaims.After.Duration); ever && !now.After(at) {
-				if wait := at.Sub(now) + time.Millisecond; soonest == 0 || wait < soonest {
-					soonest = wait
+// UntilStuck says how soon a NodeClaim of some pools could become stuck for some policy, or 0 if none could.
+func (p *Planner) UntilStuck(now time.Time, pools ...PoolFacts) (soonest time.Duration) {
+	for _, f := range pools {
+		for claim := range where(slices.Values(f.Claims), Claim.Waiting) {
+			for _, policy := range p.policies {
+				if at, ever := claim.StuckAt(policy.Spec.StuckNodeClaims.After.Duration); ever && !now.After(at) {
+					soonest = Soonest(soonest, at.Sub(now)+time.Millisecond)
 				}
 			}
 		}
 	}
 	return soonest
+}
+
+// Soonest returns the shortest of the waits that are set.
+func Soonest(waits ...time.Duration) time.Duration {
+	return lo.Min(filter(waits, func(wait time.Duration) bool { return wait > 0 }))
 }

@@ -2,10 +2,12 @@ package requirements
 
 import (
 	"slices"
+
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 )
 
 // Marker is the first value of our entry. It names no instance type, so Karpenter ignores it.
-const Marker = "managed-by.trunkcompat"
+const Marker = instancetype.Reserved
 
 // Entry is the requirement that trunkcompat owns. A nil Entry stands for none, and admits everything.
 type Entry struct {
@@ -17,7 +19,7 @@ type Entry struct {
 
 // IsOurs reports whether a requirement carries the marker, wherever a tool may have sorted it to.
 func (r Requirement) IsOurs() bool {
-	return r.Key == KeyInstanceType && (r.Operator == In || r.Operator == NotIn) && slices.Contains(r.Values, Marker)
+	return r.Key == instancetype.KeyName && (r.Operator == In || r.Operator == NotIn) && slices.Contains(r.Values, Marker)
 }
 
 // Split separates the user's requirements from our entry. Several marked ones are intersected, as
@@ -43,7 +45,7 @@ func Split(list []Requirement) (user []Requirement, entry *Entry, tidy bool) {
 
 // Requirement returns the entry as it stands in a pool.
 func (e *Entry) Requirement() Requirement {
-	return Requirement{Key: KeyInstanceType, Operator: e.Operator, Values: append([]string{Marker}, e.Types...)}
+	return Requirement{Key: instancetype.KeyName, Operator: e.Operator, Values: append([]string{Marker}, e.Types...)}
 }
 
 // Admits reports whether the entry lets a type through.

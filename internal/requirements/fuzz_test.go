@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
@@ -15,14 +16,14 @@ func FuzzInstanceType(f *testing.F) {
 		f.Add(name)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
-		parsed := requirements.ParseInstanceType(name)
-		if !requirements.IsInstanceType(name) {
+		parsed := new(instancetype.Table).Get(name)
+		if !instancetype.ValidName(name) {
 			return
 		}
 		if problems := validation.IsValidLabelValue(name); len(problems) > 0 {
 			t.Fatalf("Karpenter would refuse an entry with %q: %v", name, problems)
 		}
-		if parsed.Family+"."+parsed.Size != name || parsed.Family != requirements.Family(name) ||
+		if parsed.Family+"."+parsed.Size != name || parsed.Family != instancetype.Family(name) ||
 			!strings.HasPrefix(parsed.Family, parsed.Category) || !strings.Contains(parsed.Family, parsed.Generation) {
 			t.Fatalf("%q was taken apart as %+v", name, parsed)
 		}
@@ -32,12 +33,12 @@ func FuzzInstanceType(f *testing.F) {
 			t.Fatalf("an entry with %q reads back as %+v", name, again)
 		}
 		own := requirements.NewSet([]requirements.Requirement{
-			{Key: requirements.KeyFamily, Operator: requirements.In, Values: []string{parsed.Family}},
-			{Key: requirements.KeySize, Operator: requirements.In, Values: []string{parsed.Size}},
-			{Key: requirements.KeyCPUMaker, Operator: requirements.Exists, MinValues: 1},
+			{Key: instancetype.KeyFamily, Operator: requirements.In, Values: []string{parsed.Family}},
+			{Key: instancetype.KeySize, Operator: requirements.In, Values: []string{parsed.Size}},
+			{Key: instancetype.KeyCPUMaker, Operator: requirements.Exists, MinValues: 1},
 		}, nil)
-		if why := own.Starvation(slices.Values([]*requirements.InstanceType{&parsed})); !own.Admits(&parsed) || why != "" {
-			t.Fatalf("a pool of its own family and size cannot launch %q: %s", name, why)
+		if why := own.Starvation(slices.Values([]*instancetype.Type{parsed})); !own.Admits(parsed) || why.Cause != "" {
+			t.Fatalf("a pool of its own family and size cannot launch %q: %v", name, why)
 		}
 	})
 }

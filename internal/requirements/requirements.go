@@ -3,12 +3,13 @@
 package requirements
 
 import (
-	"fmt"
-	"iter"
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 )
 
 // Operator is a requirement's operator.
@@ -26,29 +27,30 @@ const (
 	Lte          Operator = "Lte"
 )
 
-// The labels that follow from a type's name.
-const (
-	KeyInstanceType = "node.kubernetes.io/instance-type"
-	KeyFamily       = "karpenter.k8s.aws/instance-family"
-	KeyCategory     = "karpenter.k8s.aws/instance-category"
-	KeyGeneration   = "karpenter.k8s.aws/instance-generation"
-	KeySize         = "karpenter.k8s.aws/instance-size"
-	KeyArchitecture = "kubernetes.io/arch"
-	KeyCPUMaker     = "karpenter.k8s.aws/instance-cpu-manufacturer"
-
-	instanceKeyPrefix = "karpenter.k8s.aws/instance-"
-)
+// instanceKeyPrefix starts the labels that the AWS provider takes from the instance type.
+const instanceKeyPrefix = "karpenter.k8s.aws/instance-"
 
 // MaxEntries is the longest list that the NodePool CRD accepts.
 const MaxEntries = 100
 
+// aliases are the labels that Karpenter reads as others.
 var aliases = map[string]string{
-	"beta.kubernetes.io/instance-type": KeyInstanceType,
-	"beta.kubernetes.io/arch":          KeyArchitecture,
+	"beta.kubernetes.io/instance-type":         instancetype.KeyName,
+	"beta.kubernetes.io/arch":                  instancetype.KeyArchitecture,
+	"beta.kubernetes.io/os":                    "kubernetes.io/os",
+	"failure-domain.beta.kubernetes.io/region": "topology.kubernetes.io/region",
+	"failure-domain.beta.kubernetes.io/zone":   KeyZone,
+	"topology.ebs.csi.aws.com/zone":            KeyZone,
 }
 
+// KeyZone is the label of a node's zone.
+const KeyZone = "topology.kubernetes.io/zone"
+
+// NormalKey returns the label that Karpenter reads a key as.
+func NormalKey(key string) string { return cmp.Or(aliases[key], key) }
+
 // nameKeys are the labels that follow from a type's name for certain.
-var nameKeys = []string{KeyInstanceType, KeyFamily, KeyCategory, KeyGeneration, KeySize}
+var nameKeys = []string{instancetype.KeyName, instancetype.KeyFamily, instancetype.KeyCategory, instancetype.KeyGeneration, instancetype.KeySize}
 
 // Requirement is one entry of spec.template.spec.requirements.
 type Requirement struct {
@@ -74,6 +76,18 @@ func (r Requirement) Matches(value string) bool {
 		return r.withinBound(value)
 	default:
 		return true
+	}
+}
+
+// MatchesLabel is Matches for a label that a node is known to have. Its value may be empty, as that of a role label is.
+func (r Requirement) MatchesLabel(value string) bool {
+	switch {
+	case value != "":
+		return r.Matches(value)
+	case r.Operator == In || r.Operator == NotIn:
+		return slices.Contains(r.Values, "") == (r.Operator == In)
+	default:
+		return r.Operator == Exists
 	}
 }
 
@@ -106,8 +120,8 @@ func NewSet(list []Requirement, templateLabels map[string]string) Set {
 	}
 	for i := range s.all {
 		r := &s.all[i]
-		if key, ok := aliases[r.Key]; ok {
-			r.Key = key
+		if NameShows(NormalKey(r.Key)) {
+			r.Key = NormalKey(r.Key)
 		}
 		if slices.Contains(nameKeys, r.Key) {
 			s.byName = append(s.byName, *r)
@@ -117,9 +131,9 @@ func NewSet(list []Requirement, templateLabels map[string]string) Set {
 }
 
 // Admits reports whether a type passes the requirements on type, family, category, generation and size.
-func (s Set) Admits(t *InstanceType) bool {
+func (s Set) Admits(t *instancetype.Type) bool {
 	for i := range s.byName {
-		if r := &s.byName[i]; !r.Matches(t.label(r.Key)) {
+		if r := &s.byName[i]; !r.Matches(t.Label(r.Key)) {
 			return false
 		}
 	}
@@ -127,10 +141,13 @@ func (s Set) Admits(t *InstanceType) bool {
 }
 
 // FitsProcessor reports whether a type's name suggests an architecture and CPU maker that pass.
-func (s Set) FitsProcessor(t *InstanceType) bool {
-	return s.matches(KeyArchitecture, t.architecture) &&
-		slices.ContainsFunc(t.cpuMakers, func(maker string) bool { return s.matches(KeyCPUMaker, maker) })
+func (s Set) FitsProcessor(t *instancetype.Type) bool {
+	return s.matches(instancetype.KeyArchitecture, t.Architecture) &&
+		slices.ContainsFunc(t.CPUMakers, func(maker string) bool { return s.matches(instancetype.KeyCPUMaker, maker) })
 }
+
+// Fits reports whether a type passes both Admits and FitsProcessor.
+func (s Set) Fits(t *instancetype.Type) bool { return s.Admits(t) && s.FitsProcessor(t) }
 
 func (s Set) matches(key, value string) bool {
 	for i := range s.all {
@@ -142,28 +159,29 @@ func (s Set) matches(key, value string) bool {
 	return true
 }
 
+// isPlaceholder reports whether a value in a manifest is yet to be filled in by a tool.
 func isPlaceholder(value string) bool { return strings.ContainsAny(value, "${") }
 
 // ListedTypes returns the pool's own list of instance types, if it has one.
 func (s Set) ListedTypes() (names []string, listed bool) {
 	for _, r := range s.all {
-		if r.Key == KeyInstanceType && r.Operator == In {
+		if r.Key == instancetype.KeyName && r.Operator == In {
 			return r.Values, true
 		}
 	}
 	return nil, false
 }
 
-// On returns the requirements on any of some keys, those from the template's labels included.
-func (s Set) On(keys ...string) []Requirement {
-	return slices.DeleteFunc(slices.Clone(s.all), func(r Requirement) bool { return !slices.Contains(keys, r.Key) })
+// On returns the requirements on a key, those from the template's labels included.
+func (s Set) On(key string) []Requirement {
+	return slices.DeleteFunc(slices.Clone(s.all), func(r Requirement) bool { return NormalKey(r.Key) != NormalKey(key) })
 }
 
 // Unchecked lists the keys that narrow the choice of types in ways that names do not show.
 func (s Set) Unchecked() []string {
 	var keys []string
 	for _, r := range s.all {
-		aboutType := strings.HasPrefix(r.Key, instanceKeyPrefix) && !nameShows(r.Key)
+		aboutType := strings.HasPrefix(r.Key, instanceKeyPrefix) && !NameShows(r.Key)
 		if aboutType || strings.HasSuffix(r.Key, "/zone") || strings.HasSuffix(r.Key, "/zone-id") {
 			keys = append(keys, r.Key)
 		}
@@ -172,50 +190,7 @@ func (s Set) Unchecked() []string {
 	return slices.Compact(keys)
 }
 
-// Starvation says how a pool would fail with only these admitted types left, or "" if it would not.
-func (s Set) Starvation(admitted iter.Seq[*InstanceType]) string {
-	hasMinValues := slices.ContainsFunc(s.all, func(r Requirement) bool { return r.MinValues > 0 })
-	why := "leave it nothing to launch"
-	var left []*InstanceType
-	for t := range admitted {
-		switch {
-		case !s.FitsProcessor(t):
-			why = "leave it only types of another architecture or CPU maker"
-		case hasMinValues:
-			left = append(left, t)
-		default:
-			return ""
-		}
-	}
-	if len(left) == 0 {
-		return why
-	}
-	for _, r := range s.all {
-		if r.MinValues == 0 {
-			continue
-		}
-		if most, bounded := mostValues(r.Key, left); bounded && most < r.MinValues {
-			return fmt.Sprintf("leave it %d of the %d values that its minValues on %s needs", most, r.MinValues, r.Key)
-		}
-	}
-	return ""
-}
-
-// mostValues says how many different values of a label some types can have between them.
-func mostValues(key string, types []*InstanceType) (most int, bounded bool) {
-	if !nameShows(key) {
-		return len(types), strings.HasPrefix(key, instanceKeyPrefix)
-	}
-	values := map[string]bool{}
-	for _, t := range types {
-		if value := t.label(key); value != "" {
-			values[value] = true
-		}
-	}
-	return len(values), true
-}
-
-// nameShows reports whether a label follows from a type's name, if only by convention.
-func nameShows(key string) bool {
-	return slices.Contains(nameKeys, key) || key == KeyArchitecture || key == KeyCPUMaker
+// NameShows reports whether a label follows from a type's name, if only by convention.
+func NameShows(key string) bool {
+	return slices.Contains(nameKeys, key) || key == instancetype.KeyArchitecture || key == instancetype.KeyCPUMaker
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 )
 
 // maxEvidence bounds the proven types, and the rejected ones, so that the state fits its ConfigMap.
@@ -54,7 +54,7 @@ func (s *State) prove(node Node) bool {
 		return false
 	}
 	if _, known := s.Proven[name]; !known {
-		if len(s.Proven) >= maxEvidence || !requirements.IsInstanceType(name) {
+		if len(s.Proven) >= maxEvidence || !instancetype.ValidName(name) {
 			return false
 		}
 		s.Proven[name] = Proof{}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 )
 
 // ClockSkew is how far two components' clocks may differ.
@@ -83,7 +83,7 @@ func ParseEvent(reason, message string) (event Event, ok bool) {
 			return Event{Version: version}, true
 		}
 	case ReasonUnsupported:
-		if name := firstGroup(refusalMessage, message); requirements.IsInstanceType(name) {
+		if name := firstGroup(refusalMessage, message); instancetype.ValidName(name) {
 			return Event{RefusedType: name}, true
 		}
 	}
@@ -105,8 +105,8 @@ func (e Event) Refuses(node Node) bool {
 		!e.At.Time.Before(node.Created.Add(-ClockSkew))
 }
 
-// Sighting is the result of asking which platform the cluster is on.
-type Sighting struct {
+// PlatformObservation is the result of asking which platform the cluster is on.
+type PlatformObservation struct {
 	// AskedAt is when the question was put, and PreviousAt when it was last answered this well.
 	AskedAt, PreviousAt time.Time
 	// Platform is DescribeCluster's answer, if there was one.
@@ -123,6 +123,6 @@ type Observations struct {
 	Cluster  string
 	Nodes    []Node
 	Events   []Event
-	Sighting Sighting
+	Platform PlatformObservation
 	Now      time.Time
 }

@@ -85,7 +85,7 @@ func FuzzState(f *testing.F) {
 			Now:      fuzzNow,
 			Events:   []resolve.Event{{Version: "v1.7.16", At: resolve.Moment{Time: fuzzNow}}},
 			Nodes:    []resolve.Node{{Name: "node", InstanceType: "r8a.xlarge", Created: fuzzNow, PodENI: 18}},
-			Sighting: resolve.Sighting{AskedAt: fuzzNow, ServerMinor: "1.35"},
+			Platform: resolve.PlatformObservation{AskedAt: fuzzNow, ServerMinor: "1.35"},
 		}))
 	})
 }

@@ -22,7 +22,7 @@ func Learn(s State, seen Observations) State {
 	}
 	s.Cluster = cmp.Or(seen.Cluster, s.Cluster)
 	s.learnNotice(notices, seen.Now)
-	s.learnPlatform(seen.Sighting, notices)
+	s.learnPlatform(seen.Platform, notices)
 	s.learnEvidence(seen.Nodes, refusals)
 	return s
 }
@@ -80,11 +80,11 @@ func (s *State) noticeOrder() int {
 }
 
 // AwaitsPlatform reports whether EKS should be asked now, to tell which platform a new notice is from.
-func (s State) AwaitsPlatform(last Sighting) bool {
+func (s State) AwaitsPlatform(last PlatformObservation) bool {
 	return s.Notice.Version != "" && !s.Notice.Platform.Known() && last.AskedAt.Before(s.Notice.LearnedAt)
 }
 
-func (s *State) learnPlatform(seen Sighting, notices []Event) {
+func (s *State) learnPlatform(seen PlatformObservation, notices []Event) {
 	if seen.Provisional && s.Platform.Known() {
 		return
 	}
@@ -119,7 +119,7 @@ func (s *State) learnPlatform(seen Sighting, notices []Event) {
 const maxEarlierPlatforms = 100
 
 // leavePlatform settles on which side of a change of platform the notice falls. Only a rollback forgets anything.
-func (s *State) leavePlatform(next catalog.Platform, seen Sighting, notices []Event) {
+func (s *State) leavePlatform(next catalog.Platform, seen PlatformObservation, notices []Event) {
 	s.PlatformSince = seen.AskedAt
 	changed := Moment{Time: seen.AskedAt}
 	if notice := &s.Notice; notice.Version != "" {

@@ -81,7 +81,7 @@ func trunk(index int) step { return func(l *timeline) { l.Nodes[index].PodENI = 
 
 func eks(kubernetes, platform string) step {
 	return func(l *timeline) {
-		l.Sighting = resolve.Sighting{AskedAt: l.Now, PreviousAt: l.answered, Platform: catalog.Platform{KubernetesVersion: kubernetes, PlatformVersion: platform}}
+		l.Platform = resolve.PlatformObservation{AskedAt: l.Now, PreviousAt: l.answered, Platform: catalog.Platform{KubernetesVersion: kubernetes, PlatformVersion: platform}}
 		l.answered = l.Now
 	}
 }
@@ -89,7 +89,7 @@ func eks(kubernetes, platform string) step {
 // server is a poll in which only the API server answers.
 func server(minor string) step {
 	return func(l *timeline) {
-		l.Sighting = resolve.Sighting{AskedAt: l.Now, PreviousAt: l.Now.Add(-time.Minute), ServerMinor: minor}
+		l.Platform = resolve.PlatformObservation{AskedAt: l.Now, PreviousAt: l.Now.Add(-time.Minute), ServerMinor: minor}
 	}
 }
 
@@ -177,7 +177,7 @@ func TestAnUpgradeAloneClosesNothing(t *testing.T) {
 			judge := func(steps []step) (*resolve.Types, resolve.Controller) {
 				state := play(t, steps...)
 				controller := resolve.Version(cat, policy, state)
-				return resolve.NewTypes(cat, policy.InstanceTypes, controller, state), controller
+				return resolve.NewTypes(resolve.NewSupport(cat, controller, state), policy.InstanceTypes), controller
 			}
 			before, _ := judge(c.before)
 			after, controller := judge(append(c.before, c.upgrade))
@@ -272,7 +272,7 @@ func TestVerdicts(t *testing.T) {
 		{exact + `, instanceTypes: {include: [c5.large], exclude: ["c5.*"]}`, "c5.large", "exclude"},
 	} {
 		s := spec(t, c.spec)
-		v := resolve.NewTypes(catalog.Embedded(), s.InstanceTypes, resolve.Version(catalog.Embedded(), s, state), state).Judge(c.instanceType)
+		v := resolve.NewTypes(resolve.NewSupport(catalog.Embedded(), resolve.Version(catalog.Embedded(), s, state), state), s.InstanceTypes).Judge(c.instanceType)
 		got := string(v.Rule)
 		for word, set := range map[string]bool{" allowed": v.Allowed, " unsupported": v.Unsupported, " doubt": v.InDoubt} {
 			if set {

@@ -1,25 +1,33 @@
 package resolve
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // StateFormatVersion is the version of the saved form that this program writes, and the newest it reads.
 const StateFormatVersion = 1
 
-// ErrNewerState marks a state that a later trunkcompat saved. It must not be overwritten.
-var ErrNewerState = errors.New("it was saved by a newer version of trunkcompat")
+// The ConfigMap that holds the state, and its key.
+const (
+	StateConfigMap = "trunkcompat-state"
+	StateKey       = "state.json"
+)
+
+// Why a state cannot be used, other than being malformed. A newer state must not be overwritten.
+var (
+	ErrNoState      = errors.New("it does not exist")
+	ErrOtherCluster = errors.New("it was saved in another cluster")
+	ErrNewerState   = errors.New("it was saved by a newer version of trunkcompat")
+)
 
 // State is what the leader has learned, and saves before anything acts on it.
 type State struct {
@@ -47,6 +55,15 @@ type State struct {
 	Deletions []time.Time `json:"deletions,omitempty"`
 	// Entries records, by NodePool, the entry that the operator wrote.
 	Entries map[string]WrittenEntry `json:"entries,omitempty"`
+	// Problems are the last leader's. A new leader starts from them, so that a change of leader changes no status.
+	Problems Problems `json:"problems,omitzero"`
+}
+
+// Problems are the failures that a new leader would not notice at once.
+type Problems struct {
+	WebhookDown bool `json:"webhookDown,omitempty"`
+	// EKSError says why EKS did not tell the platform.
+	EKSError string `json:"eksError,omitempty"`
 }
 
 // WrittenEntry is what it takes to know one of the operator's entries again without its annotation.
@@ -88,7 +105,7 @@ type savedState struct {
 
 // ParseState reads the saved form.
 func ParseState(data []byte) (State, error) {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = text.Decode(data)
 	var saved savedState
 	// A field of another type does not stop the decoder, so a newer format is still recognised.
 	err := json.Unmarshal(data, &saved)
@@ -108,12 +125,7 @@ func ParseState(data []byte) (State, error) {
 
 // invalid keeps to one short, printable line, although Go's own errors can quote the input as it came.
 func invalid(cause error) error {
-	return fmt.Errorf("it is not valid: %.300s", strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return '?'
-		}
-		return r
-	}, cause.Error()))
+	return fmt.Errorf("it is not valid: %s", text.Clip(cause.Error(), 300))
 }
 
 func (s State) validate() error {
@@ -130,7 +142,7 @@ func (s State) validate() error {
 		}
 	}
 	for _, name := range s.EvidenceTypes() {
-		if !requirements.IsInstanceType(name) {
+		if !instancetype.ValidName(name) {
 			return fmt.Errorf("%.70q is not an instance type", name)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 )
 
 // Rule names what decided about a type.
@@ -22,93 +22,100 @@ const (
 	RuleBase     Rule = "base"
 )
 
+// BaseReason says why RuleBase allows a type, or does not.
+type BaseReason uint8
+
+// The reasons of RuleBase.
+const (
+	Supported BaseReason = iota
+	// NeverTrunks is a type such as t3, which base Compatible allows and base Trunking does not.
+	NeverTrunks
+	BaseIsNone
+	Uncatalogued
+	// NotInEveryRelease is a type that only some of the releases above a lower bound support.
+	NotInEveryRelease
+	// KnownWithoutTrunk is a type that the controller lists without a trunk, although another release gives it one.
+	KnownWithoutTrunk
+	NotSupported
+)
+
 // Verdict is a policy's view of one instance type.
 type Verdict struct {
 	Rule    Rule
+	Reason  BaseReason
 	Allowed bool
 	// Unsupported says that the controller certainly cannot serve the type.
 	Unsupported bool
-	// InDoubt says that the type is blocked only because the version is inexact.
+	// InDoubt says that the type is closed only because the version is inexact.
 	InDoubt bool
-	// LacksSupport says that the type is blocked only because the controller is not known to support it.
+	// LacksSupport says that the type is closed only because the controller is not known to support it.
 	LacksSupport bool
 }
 
-// Types judges instance types for one policy.
+// Types says which instance types one policy allows.
 type Types struct {
-	catalog          *catalog.Catalog
-	controller       Controller
-	state            State
+	support          Support
 	base             v1alpha1.Base
 	include, exclude matcher
 }
 
-// NewTypes combines a policy's rules, which must have their defaults, with the cluster's facts.
-func NewTypes(cat *catalog.Catalog, rules v1alpha1.InstanceTypes, controller Controller, s State) *Types {
-	return &Types{cat, controller, s, rules.Base, newMatcher(rules.Include), newMatcher(rules.Exclude)}
+// NewTypes applies a policy's rules, which must have their defaults, to what the controller can serve.
+func NewTypes(support Support, rules v1alpha1.InstanceTypes) *Types {
+	return &Types{support, rules.Base, newMatcher(rules.Include), newMatcher(rules.Exclude)}
 }
 
 // Resolved reports whether the allowed types are known.
-func (t *Types) Resolved() bool { return t.base == v1alpha1.BaseNone || t.controller.Known() }
+func (t *Types) Resolved() bool { return t.base == v1alpha1.BaseNone || t.support.controller.Known() }
 
 // Named lists the types that the policy names outright, which the catalogue may lack.
 func (t *Types) Named() []string { return slices.Concat(t.include.names, t.exclude.names) }
 
-// Judge gives the verdict on a type. Without a version, only rejections make one unsupported.
+// Judge gives the verdict on a type.
 func (t *Types) Judge(name string) Verdict {
-	_, rejected := t.state.Rejected[name]
-	_, proven := t.state.Proven[name]
-	catalogued := t.catalog.Has(name)
-	included := t.include.hasName(name) || (catalogued && t.include.hasPattern(name))
-	unheardOf := !catalogued && !t.controller.Exact && !t.controller.wasExact
-	surely, possibly := t.inBase(name)
-
-	v := Verdict{Unsupported: rejected || (t.controller.Known() && !proven && !included && !unheardOf && !t.possiblySupported(name))}
+	s := t.support
+	included := t.include.hasName(name) || (s.catalog.Has(name) && t.include.hasPattern(name))
+	surely, possibly := s.inReleases(func(r *catalog.Release) bool {
+		return r.Supports(name) && (t.base != v1alpha1.BaseTrunking || r.Trunks(name))
+	})
+	v := Verdict{Rule: RuleBase, Unsupported: s.Rejected(name) || (!included && s.Unsupported(name))}
 	switch {
 	case t.exclude.hasName(name) || t.exclude.hasPattern(name):
 		v.Rule = RuleExcluded
-	case rejected:
+	case s.Rejected(name):
 		v.Rule = RuleRejected
 	case included:
 		v.Rule, v.Allowed = RuleIncluded, true
 	case t.base == v1alpha1.BaseNone:
-		v.Rule = RuleBase
+		v.Reason = t.baseReason(name, v)
 	case surely:
-		v.Rule, v.Allowed = RuleBase, true
-	case proven:
+		v.Allowed = true
+		v.Reason = t.baseReason(name, v)
+	case s.Proven(name):
 		v.Rule, v.Allowed = RuleProven, true
 	default:
-		v.Rule, v.InDoubt, v.LacksSupport = RuleBase, possibly || unheardOf, true
+		v.InDoubt, v.LacksSupport = possibly || s.mayBeNewer(name), true
+		v.Reason = t.baseReason(name, v)
 	}
 	return v
 }
 
-// inBase asks every release that the controller could be, since tables also shrink.
-func (t *Types) inBase(name string) (surely, possibly bool) {
-	has := func(release *catalog.Release) bool {
-		return release.Supports(name) && (t.base != v1alpha1.BaseTrunking || release.Trunks(name))
+func (t *Types) baseReason(name string, v Verdict) BaseReason {
+	switch cat := t.support.catalog; {
+	case !cat.Has(name):
+		return Uncatalogued
+	case t.base == v1alpha1.BaseNone:
+		return BaseIsNone
+	case cat.NeverTrunks(name) && (v.Allowed || t.base == v1alpha1.BaseTrunking):
+		return NeverTrunks
+	case v.Allowed:
+		return Supported
+	case v.InDoubt:
+		return NotInEveryRelease
+	case t.support.knows(name):
+		return KnownWithoutTrunk
+	default:
+		return NotSupported
 	}
-	inAll := func(releases []*catalog.Release) bool {
-		return len(releases) > 0 && !slices.ContainsFunc(releases, func(release *catalog.Release) bool { return !has(release) })
-	}
-	return inAll(t.controller.Releases) || inAll(t.controller.beforeUpgrade), slices.ContainsFunc(t.controller.Releases, has)
-}
-
-func (t *Types) possiblySupported(name string) bool {
-	supports := func(r *catalog.Release) bool { return r.Supports(name) }
-	return slices.ContainsFunc(t.controller.Releases, supports) || slices.ContainsFunc(t.controller.beforeUpgrade, supports)
-}
-
-// Skew counts the types that the newest catalogued release supports, and this cluster is not known to.
-func (t *Types) Skew() int {
-	plain := NewTypes(t.catalog, v1alpha1.InstanceTypes{Base: v1alpha1.BaseCompatible}, t.controller, t.state)
-	skew := 0
-	for _, name := range t.catalog.InstanceTypes() {
-		if t.catalog.Newest().Supports(name) && !plain.Judge(name).Allowed {
-			skew++
-		}
-	}
-	return skew
 }
 
 type matcher struct{ names, patterns []string }
@@ -118,7 +125,7 @@ func newMatcher(list []v1alpha1.InstanceTypePattern) matcher {
 	for _, item := range list {
 		if text := string(item); strings.Contains(text, "*") {
 			m.patterns = append(m.patterns, text)
-		} else if requirements.IsInstanceType(text) {
+		} else if instancetype.ValidName(text) {
 			m.names = append(m.names, text)
 		}
 	}

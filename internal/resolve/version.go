@@ -19,7 +19,8 @@ type Controller struct {
 	// Standing says that the version was known before the platform's last upgrade, and that its types stand
 	// until the controller announces another. An upgrade by itself must not close any.
 	Standing bool
-	// Basis says where a lower bound from the platform map comes from.
+	// Row is the platform of the user's row that gave the version. Basis is the catalogue's note on a bound that gave it.
+	Row   catalog.Platform
 	Basis string
 	// BeyondCatalog says that the controller is newer than every catalogued release.
 	BeyondCatalog bool
@@ -84,10 +85,7 @@ func platformOf(row v1alpha1.PlatformVersion) catalog.Platform {
 }
 
 func fromRow(row v1alpha1.PlatformVersion, exact bool) Controller {
-	return Controller{
-		Version: string(row.ControllerVersion), Source: v1alpha1.SourcePlatformVersion,
-		Exact: exact, Basis: "From your row for " + platformOf(row).String() + ".",
-	}
+	return Controller{Version: string(row.ControllerVersion), Source: v1alpha1.SourcePlatformVersion, Exact: exact, Row: platformOf(row)}
 }
 
 // CurrentNotice returns the version in the newest notice, unless that is from another platform.
@@ -96,6 +94,19 @@ func (s State) CurrentNotice() string {
 		return ""
 	}
 	return s.Notice.Version
+}
+
+// Contradicts reports whether the controller has announced another release than a pinned one.
+func (s State) Contradicts(pin v1alpha1.ControllerVersion) bool {
+	return pin != "" && s.CurrentNotice() != "" && number(s.CurrentNotice()) != number(string(pin))
+}
+
+// Under returns the state as it would be under a version. Evidence expires when the controller changes.
+func (s State) Under(version v1alpha1.ControllerVersion) State {
+	if s.Contradicts(version) {
+		s.forgetEvidenceBefore(s.EvidenceSince)
+	}
+	return s
 }
 
 // fromPlatform lists what the platform says, and the lower bounds of those that the cluster has been on since

@@ -7,7 +7,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 )
@@ -15,7 +14,7 @@ import (
 func stateText(t *testing.T, l *lab.Lab) (string, error) {
 	state := lab.State("")
 	err := l.Client.Get(t.Context(), client.ObjectKeyFromObject(state), state)
-	return state.Data[cluster.StateKey], err
+	return state.Data[resolve.StateKey], err
 }
 
 func waitSaved(t *testing.T, l *lab.Lab, version string) {
@@ -74,7 +73,7 @@ func TestStateDamagedAcrossARestart(t *testing.T) {
 	l.WaitHealthy(lab.WithR8a)
 
 	restartAfter(func() { writeState(t, l, "garbled") })
-	l.WaitReason(v1alpha1.ReasonStateUnreadable, cluster.StateConfigMap, "next notice")
+	l.WaitReason(v1alpha1.ReasonStateUnreadable, resolve.StateConfigMap, "next notice")
 	relabel(t, l, "garbled")
 	history.Expect(t, pool, lab.Wide)
 

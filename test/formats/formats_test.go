@@ -17,7 +17,9 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/manifest"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
@@ -97,7 +99,7 @@ func TestPolicyV1(t *testing.T) {
 			}},
 		},
 	}
-	got, err := cluster.DecodePolicy(object(t, "policy.yaml"))
+	got, err := kube.DecodePolicy(object(t, "policy.yaml"))
 	lab.Must(t, err)
 	same(t, "the policy", want, got)
 	written, err := json.Marshal(got)
@@ -154,9 +156,9 @@ func TestCatalogV1(t *testing.T) {
 
 func TestEntryV1(t *testing.T) {
 	stored := object(t, "nodepool.yaml")
-	got, err := cluster.DecodeNodePool(stored)
+	got, err := nodepool.Decode(stored)
 	lab.Must(t, err)
-	users := requirements.Requirement{Key: requirements.KeyFamily, Operator: requirements.In, Values: []string{"m5", "r8a"}, MinValues: 1}
+	users := requirements.Requirement{Key: instancetype.KeyFamily, Operator: requirements.In, Values: []string{"m5", "r8a"}, MinValues: 1}
 	decision := plan.Decision{
 		Entry:    &requirements.Entry{Operator: requirements.In, Types: []string{"m5.large", "m5.xlarge"}},
 		Policies: []string{"default", "payments"},
@@ -164,12 +166,12 @@ func TestEntryV1(t *testing.T) {
 	want := plan.Pool{
 		Name: "batch", Labels: labels.Set{"team": "payments"}, NodeClassGroup: "karpenter.k8s.aws",
 		User: requirements.NewSet([]requirements.Requirement{users}, nil), UserEntries: 1, Entry: decision.Entry, Policies: decision.Policies,
+		// During an upgrade, a leader and a webhook of different versions must agree on it.
+		Revision: decision.Revision(),
 	}
 	if !reflect.DeepEqual(want, got.Pool) {
 		t.Errorf("the pool is %+v, want %+v", got.Pool, want)
 	}
-	// During an upgrade, a leader and a webhook of different versions must agree on it.
-	same(t, "the revision", got.Revision, decision.Revision())
 
 	// A deploy without the entry gets the very same list and annotations back.
 	deployed := stored.DeepCopy()
@@ -178,9 +180,9 @@ func TestEntryV1(t *testing.T) {
 	list, _, err := unstructured.NestedSlice(deployed.Object, path...)
 	lab.Must(t, err)
 	lab.Must(t, unstructured.SetNestedSlice(deployed.Object, list[:1], path...))
-	incoming, err := cluster.DecodeNodePool(deployed)
+	incoming, err := nodepool.Decode(deployed)
 	lab.Must(t, err)
-	operations, err := incoming.AdmissionPatch(decision, got.Revision)
+	operations, err := incoming.AdmissionPatch(plan.Admission{Action: plan.SetEntry, Decision: decision, Revision: got.Revision})
 	lab.Must(t, err)
 	encoded, err := json.Marshal(operations)
 	lab.Must(t, err)

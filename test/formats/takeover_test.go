@@ -13,7 +13,7 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/hack/kubeyaml"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
@@ -43,7 +43,7 @@ func TestAClusterOfTheFirstReleaseIsTakenOverUnchanged(t *testing.T) {
 	state := func() (fields map[string]json.RawMessage) {
 		stored := &corev1.ConfigMap{}
 		lab.Must(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(lab.State("")), stored))
-		lab.Must(t, json.Unmarshal([]byte(stored.Data[cluster.StateKey]), &fields))
+		lab.Must(t, json.Unmarshal([]byte(stored.Data[resolve.StateKey]), &fields))
 		return fields
 	}
 	poolsBefore, stateBefore := pools(), state()

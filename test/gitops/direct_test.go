@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/controllers"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
@@ -84,7 +84,7 @@ func TestFightBacksOffAndNamesTheManager(t *testing.T) {
 	l.WaitStatus(t, func(s lab.Status) bool { return strings.Contains(s.NodePools[0].Message, blame) })
 	lab.Eventually(t, func() error {
 		var events eventsv1.EventList
-		if err := l.Client.List(t.Context(), &events, client.MatchingFields{"reason": controllers.EventEntryReverted}); err != nil {
+		if err := l.Client.List(t.Context(), &events, client.MatchingFields{"reason": nodepool.EventEntryReverted}); err != nil {
 			return err
 		}
 		if !slices.ContainsFunc(events.Items, func(e eventsv1.Event) bool {

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/controllers"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
@@ -45,7 +45,7 @@ func TestAFightOverAnExportedPoolBacksOff(t *testing.T) {
 			lab.Eventually(t, func() error {
 				heal()
 				var events corev1.EventList
-				err := l.Client.List(t.Context(), &events, client.MatchingFields{"reason": controllers.EventEntryReverted})
+				err := l.Client.List(t.Context(), &events, client.MatchingFields{"reason": nodepool.EventEntryReverted})
 				if err == nil && (len(events.Items) == 0 || !strings.Contains(events.Items[0].Message, "exported from a cluster")) {
 					return errors.New("the operator has not noticed the fight")
 				}

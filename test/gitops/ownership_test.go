@@ -15,7 +15,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/test/lab"
@@ -117,8 +118,9 @@ func usersPartOf(t *testing.T, pool lab.Pool) usersPart {
 
 func TestDirectPatchChangesNothingOfTheUsers(t *testing.T) {
 	l := lab.New(t, lab.Options{Operator: true})
-	operator, err := cluster.NewClient(l.Config, lab.Namespace)
+	api, err := kube.NewClient(l.Config, lab.Namespace)
 	lab.Must(t, err)
+	operator := nodepool.NewClient(api)
 	const (
 		rich = `
 metadata:
@@ -206,8 +208,9 @@ spec:
 
 func TestDirectPatchFromAnOldReadIsRefused(t *testing.T) {
 	l := lab.New(t, lab.Options{Operator: true})
-	operator, err := cluster.NewClient(l.Config, lab.Namespace)
+	api, err := kube.NewClient(l.Config, lab.Namespace)
 	lab.Must(t, err)
+	operator := nodepool.NewClient(api)
 	remove := func(t *testing.T, l *lab.Lab, name string) {
 		lab.Must(t, l.Client.Delete(t.Context(), fixture.Named(fixture.NodePoolKind, name)))
 	}

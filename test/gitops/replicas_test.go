@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/internal/certs"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
@@ -114,7 +114,7 @@ func TestReplicaThatIsBehindUndoesNoRefresh(t *testing.T) {
 
 	// This test plays a leader that knows more, so the replica must be no more than a standby.
 	replica.Kill()
-	kubectl(t, l, "patch", "lease", cluster.LeaseName, "--namespace", lab.Namespace, "--type=merge", "-p", `{"spec": {"leaseDurationSeconds": 3600}}`)
+	kubectl(t, l, "patch", "lease", kube.LeaseName, "--namespace", lab.Namespace, "--type=merge", "-p", `{"spec": {"leaseDurationSeconds": 3600}}`)
 	kubectl(t, l, "patch", "nodepool", pool.Name, "--type=json", "-p", `[{"op": "add", "path": "/spec/template/spec/requirements/1/values/-", "value": "r8a.xlarge"}]`)
 	l.Serve(l.StartReplica("--leader-elect"))
 	lab.Must(t, expectEntry(apply(t, l, pool, client.ForceOwnership), lab.Wide))

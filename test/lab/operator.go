@@ -8,11 +8,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/hack/kubeyaml"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 )
 
 // Namespace is the operator's.
-const Namespace = cluster.DefaultNamespace
+const Namespace = kube.DefaultNamespace
 
 // operatorName is that of the account, its roles, their bindings and the webhook's configuration.
 const operatorName = "trunkcompat"

@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
@@ -56,8 +55,8 @@ func (l *Lab) EditPolicy(spec string) {
 // State returns the state's ConfigMap with a text in it.
 func State(text string) *corev1.ConfigMap {
 	return &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: cluster.StateConfigMap},
-		Data:       map[string]string{cluster.StateKey: text},
+		ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: resolve.StateConfigMap},
+		Data:       map[string]string{resolve.StateKey: text},
 	}
 }
 
@@ -114,7 +113,7 @@ func (l *Lab) WaitRecorded(pool string) {
 		if err := l.Client.Get(l.t.Context(), client.ObjectKeyFromObject(stored), stored); err != nil {
 			return err
 		}
-		state, err := resolve.ParseState([]byte(stored.Data[cluster.StateKey]))
+		state, err := resolve.ParseState([]byte(stored.Data[resolve.StateKey]))
 		if _, recorded := state.Entries[pool]; err == nil && !recorded {
 			return fmt.Errorf("the state has no record of %s", pool)
 		}

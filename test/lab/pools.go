@@ -14,7 +14,7 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
@@ -72,7 +72,7 @@ func (p Pool) ListOwners() (owners []string) {
 
 // WeOwnFields reports whether the operator manages any of the pool's fields.
 func (p Pool) WeOwnFields() bool {
-	return slices.ContainsFunc(p.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Manager == cluster.FieldManager })
+	return slices.ContainsFunc(p.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Manager == kube.FieldManager })
 }
 
 // WaitPool waits until a pool passes a check.

@@ -6,7 +6,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
@@ -62,7 +62,7 @@ func (l *Lab) Serve(replica Replica) {
 // WebhookAnswers makes a dry run with a revision that any replica would take off.
 func (l *Lab) WebhookAnswers() error {
 	pool := fixture.NodePool{Name: "probe", Annotations: map[string]string{v1alpha1.RevisionAnnotation: "probe"}}.Object()
-	if err := l.Client.Create(l.t.Context(), pool, client.DryRunAll, client.FieldOwner(cluster.FieldManager)); err != nil {
+	if err := l.Client.Create(l.t.Context(), pool, client.DryRunAll, client.FieldOwner(kube.FieldManager)); err != nil {
 		return err
 	}
 	if pool.GetAnnotations()[v1alpha1.RevisionAnnotation] != "" {

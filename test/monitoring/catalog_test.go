@@ -13,7 +13,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/cli"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 	"github.com/trunkcompat/trunkcompat/test/lab/goproxy"
@@ -39,16 +39,16 @@ func TestTheManagerFollowsTheCatalogueConfigMap(t *testing.T) {
 		t.Fatal("the new type is still closed after the update")
 	}
 
-	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.DefaultNamespace, Name: cluster.CatalogConfigMap}}
+	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: kube.DefaultNamespace, Name: catalog.ConfigMap}}
 	lab.Must(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(stored), stored))
-	good := stored.Data[cluster.CatalogKey]
+	good := stored.Data[catalog.Key]
 	for _, bad := range []struct{ text, cause string }{
 		{good[:len(good)/2], "truncated"},
 		{good + strings.Repeat(" ", catalog.MaxBytes), "too large"},
 		{strings.Replace(good, `"formatVersion": 1`, `"formatVersion": 2`, 1), "newer format 2"},
 		{"", "no key catalog.json"},
 	} {
-		stored.Data[cluster.CatalogKey] = bad.text
+		stored.Data[catalog.Key] = bad.text
 		lab.Must(t, l.Client.Update(t.Context(), stored))
 		lab.Eventually(t, func() error {
 			ready := kubectl(t, l, "get", "trunkcompat/p", "-o", `jsonpath={.status.conditions[?(@.type=="Ready")]}`)

@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
@@ -41,8 +41,8 @@ func nodeName(i int) string {
 
 func generalPurpose() []fixture.Requirement {
 	return []fixture.Requirement{
-		fixture.In(requirements.KeyCategory, "c", "m", "r"),
-		{Key: requirements.KeyGeneration, Operator: "Gt", Values: []string{"2"}},
+		fixture.In(instancetype.KeyCategory, "c", "m", "r"),
+		{Key: instancetype.KeyGeneration, Operator: "Gt", Values: []string{"2"}},
 	}
 }
 
@@ -53,7 +53,7 @@ func pool(i int) *unstructured.Unstructured {
 	case 0, 1:
 		list = append(list, generalPurpose()...)
 	case 2:
-		list = append(list, fixture.In(requirements.KeyFamily, "m5", "m6i", "m7i", "r7a", "r8a"))
+		list = append(list, fixture.In(instancetype.KeyFamily, "m5", "m6i", "m7i", "r7a", "r8a"))
 	}
 	team := map[string]string{"example.com/team": poolName(i)}
 	return fixture.NodePool{Name: poolName(i), Labels: team, TemplateLabels: team, Requirements: list}.Object()
@@ -78,7 +78,7 @@ func claimObject(i int) (*unstructured.Unstructured, error) {
 	for n := range 60 {
 		candidates = append(candidates, fmt.Sprintf("m%di.%dxlarge", n%8, n))
 	}
-	list := []any{map[string]any{"key": requirements.KeyInstanceType, "operator": "In", "values": candidates}}
+	list := []any{map[string]any{"key": instancetype.KeyName, "operator": "In", "values": candidates}}
 	return object, unstructured.SetNestedSlice(object.Object, list, "spec", "requirements")
 }
 

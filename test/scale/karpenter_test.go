@@ -15,7 +15,7 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
@@ -79,7 +79,7 @@ func schedule(b *testing.B, strategy v1alpha1.Strategy) time.Duration {
 }
 
 func entryFor(b *testing.B, object *unstructured.Unstructured, strategy v1alpha1.Strategy) fixture.Requirement {
-	decoded, err := cluster.DecodeNodePool(object)
+	decoded, err := nodepool.Decode(object)
 	lab.Must(b, err)
 	policy := v1alpha1.TrunkCompatibilityPolicy{Spec: v1alpha1.TrunkCompatibilityPolicySpec{Strategy: strategy, ControllerVersion: "v1.7.15"}}
 	planner := plan.New(plan.Inputs{Catalog: catalog.Embedded(), Policies: []v1alpha1.TrunkCompatibilityPolicy{policy}})

@@ -23,7 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
@@ -76,7 +76,7 @@ func newRunOn(b *testing.B, pools int, recentEtcd bool) *run {
 	lab.Must(b, err)
 	policy := &v1alpha1.TrunkCompatibilityPolicy{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
 	policy.Spec.Mode = v1alpha1.ModeAudit
-	lab.Must(b, r.cluster.Create(b.Context(), policy, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.DefaultNamespace}}))
+	lab.Must(b, r.cluster.Create(b.Context(), policy, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: kube.DefaultNamespace}}))
 	return r
 }
 
@@ -127,7 +127,7 @@ func (r *run) awaitProtected(count int) {
 
 // watchEntries returns a function that waits until n more changes have left a pool with an entry.
 func (r *run) watchEntries() (await func(n int), stop func()) {
-	pools := r.metadata.Resource(cluster.NodePools)
+	pools := r.metadata.Resource(kube.NodePools)
 	list, err := pools.List(r.Context(), metav1.ListOptions{Limit: 1})
 	lab.Must(r.B, err)
 	watcher, err := pools.Watch(r.Context(), metav1.ListOptions{ResourceVersion: list.ResourceVersion})

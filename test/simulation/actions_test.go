@@ -10,7 +10,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
@@ -264,7 +263,7 @@ func changeCatalog(w *world, _ *rapid.T) {
 func relist(w *world, t *rapid.T) {
 	table := pick(t, tables...)
 	w.tell("the leader lists %s again", table)
-	w.leader.feeds[slices.Index(tables, table)].relist()
+	w.leader.watchers[slices.Index(tables, table)].relist()
 }
 
 func replaceLeader(w *world, t *rapid.T) {
@@ -285,10 +284,10 @@ func toggleAWS(w *world, _ *rapid.T) {
 func spoilState(w *world, t *rapid.T) {
 	if text := pick(t, "", "", "", "", corruptState, corruptState, corruptState, newerState); text == "" {
 		w.tell("the state is deleted")
-		w.state.remove(cluster.StateConfigMap)
+		w.state.remove(resolve.StateConfigMap)
 	} else {
 		w.tell("the state becomes %s", text)
-		w.putDocument(w.state, cluster.StateConfigMap, text)
+		w.putDocument(w.state, resolve.StateConfigMap, text)
 	}
 	if pick(t, false, true) {
 		replaceLeader(w, t)
@@ -298,7 +297,7 @@ func spoilState(w *world, t *rapid.T) {
 func restoreAnotherClustersState(w *world, t *rapid.T) {
 	w.tell("the state of another cluster is restored")
 	at := resolve.Moment{Time: w.stamp()}
-	w.putDocument(w.state, cluster.StateConfigMap, strings.Replace(string(must(resolve.State{
+	w.putDocument(w.state, resolve.StateConfigMap, strings.Replace(string(must(resolve.State{
 		Notice: resolve.Notice{Version: "v1.9.0", FirstSeen: at.Time, At: at},
 		Proven: map[string]resolve.Proof{"m5.huge": {}},
 	}.Marshal())), "{", `{"cluster": "another",`, 1))

@@ -10,13 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
 // api is the API server and EKS as the operator meets them. The embedded client writes the pools.
 type api struct {
-	*cluster.Client
+	nodepool.Client
 	w *world
 }
 
@@ -46,7 +47,7 @@ func reply[T any](w *world, written T) (lost T, err error) {
 	return written, nil
 }
 
-func (a api) GetPool(_ context.Context, name string) (cluster.NodePool, error) {
+func (a api) GetPool(_ context.Context, name string) (nodepool.NodePool, error) {
 	return read(a.w, a.w.pools, name)
 }
 
@@ -54,7 +55,7 @@ func (a api) GetNode(_ context.Context, name string) (resolve.Node, error) {
 	return read(a.w, a.w.nodes, name)
 }
 
-func (a api) ListClaims(_ context.Context, pools []string, exceptTypes ...string) (claims []cluster.NodeClaim, _ error) {
+func (a api) ListClaims(_ context.Context, pools []string, exceptTypes ...string) (claims []kube.NodeClaim, _ error) {
 	if a.w.has(freshReadsFail) {
 		return nil, errUnavailable
 	}
@@ -93,7 +94,7 @@ func (a api) Platform(context.Context, string, string) (catalog.Platform, error)
 	return ladder[a.w.rung].platform, nil
 }
 
-func (a api) DeleteClaim(_ context.Context, claim cluster.NodeClaim) error {
+func (a api) DeleteClaim(_ context.Context, claim kube.NodeClaim) error {
 	m := a.w.machine(string(claim.UID))
 	if m == nil {
 		return errNotFound
@@ -123,8 +124,8 @@ func (a api) UpdateStatus(_ context.Context, p policy) (policy, error) {
 	return reply(a.w, stored)
 }
 
-func (a api) SaveState(_ context.Context, before cluster.Document, data []byte) (cluster.Document, error) {
-	stored, exists := a.w.state.rows[cluster.StateConfigMap]
+func (a api) SaveState(_ context.Context, before kube.Document, data []byte) (kube.Document, error) {
+	stored, exists := a.w.state.rows[resolve.StateConfigMap]
 	switch {
 	case a.w.has(stateWritesFail):
 		return before, errUnavailable
@@ -134,5 +135,5 @@ func (a api) SaveState(_ context.Context, before cluster.Document, data []byte) 
 		return before, errConflict
 	}
 	a.w.checkSave(stored.Text, string(data))
-	return reply(a.w, a.w.putDocument(a.w.state, cluster.StateConfigMap, string(data)))
+	return reply(a.w, a.w.putDocument(a.w.state, resolve.StateConfigMap, string(data)))
 }

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
@@ -45,7 +45,7 @@ func (w *world) machine(name string) *machine {
 }
 
 func (w *world) publish(m *machine) {
-	claim := cluster.NodeClaim{UID: types.UID(m.name), Claim: plan.Claim{
+	claim := kube.NodeClaim{UID: types.UID(m.name), Claim: plan.Claim{
 		Name: m.name, NodePool: m.pool, InstanceType: m.instanceType, Registered: m.joined, Initialized: m.initialized(),
 		Deleting: m.deleting, WantsPodENI: m.wantsPodENI, DoNotDisrupt: m.doNotDisrupt == "claim",
 	}}
@@ -123,7 +123,7 @@ func (w *world) storeEvent(e *event) {
 	e.ResourceVersion = w.revision.next()
 	e.ManagedFields = []metav1.ManagedFieldsEntry{{Time: &metav1.Time{Time: w.stamp()}}}
 	w.sawEvent(e)
-	if fact, ok := cluster.DecodeEvent(e.Event); ok {
+	if fact, ok := kube.DecodeEvent(e.Event); ok {
 		w.events.put(e.ResourceVersion, fact, e.ResourceVersion)
 	}
 }

@@ -16,7 +16,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 )
 
 const (
@@ -154,7 +155,7 @@ func (w *world) storePool(p *pool) {
 		meta.UID = types.UID(meta.ResourceVersion)
 	}
 	w.manifests[meta.Name], w.everOurs[entryKey(p)] = p, w.everOurs[entryKey(p)] || p.annotated()
-	w.pools.put(meta.Name, must(cluster.ParseNodePool(p.json())), meta.ResourceVersion)
+	w.pools.put(meta.Name, must(nodepool.Parse(p.json())), meta.ResourceVersion)
 }
 
 func (w *world) deletePool(name string) {
@@ -170,13 +171,13 @@ func (w *world) deletePool(name string) {
 // poolServer answers the real client's patches without a socket, so that the bodies and their
 // optimistic locks are the product's own. It keeps no managed fields.
 type poolServer struct {
-	client *cluster.Client
+	client *kube.Client
 	world  *world
 }
 
 func newPoolServer() *poolServer {
 	s := &poolServer{}
-	s.client = must(cluster.NewClient(&rest.Config{Host: "http://127.0.0.1", Transport: s}, cluster.DefaultNamespace))
+	s.client = must(kube.NewClient(&rest.Config{Host: "http://127.0.0.1", Transport: s}, kube.DefaultNamespace))
 	return s
 }
 

@@ -9,7 +9,9 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/controllers"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/metrics"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
@@ -19,40 +21,39 @@ var (
 	unreadMetrics = metrics.New(func() *catalog.Catalog { return builtInCatalog })
 )
 
-// tables names a replica's feeds, in their order.
+// tables names a replica's watchers, in their order.
 var tables = []string{"NodeClaims", "pools", "Nodes", "events", "policies", "the state", "the catalogue"}
 
 // replica is one process of the real operator.
 type replica struct {
 	*controllers.Operator
-	cache *cluster.Cache
-	feeds []watcher
+	cache    *cache.Cache
+	watchers []watcher
 	// lastState is the last good state that it was given.
 	lastState string
 }
 
 func (w *world) newReplica() *replica {
-	c, servers := cluster.NewCache(builtInCatalog), api{w.poolClient, w}
-	r := &replica{cache: c, feeds: []watcher{
-		&feed[cluster.NodeClaim]{store: w.claims, table: c.Claims},
-		&feed[cluster.NodePool]{store: w.pools, table: c.Pools},
-		&feed[resolve.Node]{store: w.nodes, table: c.Nodes},
-		&feed[resolve.Event]{store: w.events, table: c.Events},
-		&feed[policy]{store: w.policies, table: c.Policies},
-		&feed[cluster.Document]{store: w.state, table: c.State},
-		&feed[cluster.Document]{store: w.catalog, table: c.Catalog},
+	c, servers := cache.New(builtInCatalog), api{w.poolClient, w}
+	r := &replica{cache: c, watchers: []watcher{
+		&watch[kube.NodeClaim]{store: w.claims, table: c.Claims},
+		&watch[nodepool.NodePool]{store: w.pools, table: c.Pools},
+		&watch[resolve.Node]{store: w.nodes, table: c.Nodes},
+		&watch[resolve.Event]{store: w.events, table: c.Events},
+		&watch[policy]{store: w.policies, table: c.Policies},
+		&watch[kube.Document]{store: w.state, table: c.State},
+		&watch[kube.Document]{store: w.catalog, table: c.Catalog},
 	}}
 	c.Identity.Replace(map[string]string{"kube-system": "this"}, "")
 	c.Leases.Replace(nil, "")
-	c.State.Subscribe(func(change cluster.Change[cluster.Document]) {
+	c.State.Subscribe(func(change cache.Change[kube.Document]) {
 		if change.After != nil && w.goodStates[change.After.Text] != nil {
 			r.lastState = change.After.Text
 		}
 	})
-	r.Operator = controllers.New(controllers.Config{
-		Cache: c, API: servers, EKS: servers, Clock: w.clock, WebhookEnabled: w.webhookEnabled,
-		Recorder: &events.FakeRecorder{}, Metrics: unreadMetrics,
-	})
+	clients := controllers.Clients{EKS: servers, Platform: servers, State: servers, NodePool: servers, NodeClaim: servers, Status: servers, Webhook: servers}
+	r.Operator = controllers.New(c, clients, &events.FakeRecorder{}, unreadMetrics, w.clock, controllers.Settings{WebhookEnabled: w.webhookEnabled})
+	r.Store.OnReady(func() { w.progress++ })
 	return r
 }
 
@@ -60,7 +61,7 @@ func (w *world) newReplica() *replica {
 func (w *world) deliver() {
 	for _, r := range []*replica{w.leader, w.standby} {
 		standby := r == w.standby
-		for i, f := range r.feeds {
+		for i, f := range r.watchers {
 			switch {
 			case w.watchFaults[watchFault{standby, true, tables[i]}] > 0:
 				f.fail()

@@ -9,7 +9,6 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
@@ -28,14 +27,14 @@ type view struct {
 
 func (w *world) viewOf(r *replica) view {
 	c := r.cache
-	state, _ := c.State.Get(cluster.StateConfigMap)
+	state, _ := c.State.Get(resolve.StateConfigMap)
 	v := view{policies: c.Policies.All(), state: w.goodStates[state.Text], releases: releases[:builtInReleases]}
 	slices.SortFunc(v.policies, func(a, b policy) int { return strings.Compare(a.Name, b.Name) })
 	v.policiesUnread = c.Policies.Err() != nil
 	v.unreadable = v.state == nil ||
 		cmp.Or(c.Policies.Err(), c.Pools.Err(), c.Claims.Err(), c.Nodes.Err(), c.Events.Err(), c.State.Err(), c.Catalog.Err()) != nil
 	v.state = cmp.Or(v.state, &resolve.State{})
-	if document, exists := c.Catalog.Get(cluster.CatalogConfigMap); document.Text == newerCatalog {
+	if document, exists := c.Catalog.Get(catalog.ConfigMap); document.Text == newerCatalog {
 		v.releases = releases
 	} else if exists {
 		v.unreadable = true

@@ -85,11 +85,11 @@ func (w *world) round(ranAt map[turn]int) (wait time.Duration) {
 			run(r.State, "", 0)
 		case poolsTurn:
 			for _, name := range poolNames {
-				run(r.Pools, name, time.Minute)
+				run(r.NodePool, name, time.Minute)
 			}
 		case stuckTurn:
 			for _, name := range poolNames {
-				run(r.Stuck, name, 0)
+				run(r.NodeClaim, name, 0)
 			}
 		case probeTurn:
 			run(r.Probe, "", 0)

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strconv"
 
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 )
 
 // revision is etcd's counter of writes.
@@ -44,24 +44,24 @@ func (s *store[F]) remove(name string) {
 	}
 }
 
-// watcher is a feed of any kind.
+// watcher is a watch of any kind.
 type watcher interface {
 	deliver()
 	fail()
 	relist()
 }
 
-// feed is one replica's watch on a store.
-type feed[F any] struct {
+// watch is one replica's watch on a store.
+type watch[F any] struct {
 	store  *store[F]
-	table  *cluster.Table[F]
+	table  *cache.Table[F]
 	listed bool
 	cursor int
 }
 
 var errForbidden = errors.New("cannot list them: forbidden")
 
-func (f *feed[F]) deliver() {
+func (f *watch[F]) deliver() {
 	pending := f.store.log[f.cursor:]
 	f.cursor = len(f.store.log)
 	if !f.listed {
@@ -74,9 +74,9 @@ func (f *feed[F]) deliver() {
 	}
 }
 
-func (f *feed[F]) fail() {
+func (f *watch[F]) fail() {
 	f.table.Fail(errForbidden)
 	f.relist()
 }
 
-func (f *feed[F]) relist() { f.listed = false }
+func (f *watch[F]) relist() { f.listed = false }

@@ -12,7 +12,9 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/cluster"
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
@@ -52,11 +54,11 @@ type world struct {
 	awsDown    bool
 
 	policies       *store[policy]
-	pools          *store[cluster.NodePool]
-	claims         *store[cluster.NodeClaim]
+	pools          *store[nodepool.NodePool]
+	claims         *store[kube.NodeClaim]
 	nodes          *store[resolve.Node]
 	events         *store[resolve.Event]
-	state, catalog *store[cluster.Document]
+	state, catalog *store[kube.Document]
 
 	manifests    map[string]*pool
 	machines     []*machine
@@ -66,7 +68,7 @@ type world struct {
 	webhookEnabled  bool
 	standbyAdmits   bool
 	leader, standby *replica
-	poolClient      *cluster.Client
+	poolClient      nodepool.Client
 	order           []turn
 
 	// The faults map to the number of steps that they still last.
@@ -88,15 +90,15 @@ type world struct {
 func newWorld(server *poolServer, webhookEnabled, awsDown bool, rung int) *world {
 	w := &world{
 		clock:          clocktesting.NewFakePassiveClock(time.Date(2026, 2, 18, 9, 0, 0, 0, time.UTC)),
-		webhookEnabled: webhookEnabled, awsDown: awsDown, poolClient: server.client,
+		webhookEnabled: webhookEnabled, awsDown: awsDown, poolClient: nodepool.NewClient(server.client),
 		manifests: map[string]*pool{}, faults: map[fault]int{}, watchFaults: map[watchFault]int{},
 		order: orders[0], witness: newWitness(), history: [][]string{nil},
 	}
 	server.world = w
 	r := &w.revision
-	w.policies, w.pools, w.claims = newStore[policy](r), newStore[cluster.NodePool](r), newStore[cluster.NodeClaim](r)
+	w.policies, w.pools, w.claims = newStore[policy](r), newStore[nodepool.NodePool](r), newStore[kube.NodeClaim](r)
 	w.nodes, w.events = newStore[resolve.Node](r), newStore[resolve.Event](r)
-	w.state, w.catalog = newStore[cluster.Document](r), newStore[cluster.Document](r)
+	w.state, w.catalog = newStore[kube.Document](r), newStore[kube.Document](r)
 	w.moveTo(rung)
 	w.leader, w.standby = w.newReplica(), w.newReplica()
 	w.deliver()
@@ -137,8 +139,8 @@ func (w *world) moveTo(rung int) {
 	w.sawPlatform(ladder[rung].platform)
 }
 
-func (w *world) putDocument(s *store[cluster.Document], name, text string) cluster.Document {
-	document := cluster.Document{ResourceVersion: w.revision.next(), Text: text}
+func (w *world) putDocument(s *store[kube.Document], name, text string) kube.Document {
+	document := kube.Document{ResourceVersion: w.revision.next(), Text: text}
 	s.put(name, document, document.ResourceVersion)
 	return document
 }
@@ -146,11 +148,11 @@ func (w *world) putDocument(s *store[cluster.Document], name, text string) clust
 func (w *world) publishCatalog() {
 	switch {
 	case w.has(catalogCorrupt):
-		w.putDocument(w.catalog, cluster.CatalogConfigMap, newerCatalog[:len(newerCatalog)/2])
+		w.putDocument(w.catalog, catalog.ConfigMap, newerCatalog[:len(newerCatalog)/2])
 	case w.newerCatalog:
-		w.putDocument(w.catalog, cluster.CatalogConfigMap, newerCatalog)
+		w.putDocument(w.catalog, catalog.ConfigMap, newerCatalog)
 	default:
-		w.catalog.remove(cluster.CatalogConfigMap)
+		w.catalog.remove(catalog.ConfigMap)
 	}
 }
 
@@ -193,6 +195,6 @@ func (w *world) report() string {
 	for _, name := range slices.Sorted(maps.Keys(w.manifests)) {
 		fmt.Fprintf(&text, "pool %s\n", w.manifests[name].json())
 	}
-	fmt.Fprintf(&text, "state %s", strings.Join(strings.Fields(w.state.rows[cluster.StateConfigMap].Text), ""))
+	fmt.Fprintf(&text, "state %s", strings.Join(strings.Fields(w.state.rows[resolve.StateConfigMap].Text), ""))
 	return text.String()
 }

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 )
 
@@ -47,11 +49,7 @@ func NewClient(settings Settings) (*Client, error) {
 
 // String names the proxies, without credentials.
 func (c *Client) String() string {
-	names := make([]string, len(c.proxies))
-	for i, p := range c.proxies {
-		names[i] = p.String()
-	}
-	return strings.Join(names, ", ")
+	return strings.Join(lo.Map(c.proxies, func(p proxy, _ int) string { return p.String() }), ", ")
 }
 
 // Tags lists the module's versions, as the first proxy that knows the module gives them.

@@ -42,3 +42,15 @@ func Add(known *catalog.Catalog, table catalog.Table) (*catalog.Catalog, error) 
 	}
 	return catalog.New(append(known.Tables(), table), known.Bounds())
 }
+
+// NewerThan picks the releases after a version from a module's tags, oldest first and without pre-releases.
+func NewerThan(version catalog.Version, tags []string) []catalog.Version {
+	var newer []catalog.Version
+	for _, tag := range tags {
+		if v, err := catalog.ParseVersion(tag); err == nil && v.String() == tag && v.Compare(version) > 0 {
+			newer = append(newer, v)
+		}
+	}
+	slices.SortFunc(newer, catalog.Version.Compare)
+	return slices.Compact(newer)
+}

@@ -11,6 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // JSON returns value as indented JSON that is safe to show: it has an escape for all that Escape spells out.
@@ -37,14 +39,18 @@ func YAML(value any) ([]byte, error) {
 		return nil, err
 	}
 	var plain any
-	if err := utiljson.Unmarshal(data, &plain); err != nil {
+	var root yaml.Node
+	if err = utiljson.Unmarshal(data, &plain); err == nil {
+		err = root.Encode(plain)
+	}
+	if err != nil {
 		return nil, err
 	}
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
-	if err := encoder.Encode(quoteUnsafe(plain)); err != nil {
+	if err := encoder.Encode(quoteUnsafe(&root)); err != nil {
 		return nil, err
 	}
 	return escapeRest(out.String(), func(r rune) string { return strings.Trim(strconv.QuoteRune(r), "'") }), nil
@@ -63,30 +69,13 @@ func escapeRest(text string, escape func(rune) string) []byte {
 	return out.Bytes()
 }
 
-// doubleQuoted is a string in the only style of YAML that has escapes.
-type doubleQuoted string
-
-func (s doubleQuoted) MarshalYAML() (any, error) {
-	return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: string(s)}, nil
-}
-
-// quoteUnsafe marks the strings in decoded JSON, keys too, that need an escape.
-func quoteUnsafe(value any) any {
-	switch value := value.(type) {
-	case string:
-		if Escape(value) != value {
-			return doubleQuoted(value)
-		}
-	case []any:
-		for i, item := range value {
-			value[i] = quoteUnsafe(item)
-		}
-	case map[string]any:
-		fields := make(map[any]any, len(value))
-		for key, field := range value {
-			fields[quoteUnsafe(key)] = quoteUnsafe(field)
-		}
-		return fields
+// quoteUnsafe gives each string that needs an escape the only style of YAML that has escapes.
+func quoteUnsafe(n *yaml.Node) *yaml.Node {
+	if text.Escape(n.Value) != n.Value {
+		n.Style = yaml.DoubleQuotedStyle
 	}
-	return value
+	for _, child := range n.Content {
+		quoteUnsafe(child)
+	}
+	return n
 }

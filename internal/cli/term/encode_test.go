@@ -7,14 +7,16 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 func TestEncodedTextIsSafeAndReadsBack(t *testing.T) {
-	for _, text := range []string{
+	for _, sample := range []string{
 		"a\u009bb", "a\u202eb", "\u0085", "\x7f", "\x1b[2J", "\u2028", "\u2066\u200b", "\ufeff", "\u00ad", "\uffff", "\U000e0041",
 		" a\n\tb\u202e\n", "\\\u202e'\"", strings.Repeat("long \u202e ", 40), "größe 日本 🙂", "yes", "1.30", "",
 	} {
-		value := map[string][]string{text: {text}}
+		value := map[string][]string{sample: {sample}}
 		for format, c := range map[string]struct {
 			encode func(any) ([]byte, error)
 			decode func([]byte, any) error
@@ -23,12 +25,12 @@ func TestEncodedTextIsSafeAndReadsBack(t *testing.T) {
 			"YAML": {YAML, func(data []byte, into any) error { return yaml.Unmarshal(data, into) }},
 		} {
 			data, err := c.encode(value)
-			if err != nil || EscapeLines(string(data))+"\n" != string(data) {
-				t.Errorf("%s of %q is not safe to show: %q, %v", format, text, data, err)
+			if err != nil || text.EscapeLines(string(data))+"\n" != string(data) {
+				t.Errorf("%s of %q is not safe to show: %q, %v", format, sample, data, err)
 			}
 			var back map[string][]string
 			if err := c.decode(data, &back); err != nil || !reflect.DeepEqual(back, value) {
-				t.Errorf("%s of %q reads back as %q, %v", format, text, back, err)
+				t.Errorf("%s of %q reads back as %q, %v", format, sample, back, err)
 			}
 		}
 	}

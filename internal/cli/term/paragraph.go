@@ -3,6 +3,8 @@ package term
 import (
 	"fmt"
 	"strings"
+
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 const (
@@ -10,11 +12,11 @@ const (
 	labelWidth = 14
 )
 
-// Paragraph escapes and wraps text, with first before its first line and rest
+// Paragraph escapes and wraps words, with first before its first line and rest
 // before the others. It wraps only on a terminal, so that a script finds a message on one line.
-func (p *Printer) Paragraph(first, rest, text string) {
+func (p *Printer) Paragraph(first, rest, words string) {
 	line, empty := first, true
-	for word := range strings.SplitSeq(Escape(text), " ") {
+	for word := range strings.SplitSeq(text.Escape(words), " ") {
 		if !empty && p.terminal && width(line)+1+width(word) > p.columns {
 			p.Printf("%s\n", line)
 			line, empty = rest, true

@@ -1,5 +1,4 @@
-// Package term prints for people: colour, tables, progress, and text that is
-// safe to show and to paste.
+// Package term prints for people: colour, tables, paragraphs and progress.
 package term
 
 import (
@@ -12,6 +11,9 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // Printer writes to one stream. It keeps the first write error, so that a
@@ -56,7 +58,7 @@ func (p *Printer) Write(data []byte) (int, error) {
 	return n, p.err
 }
 
-// Printf formats and writes. Pass text from users or the cluster through Escape first.
+// Printf formats and writes. Pass text from users or the cluster through text.Escape first.
 func (p *Printer) Printf(format string, args ...any) {
 	_, _ = fmt.Fprintf(p, format, args...)
 }
@@ -111,4 +113,19 @@ var styleCodes = regexp.MustCompile("\x1b\\[[0-9]+m")
 
 func width(text string) int {
 	return utf8.RuneCountInString(styleCodes.ReplaceAllString(text, ""))
+}
+
+// State styles the state of a NodePool.
+func (p *Printer) State(state v1alpha1.NodePoolState) string {
+	name := text.Escape(string(state))
+	switch state {
+	case v1alpha1.PoolProtected:
+		return p.Good(name)
+	case v1alpha1.PoolBlocked, v1alpha1.PoolDrifted:
+		return p.Bad(name)
+	case v1alpha1.PoolHeld, v1alpha1.PoolUnknown:
+		return p.Warn(name)
+	default:
+		return name
+	}
 }

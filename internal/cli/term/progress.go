@@ -3,6 +3,8 @@ package term
 import (
 	"fmt"
 	"io"
+
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // Progress shows what is going on in one line, which the next write replaces.
@@ -16,7 +18,7 @@ func (p *Printer) Progress(format string, args ...any) {
 	defer p.mu.Unlock()
 	p.eraseProgress()
 	// The line must not wrap, since only one row is erased.
-	_, _ = fmt.Fprintf(p.out, "%.*s", p.columns-1, Escape(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintf(p.out, "%.*s", p.columns-1, text.Escape(fmt.Sprintf(format, args...)))
 	p.progress = true
 }
 

@@ -1,0 +1,155 @@
+// Package nodeclaim deletes stuck NodeClaims, where the policies ask for that.
+package nodeclaim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/trunkcompat/trunkcompat/controllers/health"
+	"github.com/trunkcompat/trunkcompat/controllers/run"
+	"github.com/trunkcompat/trunkcompat/controllers/state"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
+	"github.com/trunkcompat/trunkcompat/internal/metrics"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/report"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+)
+
+const (
+	// recheckGuards is how often a spared NodeClaim is looked at again, since pods are not watched.
+	recheckGuards = 30 * time.Second
+	// afterRejection keeps a NodeClaim that may not be deleted from using up the limit on deletions.
+	afterRejection = 5 * time.Minute
+)
+
+// API is the access to the cluster that the Reconciler needs.
+type API interface {
+	GetPool(ctx context.Context, name string) (nodepool.NodePool, error)
+	ListClaims(ctx context.Context, pools []string, exceptTypes ...string) ([]kube.NodeClaim, error)
+	GetNode(ctx context.Context, name string) (resolve.Node, error)
+	ProtectedPod(ctx context.Context, node string) (string, error)
+	DeleteClaim(ctx context.Context, claim kube.NodeClaim) error
+}
+
+// Reconciler works on one pool at a time, with one worker.
+type Reconciler struct {
+	Cache    *cache.Cache
+	API      API
+	Store    *state.Store
+	Errors   *health.ByPool[string]
+	Recorder events.EventRecorder
+	Metrics  *metrics.Metrics
+	Clock    clock.PassiveClock
+
+	// rejected holds the deletions that the API server has lately turned down.
+	rejected []rejection
+}
+
+type rejection struct {
+	claim types.UID
+	pool  string
+	at    time.Time
+}
+
+// Watch wakes the reconciler for each pool whose facts change.
+func (r *Reconciler) Watch(q run.Queue) { run.WatchPools(q, r.Cache, r.Store.OnReady) }
+
+// Reconcile lets the cache suggest NodeClaims, and deletes each only if fresh reads agree.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	if !r.Store.Ready() {
+		return reconcile.Result{}, nil
+	}
+	pool, exists := r.Cache.Pools.Get(request.Name)
+	if !exists {
+		r.Errors.Set(request.Name, "")
+		return reconcile.Result{}, nil
+	}
+	now, planner, facts := r.Clock.Now(), r.Cache.Planner(), r.Cache.Facts(pool.Pool)
+	r.rejected = slices.DeleteFunc(r.rejected, func(last rejection) bool { return now.Sub(last.at) > afterRejection })
+	wait, candidates := planner.UntilStuck(now, facts), planner.Deletable(facts, now)
+	// An earlier failure stands for as long as this pass puts off trying again.
+	putOff := len(candidates) > 0 && slices.ContainsFunc(r.rejected, func(last rejection) bool { return last.pool == pool.Name })
+	var errs []error
+	for _, candidate := range candidates {
+		limited, err := r.deleteIfSafe(ctx, pool.Name, candidate)
+		if client.IgnoreNotFound(err) != nil {
+			errs = append(errs, fmt.Errorf("NodeClaim %s: %w", candidate.Name, err))
+		}
+		if wait = plan.Soonest(wait, recheckGuards, limited); limited > 0 {
+			putOff = true
+			break
+		}
+	}
+	if len(errs) > 0 {
+		r.Errors.Set(pool.Name, errs[0].Error())
+		return reconcile.Result{}, errors.Join(errs...)
+	}
+	if !putOff {
+		r.Errors.Set(pool.Name, "")
+	}
+	return reconcile.Result{RequeueAfter: wait}, nil
+}
+
+// deleteIfSafe returns how long the limit on deletions makes it wait, if it does.
+func (r *Reconciler) deleteIfSafe(ctx context.Context, poolName string, candidate plan.Claim) (time.Duration, error) {
+	if pod, err := r.API.ProtectedPod(ctx, candidate.NodeName); err != nil || pod != "" {
+		log.FromContext(ctx).V(1).Info("Sparing a stuck NodeClaim", "nodeClaim", candidate.Name, "protectedPod", pod)
+		return 0, err
+	}
+	pool, claim, err := r.confirm(ctx, poolName, candidate)
+	if err != nil || claim == nil || slices.ContainsFunc(r.rejected, func(last rejection) bool { return last.claim == claim.UID }) {
+		return 0, err
+	}
+	if wait, err := r.Store.ReserveDeletion(ctx); err != nil || wait > 0 {
+		return wait, err
+	}
+	if err := r.API.DeleteClaim(ctx, *claim); err != nil {
+		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+			r.rejected = append(r.rejected, rejection{claim.UID, poolName, r.Clock.Now()})
+		}
+		return 0, err
+	}
+	message := report.Deleted(claim.Claim)
+	log.FromContext(ctx).Info(message)
+	r.Metrics.ClaimDeleted()
+	related := &corev1.ObjectReference{APIVersion: kube.NodeClaims.GroupVersion().String(), Kind: "NodeClaim", Name: claim.Name, UID: claim.UID}
+	pool.Record(r.Recorder, related, corev1.EventTypeNormal, nodepool.EventNodeClaimDeleted, message)
+	return 0, nil
+}
+
+// confirm reads the pool, the claim and its node afresh. The claim is nil if it is not to be deleted.
+func (r *Reconciler) confirm(ctx context.Context, poolName string, candidate plan.Claim) (nodepool.NodePool, *kube.NodeClaim, error) {
+	claims, err := r.API.ListClaims(ctx, []string{poolName})
+	i := slices.IndexFunc(claims, func(claim kube.NodeClaim) bool {
+		return claim.Name == candidate.Name && claim.NodeName == candidate.NodeName
+	})
+	if err != nil || i < 0 {
+		return nodepool.NodePool{}, nil, err
+	}
+	pool, err := r.API.GetPool(ctx, poolName)
+	if err != nil {
+		return pool, nil, err
+	}
+	facts := r.Cache.FactsWith(pool.Pool, claims)
+	if facts.Claims[i].Node, err = r.API.GetNode(ctx, candidate.NodeName); err != nil {
+		return pool, nil, err
+	}
+	if !slices.Contains(r.Cache.Planner().Deletable(facts, r.Clock.Now()), facts.Claims[i]) {
+		return pool, nil, nil
+	}
+	return pool, &claims[i], nil
+}

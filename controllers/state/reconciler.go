@@ -1,0 +1,97 @@
+// Package state saves what the cluster shows. Everything else plans from what it has saved.
+package state
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/trunkcompat/trunkcompat/controllers/health"
+	"github.com/trunkcompat/trunkcompat/controllers/run"
+	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+)
+
+// recheckOlderOperator is a poll, because a Lease expires without a write.
+const recheckOlderOperator = 2 * time.Second
+
+// Reconciler learns from events, nodes and EKS.
+type Reconciler struct {
+	Store    *Store
+	Platform *health.Observable[resolve.PlatformObservation]
+	Health   *health.Health
+
+	// lostAt is when this leader first found itself without any good state.
+	lostAt time.Time
+	// caughtUp is false until the first save after a start, or after standing aside for another operator.
+	caughtUp bool
+}
+
+// Watch wakes the reconciler for anything that it could learn from, or has to record.
+func (r *Reconciler) Watch(q run.Queue) {
+	c, wake := r.Store.Cache, run.WakeAfter(q, 20*time.Millisecond)
+	for _, subscribe := range []func(func()){
+		c.OnInputs, c.OnFacts, c.State.OnChange, c.Events.OnChange,
+		r.Platform.OnChange, r.Health.WebhookDown.OnChange, r.Health.EKSError.OnChange, r.Store.olderOperator.OnChange,
+	} {
+		subscribe(wake)
+	}
+	wake()
+}
+
+// Reconcile saves the state if what it has learned changes it.
+func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	store, c := r.Store, r.Store.Cache
+	if r.caughtUp = r.caughtUp && store.learned.Get(); store.StandsAside() {
+		return reconcile.Result{RequeueAfter: recheckOlderOperator}, nil
+	}
+	store.saving.Lock()
+	defer store.saving.Unlock()
+	defer store.learned.Set(true)
+	if c.Unreadable() != nil {
+		return reconcile.Result{}, nil
+	}
+	now := store.Clock.Now().UTC()
+	saved, seen := c.SavedState(), c.Observations(r.Platform.Get(), now)
+	known := saved.State
+	if !saved.Remembered && !errors.Is(saved.Err, resolve.ErrOtherCluster) {
+		r.lostAt = cmp.Or(r.lostAt, now)
+		known = resolve.Rebuild(c.Planner().Catalog(), c.Policies.All(), seen.Events, r.lostAt)
+	}
+	if saved.Err == nil && !r.caughtUp {
+		seen.Events = append(seen.Events, known.MissedNotices(c.Policies.All())...)
+	}
+	if !mayOverwrite(saved, seen.Events) {
+		return reconcile.Result{}, nil
+	}
+	known.Problems = r.Health.Lasting()
+	if err := store.save(ctx, saved, resolve.Learn(known, seen)); err != nil {
+		return reconcile.Result{}, err
+	}
+	r.caughtUp = true
+
+	// Which holds have ended depends on what was just learned.
+	if saved = c.SavedState(); saved.Err != nil {
+		return reconcile.Result{}, nil // someone has changed it since, which brings another pass
+	}
+	planner, pools := c.Planner(), c.AllFacts()
+	state := saved.State
+	state.Entries = planner.WrittenEntries(pools, state.Entries)
+	if planner.Inputs().Fault.Input == "" {
+		state.EndedHolds = planner.EndedHolds(pools, now)
+	}
+	return reconcile.Result{RequeueAfter: planner.UntilStuck(now, pools...)}, store.save(ctx, saved, state)
+}
+
+// mayOverwrite says no while a rewrite could lose something that only the unreadable state knows.
+func mayOverwrite(saved cache.SavedState, events []resolve.Event) bool {
+	if errors.Is(saved.Err, resolve.ErrNewerState) {
+		return false
+	}
+	return saved.Remembered || errors.Is(saved.Err, resolve.ErrNoState) || errors.Is(saved.Err, resolve.ErrOtherCluster) ||
+		slices.ContainsFunc(events, func(event resolve.Event) bool { return event.Version != "" })
+}

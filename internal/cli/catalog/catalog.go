@@ -1,0 +1,99 @@
+// Package catalog is the command "kubectl trunkcompat catalog".
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+)
+
+// NewCommand returns the command.
+func NewCommand(e *command.Env) *cobra.Command {
+	var flags catalogFlags
+	cmd := &cobra.Command{
+		Use:   "catalog",
+		Short: "Read and update the catalogue of controller releases",
+		Long: `Read and update the catalogue: the instance types that each release of the VPC
+Resource Controller supports.
+
+These commands use the built-in catalogue, with the releases in the cluster's
+ConfigMap added. They need no cluster.`,
+		// Without a RunE, cobra would answer a mistyped subcommand with the help text and success.
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.PersistentFlags().BoolVar(&flags.offline, "offline", false, "Do not read the cluster, even if there is one")
+	cmd.PersistentFlags().StringVarP(&flags.file, "filename", "f", "", "Add the releases in a `file`: a catalogue or its ConfigMap, or - for standard input")
+	cmd.AddCommand(newListCommand(e, &flags), newShowCommand(e, &flags), newDiffCommand(e, &flags), newUpdateCommand(e, &flags))
+	return cmd
+}
+
+type catalogFlags struct {
+	offline bool
+	file    string
+}
+
+// joinedCatalog is the built-in catalogue with others added.
+type joinedCatalog struct {
+	*catalog.Catalog
+	// origins names those that it was joined from.
+	origins []string
+	// originOf names the one that each release is from.
+	originOf map[catalog.Version]string
+}
+
+// add gives way to the releases that are already there, as the operator does.
+func (j *joinedCatalog) add(origin string, other *catalog.Catalog) error {
+	extended, err := j.Extend(other)
+	if err != nil {
+		return fmt.Errorf("%s: %w", origin, err)
+	}
+	j.Catalog, j.origins = extended, append(j.origins, origin)
+	for _, release := range other.Releases() {
+		if j.originOf[release.Version] == "" {
+			j.originOf[release.Version] = origin
+		}
+	}
+	return nil
+}
+
+func (j *joinedCatalog) printOrigins(out *term.Printer) {
+	out.Field("Catalogue", strings.Join(j.origins, " and "))
+}
+
+// localCatalog joins the built-in catalogue and the file's.
+func localCatalog(e *command.Env, flags *catalogFlags) (*joinedCatalog, error) {
+	joined := &joinedCatalog{Catalog: catalog.Embedded(), originOf: map[catalog.Version]string{}}
+	if err := joined.add("built-in", catalog.Embedded()); err != nil || flags.file == "" {
+		return joined, err
+	}
+	name := command.DescribePaths([]string{flags.file})
+	fromFile, err := readCatalogFile(flags.file, e.Stdin)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return joined, joined.add(name, fromFile)
+}
+
+// readCatalog adds the cluster's ConfigMap where it can, and warns where it cannot.
+func readCatalog(ctx context.Context, e *command.Env, flags *catalogFlags) (*joinedCatalog, error) {
+	joined, err := localCatalog(e, flags)
+	if err != nil || flags.offline {
+		return joined, err
+	}
+	store, err := newCatalogStore(e)
+	if err == nil {
+		_, err = store.addTo(ctx, joined)
+	}
+	if err != nil && !errors.Is(err, command.ErrNoCluster) && ctx.Err() == nil {
+		e.Warnf("leaving out the cluster's catalogue: %v", err)
+	}
+	return joined, ctx.Err()
+}

@@ -1,0 +1,96 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/snapshot"
+)
+
+// errUnusableCatalog is about a ConfigMap that was read, but holds no catalogue that we understand.
+var errUnusableCatalog = errors.New("cannot be used")
+
+// catalogStore is the catalogue's ConfigMap in a cluster.
+type catalogStore struct{ *snapshot.Cluster }
+
+func newCatalogStore(e *command.Env) (*catalogStore, error) {
+	cluster, err := e.Connect()
+	return &catalogStore{cluster}, err
+}
+
+func (s *catalogStore) String() string {
+	return "ConfigMap " + s.Namespace + "/" + catalog.ConfigMap
+}
+
+// addTo adds the stored releases to a catalogue, and returns the ConfigMap, even an unusable one. If
+// there is none it returns one that is yet to be created.
+func (s *catalogStore) addTo(ctx context.Context, joined *joinedCatalog) (*corev1.ConfigMap, error) {
+	ctx, cancel := s.FirstContact(ctx)
+	defer cancel()
+	object, err := s.CoreV1().ConfigMaps(s.Namespace).Get(ctx, catalog.ConfigMap, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return newCatalogConfigMap(s.Namespace), nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the %s: %w", s, err)
+	}
+	stored, err := kube.DecodeDocument(object, catalog.Key).Catalog()
+	if err == nil {
+		err = joined.add(s.String(), stored)
+	}
+	if err != nil {
+		return object, fmt.Errorf("the %s %w: %w", s, errUnusableCatalog, err)
+	}
+	return object, nil
+}
+
+// write stores what addTo returned, under its optimistic lock.
+func (s *catalogStore) write(ctx context.Context, object *corev1.ConfigMap) error {
+	var err error
+	if object.ResourceVersion == "" {
+		_, err = s.CoreV1().ConfigMaps(s.Namespace).Create(ctx, object, metav1.CreateOptions{})
+	} else {
+		_, err = s.CoreV1().ConfigMaps(s.Namespace).Update(ctx, object, metav1.UpdateOptions{})
+	}
+	switch {
+	case object.ResourceVersion == "" && apierrors.IsNotFound(err):
+		return fmt.Errorf("there is no namespace %s; name the operator's with --namespace", s.Namespace)
+	case err != nil:
+		return fmt.Errorf("cannot write the %s: %w", s, err)
+	default:
+		return nil
+	}
+}
+
+func newCatalogConfigMap(namespace string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Name: catalog.ConfigMap, Namespace: namespace, Labels: kube.OurLabels()},
+	}
+}
+
+// putCatalog sets the one key, after checking that the operator could read it, and reports whether it changed.
+func putCatalog(object *corev1.ConfigMap, cat *catalog.Catalog) (bool, error) {
+	data, err := cat.Marshal()
+	if err != nil {
+		return false, err
+	}
+	if _, err := catalog.Parse(data); err != nil {
+		return false, err
+	}
+	changed := object.Data[catalog.Key] != string(data)
+	if object.Data == nil {
+		object.Data = map[string]string{}
+	}
+	object.Data[catalog.Key] = string(data)
+	delete(object.BinaryData, catalog.Key)
+	return changed, nil
+}

@@ -1,0 +1,51 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+)
+
+// Format is the value of -o.
+type Format string
+
+// The formats.
+const (
+	Text Format = ""
+	JSON Format = "json"
+	YAML Format = "yaml"
+)
+
+func (f *Format) String() string { return string(*f) }
+
+// Type names the flag's value in the help.
+func (*Format) Type() string { return "format" }
+
+// Set takes the flag's value.
+func (f *Format) Set(value string) error {
+	if format := Format(value); format == JSON || format == YAML {
+		*f = format
+		return nil
+	}
+	return errors.New("use json or yaml")
+}
+
+// Print writes a command's result in the format of -o. Without -o it calls asText.
+func (e *Env) Print(result any, asText func()) error {
+	e.Stderr.ProgressDone()
+	if e.Output == Text {
+		asText()
+		return e.Stdout.Err()
+	}
+	encode := term.JSON
+	if e.Output == YAML {
+		encode = term.YAML
+	}
+	data, err := encode(result)
+	if err != nil {
+		return fmt.Errorf("printing %s: %w", e.Output, err)
+	}
+	_, err = e.Stdout.Write(data)
+	return err
+}

@@ -1,0 +1,158 @@
+// Package explain is the command "kubectl trunkcompat explain".
+package explain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/cli/inputs"
+	"github.com/trunkcompat/trunkcompat/internal/cli/preview"
+	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/report"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+// explanation is what explain prints with -o.
+type explanation struct {
+	InstanceType string `json:"instanceType"`
+	Catalogued   bool   `json:"catalogued"`
+	// Allowed says whether every policy allows the type. It is missing while one has no version to judge by.
+	Allowed  *bool           `json:"allowed,omitempty"`
+	Policies []policyVerdict `json:"policies"`
+	// BranchENIs is as of the release BranchENIsIn: the cluster's if it supports the type, or else the newest that does.
+	BranchENIs             int      `json:"branchENIs"`
+	BranchENIsIn           string   `json:"branchENIsIn,omitempty"`
+	FirstSupportingRelease string   `json:"firstSupportingRelease,omitempty"`
+	LaterReleasesWithout   []string `json:"laterReleasesWithout,omitempty"`
+	Suggestions            []string `json:"suggestions,omitempty"`
+}
+
+type policyVerdict struct {
+	preview.Policy
+	Allowed     bool         `json:"allowed"`
+	Rule        resolve.Rule `json:"rule"`
+	Unsupported bool         `json:"unsupported"`
+	InDoubt     bool         `json:"inDoubt"`
+	Reason      string       `json:"reason"`
+}
+
+// NewCommand returns the command.
+func NewCommand(e *command.Env) *cobra.Command {
+	var flags inputs.Flags
+	cmd := &cobra.Command{
+		Use:   "explain TYPE",
+		Short: "Say whether an instance type is allowed, and why",
+		Long: `Say whether an instance type is allowed and by which rule, how many branch ENIs it
+has, and which controller release first supports it.
+
+Without a cluster or a version, it tells what the catalogue knows.`,
+		Example: `  kubectl trunkcompat explain r8a.xlarge
+  kubectl trunkcompat explain r8a.xlarge --controller-version v1.7.15`,
+		Args: command.ExactArguments(1, "name one instance type, as in: kubectl trunkcompat explain r8a.xlarge"),
+		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), e, args[0], flags) },
+	}
+	flags.AddTo(cmd.Flags())
+	return cmd
+}
+
+func run(ctx context.Context, e *command.Env, typed string, flags inputs.Flags) error {
+	name := strings.ToLower(strings.TrimSpace(typed))
+	if !instancetype.ValidName(name) {
+		hint := "name one with its size, such as r8a.xlarge"
+		if near := nearestTypes(catalog.Embedded().InstanceTypes(), name); len(near) > 0 {
+			hint = "did you mean " + strings.Join(near, ", ") + "?"
+		}
+		return fmt.Errorf("%.70q is not an instance type; %s", typed, hint)
+	}
+	in, err := inputs.Load(ctx, e, flags, false)
+	if err != nil {
+		return err
+	}
+	noVersion := in.RequireVersion()
+	if noVersion != nil && in.Planner.Inputs().Version != "" {
+		return noVersion
+	}
+	if in.Snapshot == nil && !errors.Is(in.WhyOffline, command.ErrNoCluster) && !flags.Offline && noVersion == nil {
+		e.Warnf("this leaves out the cluster's own policies and nodes, because %v", in.OfflineClause())
+	}
+	result := explain(in, name)
+	return e.Print(result, func() { printExplanation(e.Stdout, in, result, noVersion) })
+}
+
+func explain(in *inputs.Inputs, name string) explanation {
+	cat, found := in.Planner.Catalog(), in.Planner.Explain(name)
+	x := explanation{InstanceType: name, Catalogued: cat.Has(name), Allowed: found.Permitted, BranchENIs: found.BranchENIs, Policies: []policyVerdict{}}
+	if !x.Catalogued {
+		x.Suggestions = nearestTypes(cat.InstanceTypes(), name)
+	}
+	if found.First != nil {
+		x.FirstSupportingRelease, x.BranchENIsIn = found.First.Version.String(), found.BranchENIsIn.Version.String()
+	}
+	for _, release := range found.LaterWithout {
+		x.LaterReleasesWithout = append(x.LaterReleasesWithout, release.Version.String())
+	}
+	for _, policy := range found.Policies {
+		v := policy.Judge(name)
+		x.Policies = append(x.Policies, policyVerdict{
+			Policy: preview.NewPolicy(in, policy), Allowed: policy.Permits(name),
+			Rule: v.Rule, Unsupported: v.Unsupported, InDoubt: v.InDoubt, Reason: report.Verdict(policy, name),
+		})
+	}
+	return x
+}
+
+func printExplanation(out *term.Printer, in *inputs.Inputs, x explanation, noVersion error) {
+	switch {
+	case x.Allowed == nil:
+		out.Printf("%s %s\n", out.Bold(x.InstanceType), out.Warn("may or may not be allowed."))
+	case *x.Allowed:
+		out.Printf("%s %s\n", out.Bold(x.InstanceType), out.Good("is allowed."))
+	default:
+		out.Printf("%s %s\n", out.Bold(x.InstanceType), out.Bad("is not allowed."))
+	}
+	if len(x.Suggestions) > 0 {
+		out.Printf("Did you mean %s?\n", strings.Join(x.Suggestions, ", "))
+	}
+	out.Printf("\n")
+	for _, v := range x.Policies {
+		verb := "blocks"
+		if v.Allowed {
+			verb = "allows"
+		}
+		out.Field("Why", fmt.Sprintf("%s %s it (rule: %s): %s.", v.Describe(), verb, v.Rule, v.Reason))
+		if v.Controller != nil {
+			out.Field("Controller", v.Controller.Describe(in))
+		}
+	}
+	if noVersion != nil {
+		sentence := strings.ReplaceAll(noVersion.Error(), "\n", " ")
+		out.Field("Why", strings.ToUpper(sentence[:1])+sentence[1:]+".")
+	}
+
+	cat := in.Planner.Catalog()
+	support := x.FirstSupportingRelease
+	switch {
+	case support == "":
+		support = fmt.Sprintf("no release up to %s, the newest in the catalogue", cat.Newest().Version)
+	case support == cat.Releases()[0].Version.String():
+		support += ", the oldest release in the catalogue"
+	}
+	if len(x.LaterReleasesWithout) > 0 {
+		support += "; missing again from " + text.List(x.LaterReleasesWithout, text.Few)
+	}
+	out.Field("First in", support)
+	if x.BranchENIs > 0 {
+		out.Field("Branch ENIs", fmt.Sprintf("%d in %s: one for each pod with its own security groups", x.BranchENIs, x.BranchENIsIn))
+	} else if x.Catalogued {
+		out.Field("Branch ENIs", "0: pods with their own security groups cannot run on it")
+	}
+	out.Printf("\nKarpenter must know a type too: one that is newer than your Karpenter release gets no pod-eni pods.\n")
+}

@@ -1,0 +1,124 @@
+// Package inputs loads what plan, render and explain work from: files, the cluster, or both.
+package inputs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/manifest"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/snapshot"
+)
+
+// Where a policy comes from, if not from a file.
+const (
+	OriginCluster = "cluster"
+	OriginDefault = "built-in"
+)
+
+// Flags say what to load.
+type Flags struct {
+	Files, policyFiles []string
+	controllerVersion  command.VersionFlag
+	Offline            bool
+}
+
+// AddTo adds all the flags but -f.
+func (f *Flags) AddTo(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.policyFiles, "policy", nil, "A `file` with the policies to use, in place of any others")
+	f.controllerVersion.AddTo(flags)
+	flags.BoolVar(&f.Offline, "offline", false, "Do not read the cluster, even if there is one")
+}
+
+// AddFilesTo adds -f.
+func (f *Flags) AddFilesTo(flags *pflag.FlagSet) {
+	flags.StringArrayVarP(&f.Files, "filename", "f", nil, "A `file` or folder with NodePools, or - for standard input; may be repeated")
+}
+
+// Inputs are the planner, and the pools that a command asks it about.
+type Inputs struct {
+	Planner *plan.Planner
+	Files   []*manifest.File
+	Targets []Target
+	// Snapshot is nil when no cluster was read, and WhyOffline then says why.
+	Snapshot   *snapshot.Snapshot
+	WhyOffline error
+	Now        time.Time
+
+	// origins has the place of each policy that is in a file, by name.
+	origins map[string]string
+}
+
+// Target is a pool with what runs in it.
+type Target struct {
+	plan.PoolFacts
+	// Source is nil for a pool that is only in the cluster. Edit is nil unless the pool is in both.
+	Source *manifest.Pool
+	Edit   *plan.Edit
+}
+
+// Load reads the files and then, as far as it can, the cluster. It fails without a cluster only if needsCluster.
+func Load(ctx context.Context, e *command.Env, flags Flags, needsCluster bool) (*Inputs, error) {
+	version, err := flags.controllerVersion.Parse()
+	if err != nil {
+		return nil, err
+	}
+	in := &Inputs{origins: map[string]string{}, WhyOffline: command.ErrOffline}
+	policies, err := in.readFiles(ctx, &manifest.Reader{Stdin: e.Stdin}, flags)
+	if err == nil && !flags.Offline {
+		err = in.readCluster(ctx, e)
+	}
+	if err != nil {
+		return nil, err
+	}
+	given := plan.Inputs{Catalog: catalog.Embedded()}
+	if in.Snapshot != nil {
+		given = in.Snapshot.Inputs
+	} else if needsCluster || ctx.Err() != nil {
+		return nil, in.WhyOffline
+	}
+	if given.WhatIf = true; len(policies) > 0 {
+		given.Policies = policies
+	}
+	in.Planner, in.Now = e.Planner(ctx, in.Snapshot, given, version), time.Now()
+	return in, in.findTargets(e)
+}
+
+// readCluster takes a snapshot, if the pools and what runs in them can be read. It fails if the cluster
+// answers only in part: a result without its policies or nodes would differ from one run to the next.
+func (in *Inputs) readCluster(ctx context.Context, e *command.Env) error {
+	s, err := e.Snapshot(ctx)
+	if err == nil {
+		if stall := s.Stalled(); stall != nil {
+			return fmt.Errorf("%w.\nTry again, or work from files with --offline", stall)
+		}
+		err = s.Missing()
+	}
+	if in.WhyOffline = err; err == nil {
+		in.Snapshot = s
+		e.WarnAboutGaps(s)
+	}
+	return nil
+}
+
+// Origin says where a policy comes from: a file and line, OriginCluster or OriginDefault.
+func (in *Inputs) Origin(policy *plan.Policy) string {
+	if policy.Default {
+		return OriginDefault
+	}
+	return cmp.Or(in.origins[policy.Name], OriginCluster)
+}
+
+// Describe names the pool, after its place if it is in a file.
+func (t Target) Describe() string {
+	if t.Source == nil {
+		return "NodePool " + t.Pool.Name
+	}
+	return fmt.Sprintf("%s: NodePool %s", t.Source.At(""), t.Pool.Name)
+}

@@ -1,0 +1,203 @@
+// Package nodegroups is the command "kubectl trunkcompat nodegroups".
+package nodegroups
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trunkcompat/trunkcompat/internal/aws/awsfacts"
+	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
+	"github.com/trunkcompat/trunkcompat/internal/snapshot"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+type nodeGroupsFlags struct {
+	controllerVersion command.VersionFlag
+	apply, terraform  bool
+}
+
+// Result is what nodegroups prints with -o.
+type Result struct {
+	Cluster    string           `json:"cluster"`
+	Region     string           `json:"region"`
+	TagKey     string           `json:"tagKey"`
+	NodeGroups []nodeGroupEntry `json:"nodeGroups"`
+}
+
+type nodeGroupEntry struct {
+	Kind             string          `json:"kind"`
+	Name             string          `json:"name"`
+	AutoScalingGroup string          `json:"autoScalingGroup,omitempty"`
+	MinSize          int             `json:"minSize"`
+	DesiredSize      int             `json:"desiredSize"`
+	InstanceTypes    []string        `json:"instanceTypes"`
+	State            nodegroup.State `json:"state"`
+	// CurrentValue is nil without the tag, and NeededValue empty when no value is known to be safe.
+	CurrentValue *string  `json:"currentValue,omitempty"`
+	NeededValue  string   `json:"neededValue,omitempty"`
+	Reason       string   `json:"reason"`
+	Commands     []string `json:"commands,omitempty"`
+	// Applied says that this run has set the tag, and Error why it could not.
+	Applied bool   `json:"applied,omitempty"`
+	Error   string `json:"error,omitempty"`
+
+	changes, declared []nodegroup.Change
+}
+
+// NewCommand returns the command.
+func NewCommand(e *command.Env) *cobra.Command {
+	var flags nodeGroupsFlags
+	cmd := &cobra.Command{
+		Use:   "nodegroups [NAME...]",
+		Short: "Show or set the tag that lets Cluster Autoscaler scale a group from zero for pod-eni",
+		Long: `List the cluster's Auto Scaling groups and managed node groups, with the tag that
+Cluster Autoscaler needs to scale each up from zero for a pod that asks for pod-eni.
+
+It only reads, unless --apply is given, which sets that one tag and nothing else.
+A group with a type that gets no trunk is explained and never tagged.
+
+It needs AWS credentials. With --cluster-name it needs no kubeconfig.`,
+		Example: `  kubectl trunkcompat nodegroups
+  kubectl trunkcompat nodegroups --terraform > pod-eni-tags.tf
+  kubectl trunkcompat nodegroups batch --apply`,
+		RunE: func(cmd *cobra.Command, names []string) error { return run(cmd.Context(), e, flags, names) },
+	}
+	cmd.Flags().BoolVar(&flags.apply, "apply", false, "Set the tag where it is missing or wrong")
+	cmd.Flags().BoolVar(&flags.terraform, "terraform", false, "Print only Terraform blocks for the tags, those that are set already too")
+	flags.controllerVersion.AddTo(cmd.Flags())
+	cmd.MarkFlagsMutuallyExclusive("apply", "terraform")
+	return cmd
+}
+
+func run(ctx context.Context, e *command.Env, flags nodeGroupsFlags, names []string) error {
+	if flags.terraform && e.Output != command.Text {
+		return errors.New("use either --terraform or -o")
+	}
+	version, err := flags.controllerVersion.Parse()
+	if err != nil {
+		return err
+	}
+	read, err := readCluster(ctx, e)
+	if err != nil {
+		return err
+	}
+	client, err := awsfacts.Connect(ctx, awsfacts.Options{NodesRegion: read.Cache.Region()})
+	if err != nil {
+		return err
+	}
+	groups, err := listNodeGroups(ctx, e, client, names, flags.terraform)
+	if err != nil {
+		return err
+	}
+
+	result := Result{Cluster: e.ClusterName, Region: client.Region, TagKey: nodegroup.TagKey, NodeGroups: []nodeGroupEntry{}}
+	advisor := nodegroup.NewAdvisor(e.Planner(ctx, read, read.Inputs, version), read.Cache.Nodes.All())
+	var failures []error
+	for _, group := range groups {
+		entry := newNodeGroupEntry(advisor.Advise(group), client.Region)
+		if flags.apply {
+			failures = append(failures, entry.apply(ctx, client))
+		}
+		result.NodeGroups = append(result.NodeGroups, entry)
+	}
+	asText := printNodeGroups
+	if flags.terraform {
+		asText = printTerraform
+	}
+	return cmp.Or(e.Print(result, func() { asText(e.Stdout, result) }), errors.Join(failures...))
+}
+
+// readCluster settles the cluster's name. Given that, it does without a cluster.
+func readCluster(ctx context.Context, e *command.Env) (*snapshot.Snapshot, error) {
+	read, err := e.Snapshot(ctx)
+	if err == nil && read.Stalled() != nil {
+		return nil, read.Stalled() // a tag must not depend on which reads got through
+	}
+	if err == nil && e.ClusterName != "" {
+		// Another cluster's region, version and nodes would give wrong tags, or tag the wrong groups.
+		switch found, unknown := read.ClusterName(ctx); {
+		case errors.Is(unknown, snapshot.ErrStalled):
+			err = fmt.Errorf("cannot tell whether the kubeconfig points at the cluster %s", e.ClusterName)
+		case found != "" && found != e.ClusterName:
+			err = fmt.Errorf("the kubeconfig points at the cluster %s, not %s", found, e.ClusterName)
+		}
+	}
+	switch {
+	case err == nil:
+		if gap := cmp.Or(read.Cache.Nodes.Err(), cmp.Or(read.Gaps()...)); gap != nil {
+			e.Warnf("judging with less evidence: %v", gap)
+		}
+		if e.ClusterName == "" {
+			e.ClusterName, err = read.ClusterName(ctx)
+		}
+		return read, err
+	case e.ClusterName == "":
+		return nil, fmt.Errorf("%w\nTo work from AWS alone, pass --cluster-name", err)
+	case !errors.Is(err, command.ErrNoCluster):
+		e.Warnf("working from AWS alone: %v", err)
+	}
+	return snapshot.WithoutCluster(e.Options()), ctx.Err()
+}
+
+// listNodeGroups fails if nothing could be listed, or a name matches nothing. For Terraform it
+// also fails without the Auto Scaling groups, since a file that lacked their tags would remove them.
+func listNodeGroups(ctx context.Context, e *command.Env, client *awsfacts.Client, names []string, forTerraform bool) ([]nodegroup.Group, error) {
+	e.Stderr.Progress("Listing the node groups of %s in %s", e.ClusterName, client.Region)
+	listing := client.NodeGroups(ctx, e.ClusterName)
+	if err := cmp.Or(ctx.Err(), errors.Join(listing.AutoScalingErr, listing.ManagedErr)); err != nil && len(listing.Groups) == 0 {
+		return nil, fmt.Errorf("found no node group of %s in %s: %w", e.ClusterName, client.Region, err)
+	}
+	if forTerraform && listing.AutoScalingErr != nil {
+		return nil, fmt.Errorf("--terraform needs the Auto Scaling groups: %w", listing.AutoScalingErr)
+	}
+	if listing.ManagedErr != nil {
+		e.Warnf("managed node groups show as their Auto Scaling groups, without their own tags, which would win: %v", listing.ManagedErr)
+	}
+	if listing.AutoScalingErr != nil {
+		e.Warnf("only managed node groups are listed, without the tags of their Auto Scaling groups: %v", listing.AutoScalingErr)
+	}
+	return nodegroup.Select(listing.Groups, names)
+}
+
+func newNodeGroupEntry(advice nodegroup.Advice, region string) nodeGroupEntry {
+	group := advice.Group
+	entry := nodeGroupEntry{
+		Kind: group.Kind(), Name: group.Name(), MinSize: group.MinSize, DesiredSize: group.DesiredSize,
+		InstanceTypes: append([]string{}, group.InstanceTypes...), State: advice.State, Reason: advice.Reason,
+		changes: advice.Changes(), declared: advice.Declared(),
+	}
+	if group.AutoScaling != nil {
+		entry.AutoScalingGroup = group.AutoScaling.Name
+	}
+	if value, tagged := group.Tag(); tagged {
+		entry.CurrentValue = &value
+	}
+	if advice.Branches > 0 {
+		entry.NeededValue = strconv.Itoa(advice.Branches)
+	}
+	for _, change := range entry.changes {
+		entry.Commands = append(entry.Commands, change.Command(region))
+	}
+	return entry
+}
+
+// apply makes the entry's changes, and leaves it as the group then stands.
+func (entry *nodeGroupEntry) apply(ctx context.Context, client *awsfacts.Client) error {
+	for _, change := range entry.changes {
+		if err := client.Apply(ctx, change); err != nil {
+			entry.Error = err.Error()
+			return fmt.Errorf("cannot tag %s: %w", text.Escape(entry.Name), err)
+		}
+		entry.Commands = entry.Commands[1:]
+	}
+	if len(entry.changes) > 0 {
+		entry.Applied, entry.State, entry.CurrentValue = true, nodegroup.Tagged, new(entry.NeededValue)
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+package nodegroups
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+func printNodeGroups(out *term.Printer, result Result) {
+	out.Field("Cluster", result.Cluster+" in "+result.Region)
+	if len(result.NodeGroups) == 0 {
+		out.Printf("\n")
+		out.Paragraph("", "", "It has no managed node group, and no Auto Scaling group has the tag kubernetes.io/cluster/"+result.Cluster+".")
+		return
+	}
+	out.Field("Tag", result.TagKey)
+	out.Printf("\n")
+	out.Table(nodeGroupRows(out, result.NodeGroups))
+
+	var commands []string
+	applied, pending := 0, 0
+	for _, entry := range result.NodeGroups {
+		if note := entry.note(); note != "" {
+			out.Printf("\n")
+			out.Paragraph("", "  ", entry.Name+" "+note)
+		}
+		if entry.Applied {
+			applied++
+		}
+		if len(entry.Commands) > 0 {
+			pending, commands = pending+1, append(commands, entry.Commands...)
+		}
+	}
+	if applied > 0 {
+		out.Printf("\n%s\n", out.Good("Tagged "+text.Count(applied, "group")+"."))
+	}
+	switch {
+	case slices.ContainsFunc(result.NodeGroups, func(entry nodeGroupEntry) bool { return entry.Error != "" }):
+		out.Printf("\n%s could not be tagged. Someone with the permission can run:\n\n", text.Count(pending, "group"))
+	case pending > 0:
+		out.Printf("\n%s %s the tag. Use --apply or --terraform, or run:\n\n", text.Count(pending, "group"), text.Plural(pending, "needs", "need"))
+	case applied == 0:
+		out.Printf("\nThere is no tag to set.\n")
+	}
+	for _, command := range commands {
+		out.Printf("  %s\n", command)
+	}
+}
+
+func nodeGroupRows(out *term.Printer, entries []nodeGroupEntry) [][]string {
+	rows := [][]string{{"NAME", "KIND", "MIN", "NODES", "TYPES", "TAG", "NEEDS", "STATE"}}
+	for _, entry := range entries {
+		current, style := "-", out.Warn
+		if entry.CurrentValue != nil {
+			current = cmp.Or(text.Escape(*entry.CurrentValue), `""`)
+		}
+		if entry.State == nodegroup.Tagged {
+			style = out.Good
+		}
+		rows = append(rows, []string{
+			text.Escape(entry.Name), entry.Kind, text.Number(entry.MinSize), text.Number(entry.DesiredSize),
+			cmp.Or(text.List(entry.InstanceTypes, 2), "-"), current, cmp.Or(entry.NeededValue, "-"), style(string(entry.State)),
+		})
+	}
+	return rows
+}
+
+// note completes a sentence that starts with the name of a group that gets no tag.
+func (entry *nodeGroupEntry) note() string {
+	switch {
+	case entry.State == nodegroup.Unknown:
+		return "was not judged: " + entry.Reason + "."
+	case entry.State == nodegroup.NoTrunk && entry.CurrentValue != nil && *entry.CurrentValue != "0":
+		return "should lose its tag: " + entry.Reason + ", so Cluster Autoscaler may start nodes that the pods cannot use."
+	case entry.State == nodegroup.NoTrunk:
+		return "gets no tag: " + entry.Reason + ", so no value is safe."
+	default:
+		return ""
+	}
+}
+
+// printTerraform prints nothing but HCL, so that it can go straight into a file.
+func printTerraform(out *term.Printer, result Result) {
+	out.Printf("# Lets Cluster Autoscaler scale the node groups of %s up from zero for pod-eni.\n", text.Escape(result.Cluster))
+	taken := map[string]bool{}
+	for _, entry := range result.NodeGroups {
+		if len(entry.changes) == 0 {
+			out.Printf("\n# %s\n", text.Escape(entry.Name+" "+cmp.Or(entry.note(), "has the right tag already.")))
+		}
+		for _, change := range entry.declared {
+			out.Printf("\n%s", change.Terraform(taken))
+		}
+	}
+}

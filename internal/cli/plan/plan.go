@@ -1,0 +1,109 @@
+// Package plan is the command "kubectl trunkcompat plan".
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/cli/inputs"
+	"github.com/trunkcompat/trunkcompat/internal/cli/preview"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+)
+
+// NewCommand returns the command.
+func NewCommand(e *command.Env) *cobra.Command {
+	var flags inputs.Flags
+	var check bool
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Show what a policy would change, without changing anything",
+		Long: `Show what a policy would do to each NodePool: the nodes that Karpenter would
+replace, the pools that would be refused, and the families that would be blocked.
+
+It only reads, and needs nothing installed. It uses the policies from --policy, or
+else those among the -f files, or else the cluster's, or else one with the defaults.
+A policy in Audit mode is planned as though it enforced.`,
+		Example: `  # What would the default policy do to this cluster?
+  kubectl trunkcompat plan
+
+  # What would it do to these manifests? This needs no cluster.
+  kubectl trunkcompat plan -f nodepools/ --controller-version v1.7.15`,
+		Args: command.NoArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), e, flags, check) },
+	}
+	flags.AddFilesTo(cmd.Flags())
+	flags.AddTo(cmd.Flags())
+	cmd.Flags().BoolVar(&check, "check", false, "Exit with 1 if a pool would change or be refused")
+	return cmd
+}
+
+func run(ctx context.Context, e *command.Env, flags inputs.Flags, check bool) error {
+	if flags.Offline && len(flags.Files) == 0 {
+		return errors.New("--offline needs manifests to plan for; pass them with -f")
+	}
+	in, err := inputs.Load(ctx, e, flags, len(flags.Files) == 0)
+	if errors.Is(err, command.ErrNoCluster) {
+		return fmt.Errorf("%w.\nTo plan without one, pass -f FILE and --controller-version", err)
+	}
+	if err != nil {
+		return err
+	}
+	if len(in.Targets) == 0 && in.Snapshot.Cache.KarpenterMissing() {
+		return errors.New("the cluster does not serve karpenter.sh/v1; install Karpenter v1.0 or later, or pass manifests with -f")
+	}
+	if err := in.RequireVersion(); err != nil {
+		return err
+	}
+	if err := in.RequireTarget(); err != nil && (check || len(in.Targets) == 0) {
+		return err
+	} else if err != nil {
+		e.Warnf("no NodePool was planned: %s", in.Exemption(in.Targets[0]))
+	}
+
+	var podsByNode map[string]int
+	if in.Snapshot != nil {
+		if podsByNode, err = in.Snapshot.CountPodENIPods(ctx); err != nil {
+			podsByNode = nil
+			e.Warnf("cannot tell which pools host pod-eni pods: %v", err)
+		}
+	}
+	result := previewAll(e, in, podsByNode)
+	in.Warn(e)
+	if err := e.Print(result, func() { printPlan(e.Stdout, in, result) }); err != nil {
+		return err
+	}
+	if check && result.FailsCheck() {
+		return command.ErrFindings
+	}
+	return nil
+}
+
+// previewAll previews every target, the riskiest first.
+func previewAll(e *command.Env, in *inputs.Inputs, podsByNode map[string]int) preview.Result {
+	result := preview.NewResult(in)
+	for _, target := range in.Targets {
+		v := in.Planner.Preview(target.PoolFacts, target.Edit, in.Now)
+		if v.NeedsWebhook {
+			e.Warnf("%s has a rendered list that lacks the type of a running node, which only a working webhook would spare; render it again", target.Describe())
+		}
+		pool := preview.NewPool(in, target, v)
+		if podsByNode != nil {
+			pool.PodENIPodCount = new(0)
+			for _, node := range target.Nodes {
+				*pool.PodENIPodCount += podsByNode[node.Name]
+			}
+		}
+		result.NodePools = append(result.NodePools, pool)
+	}
+	slices.SortStableFunc(result.NodePools, func(a, b preview.Pool) int {
+		return cmp.Or(len(b.ReplacedNodes)-len(a.ReplacedNodes), len(b.NodesInDoubt)-len(a.NodesInDoubt),
+			plan.CompareStates(a.State, b.State), cmp.Compare(a.Name, b.Name))
+	})
+	return result
+}

@@ -1,0 +1,146 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/cli/inputs"
+	"github.com/trunkcompat/trunkcompat/internal/cli/preview"
+	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/report"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+func printPlan(out *term.Printer, in *inputs.Inputs, o preview.Result) {
+	printRisks(out, o)
+	out.Printf("\n")
+	for _, policy := range o.Policies {
+		out.Paragraph("", "", describePolicy(in, policy))
+	}
+	out.Printf("\n")
+	printPoolTable(out, o)
+	printPoolDetails(out, in.Planner.Catalog(), o)
+
+	changing := lo.CountBy(o.NodePools, preview.Pool.Changes)
+	out.Printf("\n%s of %s would change. Nothing was written.\n", text.Number(changing), text.Count(len(o.NodePools), "NodePool"))
+	switch {
+	case changing == 0:
+	case len(in.Files) > 0:
+		out.Printf("To put the entry into the files, run kubectl trunkcompat render --in-place with the same inputs.\n")
+	case o.Policies[0].Origin != inputs.OriginCluster && len(in.Snapshot.Inputs.Policies) > 0:
+		out.Printf("To make it so, apply the policy in place of the cluster's.\n")
+	case o.Policies[0].Origin != inputs.OriginCluster:
+		out.Printf("To make it so, install the operator and apply a policy, or use kubectl trunkcompat render.\n")
+	}
+	if changing > 0 && len(in.Files) == 0 && slices.ContainsFunc(in.Planner.Policies(), func(p *plan.Policy) bool { return p.Spec.Mode == v1alpha1.ModeAudit }) {
+		out.Printf("A policy in Audit mode was planned as though it enforced. To make it so, set its spec.mode to Enforce.\n")
+	}
+}
+
+// printRisks leads with what could hurt.
+func printRisks(out *term.Printer, o preview.Result) {
+	var risks []string
+	for _, pool := range o.NodePools {
+		risks = append(risks, pool.Disruptions()...)
+	}
+	for _, pool := range o.NodePools {
+		if pool.State == v1alpha1.PoolBlocked {
+			risks = append(risks, "Refused: "+pool.Message)
+		}
+	}
+	switch {
+	case len(risks) > 0:
+		out.Printf("%s\n", out.Bad("What could hurt"))
+		for _, risk := range risks {
+			out.Paragraph("  - ", "    ", risk)
+		}
+	case o.NodesChecked:
+		out.Printf("%s\n", out.Good("No node would be replaced, and no NodePool would be refused."))
+	default:
+		out.Printf("No NodePool would be refused. Running nodes were not checked.\n")
+	}
+}
+
+func describePolicy(in *inputs.Inputs, policy preview.Policy) string {
+	sentence := fmt.Sprintf("%s allows %s", policy.Describe(), text.Count(policy.AllowedInstanceTypeCount, "instance type"))
+	if policy.Controller != nil {
+		sentence += " under controller " + policy.Controller.Describe(in)
+	}
+	if in.Planner.Policy(policy.Name).Spec.Suspend {
+		return sentence + ". It is suspended, so it changes nothing."
+	}
+	return sentence + "."
+}
+
+func printPoolTable(out *term.Printer, o preview.Result) {
+	rows := [][]string{{"NODEPOOL", "ENTRY", "STATE AFTER", "LAUNCHABLE TYPES"}}
+	if o.NodePools[0].PodENIPodCount != nil {
+		rows[0] = append(rows[0], "POD-ENI PODS")
+	}
+	if o.NodePools[0].File != "" {
+		rows[0] = append(rows[0], "FILE")
+	}
+	for _, pool := range o.NodePools {
+		entry, types := strings.ToLower(string(pool.Change)), text.Number(pool.LaunchableInstanceTypeCount)
+		if pool.Change == plan.ChangeNone {
+			entry = "no change"
+		}
+		if n := len(pool.BlockedInstanceTypes); n > 0 {
+			types += " (" + text.Number(n) + " blocked)"
+		}
+		if n := len(pool.OpenedInstanceTypes); n > 0 {
+			types += " (" + text.Number(n) + " opened)"
+		}
+		if pool.Uncounted {
+			types = "-"
+		}
+		row := []string{text.Escape(pool.Name), entry, out.State(pool.State), types}
+		if pool.PodENIPodCount != nil {
+			row = append(row, text.Number(*pool.PodENIPodCount))
+		}
+		if pool.File != "" {
+			row = append(row, fmt.Sprintf("%s:%d", text.Escape(pool.File), pool.Line))
+		}
+		rows = append(rows, row)
+	}
+	out.Table(rows)
+}
+
+// printPoolDetails prints each pool's details, once for all the pools that have the same.
+func printPoolDetails(out *term.Printer, cat *catalog.Catalog, o preview.Result) {
+	for _, pools := range lo.PartitionBy(o.NodePools, func(pool preview.Pool) string { return strings.Join(detailsOf(cat, pool), "\n") }) {
+		for i, detail := range detailsOf(cat, pools[0]) {
+			if i == 0 {
+				out.Printf("\n%s\n", out.Bold(text.List(lo.Map(pools, func(pool preview.Pool, _ int) string { return pool.Name }), text.Many)))
+			}
+			out.Paragraph("  ", "    ", detail)
+		}
+	}
+}
+
+func detailsOf(cat *catalog.Catalog, p preview.Pool) []string {
+	var details []string
+	add := func(label string, names []string) {
+		if len(names) > 0 {
+			details = append(details, label+": "+strings.Join(names, ", "))
+		}
+	}
+	if p.Message != "" && p.State != v1alpha1.PoolBlocked {
+		details = append(details, p.Message)
+	}
+	if len(p.OffendingNodes) > 0 {
+		details = append(details, "Offending nodes: "+text.ListOf(p.OffendingNodes, func(node v1alpha1.OffendingNode) string {
+			return fmt.Sprintf("%s (%s, %s)", node.Name, node.InstanceType, node.Reason)
+		}))
+	}
+	add("Blocks", report.Families(cat, p.BlockedInstanceTypes))
+	add("Opens", report.Families(cat, p.OpenedInstanceTypes))
+	add("Could not check that an allowed type fits", p.UncheckedKeys)
+	return details
+}

@@ -1,0 +1,146 @@
+// Package preview is the planner's previews as plan and render print them.
+package preview
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/cli/inputs"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/report"
+)
+
+// Result is what plan and render print with -o.
+type Result struct {
+	Policies []Policy `json:"policies"`
+	// NodesChecked is false when no cluster was read.
+	NodesChecked bool   `json:"nodesChecked"`
+	NodePools    []Pool `json:"nodePools"`
+}
+
+// Policy is one of the policies that were planned by.
+type Policy struct {
+	Name string `json:"name"`
+	// Origin is a file and line, "cluster" or "built-in".
+	Origin                   string      `json:"origin"`
+	Controller               *Controller `json:"controller,omitempty"`
+	AllowedInstanceTypeCount int         `json:"allowedInstanceTypeCount"`
+}
+
+// Controller is the version that a policy goes by.
+type Controller struct {
+	Version string                 `json:"version"`
+	Source  v1alpha1.VersionSource `json:"source"`
+	Exact   bool                   `json:"exact"`
+}
+
+// Pool is what a decision means for one pool.
+type Pool struct {
+	Name   string      `json:"name"`
+	File   string      `json:"file,omitempty"`
+	Line   int         `json:"line,omitempty"`
+	Change plan.Change `json:"change"`
+	// State and Message are those after the change.
+	State   v1alpha1.NodePoolState `json:"state"`
+	Message string                 `json:"message,omitempty"`
+
+	LaunchableInstanceTypeCount int      `json:"launchableInstanceTypeCount"`
+	BlockedFamilies             []string `json:"blockedFamilies,omitempty"`
+	BlockedInstanceTypes        []string `json:"blockedInstanceTypes,omitempty"`
+	OpenedFamilies              []string `json:"openedFamilies,omitempty"`
+	OpenedInstanceTypes         []string `json:"openedInstanceTypes,omitempty"`
+	HeldInstanceTypes           []string `json:"heldInstanceTypes,omitempty"`
+	UncheckedKeys               []string `json:"uncheckedKeys,omitempty"`
+
+	ReplacedNodes []Node `json:"replacedNodes,omitempty"`
+	// NodesInDoubt may be replaced because of the manifest, for all that we can tell.
+	NodesInDoubt      []Node                   `json:"nodesInDoubt,omitempty"`
+	DeletedNodeClaims []Node                   `json:"deletedNodeClaims,omitempty"`
+	OffendingNodes    []v1alpha1.OffendingNode `json:"offendingNodes,omitempty"`
+	// PodENIPodCount is missing when the pods were not read.
+	PodENIPodCount *int `json:"podENIPodCount,omitempty"`
+
+	// Uncounted says that the pool is another provider's, whose types we do not know.
+	Uncounted bool `json:"-"`
+}
+
+// Node is a node that would be taken away.
+type Node struct {
+	NodeClaim    string `json:"nodeClaim"`
+	Node         string `json:"node,omitempty"`
+	InstanceType string `json:"instanceType"`
+	// ManifestKey and ManifestField name the requirement or other field of the manifest that replaces the node.
+	// Both are empty when our entry does.
+	ManifestKey   string `json:"manifestKey,omitempty"`
+	ManifestField string `json:"manifestField,omitempty"`
+}
+
+// NewResult returns a result with the policies, and no pools yet.
+func NewResult(in *inputs.Inputs) Result {
+	result := Result{NodesChecked: in.Snapshot != nil, NodePools: []Pool{}}
+	for _, policy := range in.Planner.Policies() {
+		result.Policies = append(result.Policies, NewPolicy(in, policy))
+	}
+	return result
+}
+
+// NewPolicy sums a policy up.
+func NewPolicy(in *inputs.Inputs, policy *plan.Policy) Policy {
+	summary := Policy{Name: policy.Name, Origin: in.Origin(policy), AllowedInstanceTypeCount: len(policy.Allowed())}
+	if c := policy.Controller; c.Known() {
+		summary.Controller = &Controller{Version: c.Version, Source: c.Source, Exact: c.Exact}
+	}
+	return summary
+}
+
+// NewPool words the preview of a target.
+func NewPool(in *inputs.Inputs, target inputs.Target, v plan.Preview) Pool {
+	p := Pool{
+		Name: target.Pool.Name, Change: v.Change, State: v.After.State, Message: report.Preview(in.Planner.Catalog(), v),
+		LaunchableInstanceTypeCount: v.Launchable, Uncounted: target.Pool.Skipped(),
+		BlockedInstanceTypes: v.Closed, BlockedFamilies: familiesOf(v.Closed),
+		OpenedInstanceTypes: v.Opened, OpenedFamilies: familiesOf(v.Opened),
+		HeldInstanceTypes: plan.HeldTypes(v.Decision.Held), UncheckedKeys: v.Unchecked, OffendingNodes: v.Offending,
+	}
+	if source := target.Source; source != nil {
+		if p.File, p.Line = source.At("").File, source.At("").Line; v.Decision.Entry != nil {
+			p.UncheckedKeys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(v.Unchecked, source.Placeholders))))
+		}
+	}
+	for _, drift := range v.Drifts {
+		node := nodeOf(drift.Claim)
+		if drift.Field {
+			node.ManifestField = drift.Key
+		} else {
+			node.ManifestKey = drift.Key
+		}
+		if drift.Certain {
+			p.ReplacedNodes = append(p.ReplacedNodes, node)
+		} else {
+			p.NodesInDoubt = append(p.NodesInDoubt, node)
+		}
+	}
+	for _, claim := range v.Deleted {
+		p.DeletedNodeClaims = append(p.DeletedNodeClaims, nodeOf(claim))
+	}
+	return p
+}
+
+func nodeOf(claim plan.Claim) Node {
+	return Node{NodeClaim: claim.Name, Node: claim.NodeName, InstanceType: claim.InstanceType}
+}
+
+func familiesOf(types []string) []string {
+	return lo.UniqMap(types, func(name string, _ int) string { return instancetype.Family(name) })
+}
+
+// FailsCheck reports whether --check fails: some pool would change, or cannot be protected.
+func (r Result) FailsCheck() bool {
+	return slices.ContainsFunc(r.NodePools, func(p Pool) bool { return p.Changes() || p.State == v1alpha1.PoolBlocked })
+}
+
+// Changes reports whether the pool's entry would change.
+func (p Pool) Changes() bool { return p.Change != plan.ChangeNone }

@@ -1,0 +1,61 @@
+package preview
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/internal/cli/inputs"
+	"github.com/trunkcompat/trunkcompat/internal/report"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+// Disruptions has a sentence for each way in which the change would take nodes away.
+func (p Pool) Disruptions() []string {
+	var sentences []string
+	for _, nodes := range lo.PartitionBy(p.ReplacedNodes, Node.cause) {
+		why := ""
+		switch first := nodes[0]; {
+		case first.ManifestKey != "":
+			why = ", because the manifest requires another " + first.ManifestKey
+		case first.ManifestField != "":
+			why = ", because the manifest changes " + first.ManifestField
+		}
+		sentences = append(sentences, fmt.Sprintf("Karpenter would replace %s in NodePool %s%s: %s.", text.Count(len(nodes), "node"), p.Name, why, listClaims(nodes)))
+	}
+	for _, nodes := range lo.PartitionBy(p.NodesInDoubt, Node.cause) {
+		sentences = append(sentences, fmt.Sprintf("Karpenter may replace %s in NodePool %s, depending on the manifest's %s: %s.",
+			text.Count(len(nodes), "node"), p.Name, nodes[0].cause(), listClaims(nodes)))
+	}
+	if n := len(p.DeletedNodeClaims); n > 0 {
+		sentences = append(sentences, fmt.Sprintf("The operator would delete %s in NodePool %s, unless one of its unfinished pods has karpenter.sh/do-not-disrupt: %s.",
+			text.Count(n, "stuck NodeClaim"), p.Name, listClaims(p.DeletedNodeClaims)))
+	}
+	return sentences
+}
+
+func (c Node) cause() string { return cmp.Or(c.ManifestKey, c.ManifestField) }
+
+func listClaims(claims []Node) string {
+	return text.ListOf(claims, func(claim Node) string {
+		return fmt.Sprintf("%s (%s)", cmp.Or(claim.Node, claim.NodeClaim), claim.InstanceType)
+	})
+}
+
+// Describe names the policy and where it comes from.
+func (policy Policy) Describe() string {
+	switch policy.Origin {
+	case inputs.OriginDefault:
+		return "The default policy"
+	case inputs.OriginCluster:
+		return "The cluster's policy " + policy.Name
+	default:
+		return fmt.Sprintf("Policy %s (%s)", policy.Name, policy.Origin)
+	}
+}
+
+// Describe says which version it is, and where that comes from.
+func (c Controller) Describe(in *inputs.Inputs) string {
+	return report.Controller(c.Version, c.Source, c.Exact, in.Planner.Inputs().Version != "")
+}

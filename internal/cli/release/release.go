@@ -1,0 +1,98 @@
+// Package release is the command "kubectl trunkcompat release".
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/trunkcompat/trunkcompat/internal/snapshot"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+// Result is what release prints with -o. Each list names NodePools.
+type Result struct {
+	Released []string `json:"released"`
+	// Rendered have an entry from render, which stays.
+	Rendered []string `json:"rendered"`
+	Failed   []string `json:"failed"`
+}
+
+// NewCommand returns the command.
+func NewCommand(e *command.Env) *cobra.Command {
+	var deployment string
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "release",
+		Short: "Take the operator's entries off every NodePool",
+		Long: `Take the operator's entries and annotations off every NodePool, after an uninstall.
+Entries that render wrote are yours, and stay.
+
+It refuses while a running operator would put the entries back. Deleting the
+policies is the other way to remove them.`,
+		Example: `  kubectl trunkcompat release
+
+  # Stop the operator first, as the Helm chart does when it is uninstalled.
+  kubectl trunkcompat release --namespace trunkcompat-system --stop-operator trunkcompat`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
+			defer cancel()
+			return run(ctx, e, deployment)
+		},
+	}
+	cmd.Flags().StringVar(&deployment, "stop-operator", "", "First scale this `deployment` in --namespace to zero, and wait until its pods are gone")
+	cmd.Flags().DurationVar(&timeout, "timeout", 4*time.Minute, "Give up after this long")
+	return cmd
+}
+
+// releaser takes entries off pools.
+type releaser struct {
+	*command.Env
+	cluster *snapshot.Cluster
+}
+
+func run(ctx context.Context, e *command.Env, deployment string) error {
+	cluster, err := e.Connect()
+	if err != nil {
+		return err
+	}
+	r := releaser{e, cluster}
+	stopped, err := r.stopOperator(ctx, deployment)
+	if err != nil {
+		return err
+	}
+	var enforcing []string
+	if !stopped {
+		if enforcing, err = r.requireNoOperator(ctx); err != nil {
+			return err
+		}
+	}
+
+	result, failures := r.releaseAll(ctx)
+	if result == nil {
+		return failures
+	}
+	if len(enforcing) > 0 && len(result.Released) > 0 {
+		if err := r.requireLasting(ctx, result.Released, enforcing); err != nil {
+			return errors.Join(failures, err)
+		}
+	}
+	return errors.Join(failures, e.Print(result, func() { printReleased(e.Stdout, result) }))
+}
+
+func printReleased(out *term.Printer, result *Result) {
+	if n := len(result.Released); n > 0 {
+		out.Paragraph("", "", fmt.Sprintf("Took the entry off %s: %s.", text.Count(n, "NodePool"), text.List(result.Released, text.Many)))
+	} else if len(result.Failed) == 0 {
+		out.Printf("No NodePool has an entry of the operator's.\n")
+	}
+	if n := len(result.Rendered); n > 0 {
+		out.Paragraph("", "", fmt.Sprintf("Left the rendered entry on %s: %s. To remove one, edit its manifest.", text.Count(n, "NodePool"), text.List(result.Rendered, text.Many)))
+	}
+}

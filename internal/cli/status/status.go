@@ -1,0 +1,163 @@
+// Package status is the command "kubectl trunkcompat status".
+package status
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/report"
+	"github.com/trunkcompat/trunkcompat/internal/snapshot"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+// Result is what status prints with -o.
+type Result struct {
+	Policies []policyStatus `json:"policies"`
+	// NextSteps are those that concern no single policy.
+	NextSteps []string `json:"nextSteps,omitempty"`
+}
+
+type policyStatus struct {
+	Name      string        `json:"name"`
+	Mode      v1alpha1.Mode `json:"mode"`
+	Suspended bool          `json:"suspended"`
+	// Reported is false when the operator has stopped or has not reported on this generation, and the plugin has worked the status out.
+	Reported bool `json:"reported"`
+	// Skew counts the types that NewestRelease supports and this cluster does not.
+	Skew          int                                     `json:"skew"`
+	NewestRelease string                                  `json:"newestRelease"`
+	Status        v1alpha1.TrunkCompatibilityPolicyStatus `json:"status"`
+	NextSteps     []string                                `json:"nextSteps,omitempty"`
+}
+
+// NewCommand returns the command.
+func NewCommand(e *command.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:   "status [POLICY...]",
+		Short: "Show the controller's version, the NodePools, offending nodes and what to do next",
+		Long: `Show, for each policy, the controller's version and where it came from, the skew,
+each NodePool, the offending nodes, and what to do next.
+
+It exits with 0 whatever it finds. To fail a script on findings, use doctor.`,
+		Example: "  kubectl trunkcompat status",
+		RunE:    func(cmd *cobra.Command, names []string) error { return run(cmd.Context(), e, names) },
+	}
+}
+
+func run(ctx context.Context, e *command.Env, names []string) error {
+	facts, err := e.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	result := Result{Policies: []policyStatus{}}
+	unattended := false
+	const preview = "To see what a policy would do, run kubectl trunkcompat plan."
+	switch err := facts.Cache.Policies.Err(); {
+	case apierrors.IsNotFound(err):
+		result.NextSteps = []string{"trunkcompat is not installed in this cluster. " + preview}
+	case err != nil:
+		return err
+	case len(facts.Inputs.Policies) == 0:
+		result.NextSteps = []string{"There is no TrunkCompatibilityPolicy, so the operator protects no NodePool. " + preview}
+	default:
+		if step := operatorStep(ctx, e, facts.Cluster); step != "" {
+			result.NextSteps, unattended = []string{step}, true
+		}
+	}
+
+	planner := plan.New(facts.Inputs)
+	for _, name := range names {
+		if planner.Policy(name) == nil {
+			return fmt.Errorf("there is no policy %q; kubectl get trunkcompat lists them", name)
+		}
+	}
+	for _, policy := range planner.Policies() {
+		if len(names) == 0 || slices.Contains(names, policy.Name) {
+			status, err := statusOf(facts, planner, policy, unattended)
+			if err != nil {
+				return err
+			}
+			if unanswered := facts.Unanswered(); unanswered != "" {
+				status.NextSteps = slices.Insert(status.NextSteps, 0,
+					"The API server did not answer for "+unanswered+", so this report may be out of date or incomplete. Run status again.")
+			}
+			result.Policies = append(result.Policies, status)
+		}
+	}
+	if slices.ContainsFunc(result.Policies, func(s policyStatus) bool { return !s.Reported }) {
+		e.WarnAboutGaps(facts)
+	}
+	return e.Print(result, func() { printStatus(e.Stdout, result) })
+}
+
+// operatorStep says so if the operator has stopped or is gone. It is empty if it runs, or if that cannot be told.
+func operatorStep(ctx context.Context, e *command.Env, cluster *snapshot.Cluster) string {
+	// Reading the status must not depend on the right to read Leases.
+	switch lease, held, err := cluster.Leader(ctx); {
+	case held || err != nil:
+		return ""
+	case lease.Namespace != "":
+		return fmt.Sprintf("The operator has had no leader for %s, so nothing keeps the entries current. Look at its pods: %s",
+			text.Age(lease.Renewed, time.Now()), e.Kubectl("get", "pods", "-n", lease.Namespace))
+	}
+	if deployment, err := cluster.ReadyDeployment(ctx); deployment != "" || err != nil {
+		return ""
+	}
+	return "No Lease or ready Deployment shows a running operator. Without one, nothing keeps the entries current."
+}
+
+// statusOf prefers the operator's own report, which knows of failed writes and of AWS. If no operator runs, that
+// report may look better than things are, so it is used only if the pools cannot be read.
+func statusOf(facts *snapshot.Snapshot, planner *plan.Planner, policy *plan.Policy, unattended bool) (policyStatus, error) {
+	object, _ := facts.Cache.Policies.Get(policy.Name)
+	stale := unattended && facts.Missing() == nil
+	s := policyStatus{
+		Name: policy.Name, Mode: policy.Spec.Mode, Suspended: policy.Spec.Suspend,
+		Reported: object.Status.ObservedGeneration == object.Generation && !stale, Status: object.Status,
+		Skew: policy.Support.Skew(), NewestRelease: facts.Inputs.Catalog.Newest().Version.String(),
+	}
+	if !s.Reported {
+		if err := facts.Missing(); err != nil {
+			return s, fmt.Errorf("the operator has not reported on policy %s, and the plugin %w", policy.Name, err)
+		}
+		now := time.Now()
+		assessment := planner.Assess(policy, facts.Cache.AllFacts(), now)
+		s.Status = report.Status(&object, facts.Inputs, assessment, report.Problems{KarpenterMissing: facts.Cache.KarpenterMissing()}, now)
+		s.NextSteps = []string{"The operator has not reported on things as they stand, so the plugin worked this out. Check that the operator is running."}
+	}
+	if s.Suspended {
+		s.NextSteps = append(s.NextSteps, "The policy is suspended, so its entries are frozen. Set spec.suspend to false to resume.")
+	}
+	s.NextSteps = append(s.NextSteps, nextSteps(s.Status)...)
+	return s, nil
+}
+
+// nextSteps collects the status's own advice, the most urgent first, and each piece once.
+func nextSteps(status v1alpha1.TrunkCompatibilityPolicyStatus) []string {
+	var steps []string
+	poolStates := []string{v1alpha1.ReasonBlocked, v1alpha1.ReasonDrifted, v1alpha1.ReasonHeld}
+	for _, kind := range []string{v1alpha1.ConditionNodesCompatible, v1alpha1.ConditionVersionResolved, v1alpha1.ConditionNodePoolsInSync} {
+		c := meta.FindStatusCondition(status.Conditions, kind)
+		// The pools' own messages say more than the condition, and an unknown version needs telling only once.
+		if c != nil && c.Status == metav1.ConditionFalse && !slices.Contains(poolStates, c.Reason) &&
+			(c.Reason != v1alpha1.ReasonVersionUnknown || kind == v1alpha1.ConditionVersionResolved) {
+			steps = append(steps, c.Message)
+		}
+	}
+	for _, pool := range status.NodePools {
+		if pool.Message != "" && pool.State != v1alpha1.PoolSkipped && pool.State != v1alpha1.PoolUnknown && !slices.Contains(steps, pool.Message) {
+			steps = append(steps, pool.Message)
+		}
+	}
+	return steps
+}

@@ -1,0 +1,129 @@
+package status
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/cli/term"
+	"github.com/trunkcompat/trunkcompat/internal/report"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+// The most rows and steps that keep a policy's status to about one screen.
+const (
+	statusRows  = 10
+	statusSteps = 5
+)
+
+func printStatus(out *term.Printer, result Result) {
+	for _, step := range result.NextSteps {
+		out.Paragraph("", "", step)
+	}
+	for i, policy := range result.Policies {
+		if i > 0 || len(result.NextSteps) > 0 {
+			out.Printf("\n")
+		}
+		printHeadline(out, policy)
+		printFields(out, policy)
+		printPoolStates(out, policy.Status)
+		printOffendingNodes(out, policy.Status)
+		printNextSteps(out, policy.NextSteps)
+	}
+}
+
+func printHeadline(out *term.Printer, policy policyStatus) {
+	verdict := out.Bad("not Ready")
+	if ready := meta.FindStatusCondition(policy.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
+		verdict = out.Bad("not Ready (" + text.Escape(ready.Reason) + ")")
+		if ready.Status == metav1.ConditionTrue {
+			verdict = out.Good("Ready")
+		}
+	}
+	out.Printf("%s is %s\n\n", out.Bold("Policy "+text.Escape(policy.Name)), verdict)
+}
+
+func printFields(out *term.Printer, policy policyStatus) {
+	status := policy.Status
+	mode := string(policy.Mode)
+	if policy.Suspended {
+		mode += ", suspended"
+	}
+	out.Field("Mode", mode)
+
+	resolved := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionVersionResolved)
+	if c := status.Controller; c != nil {
+		out.Field("Controller", fmt.Sprintf("%s, first seen %s ago",
+			report.Controller(c.Version, c.Source, c.Exact, false), text.Age(c.ObservedAt.Time, time.Now())))
+	} else {
+		out.Field("Controller", "unknown")
+	}
+	plain := status.Controller != nil && status.Controller.Exact && status.Controller.Source == v1alpha1.SourceNodeEvent
+	if resolved != nil && resolved.Status == metav1.ConditionTrue && !plain {
+		out.Field("Why", resolved.Message)
+	}
+	if p := status.Platform; p != nil {
+		out.Field("Platform", strings.TrimSpace(p.KubernetesVersion+" "+p.PlatformVersion))
+	}
+	if status.Controller != nil || status.AllowedInstanceTypeCount > 0 {
+		out.Field("Allowed", text.Count(int(status.AllowedInstanceTypeCount), "instance type"))
+	}
+	if status.Controller != nil {
+		out.Field("Skew", fmt.Sprintf("%s that %s supports and this cluster does not", text.Count(policy.Skew, "type"), policy.NewestRelease))
+	}
+	if len(status.RejectedInstanceTypes) > 0 {
+		out.Field("Rejected", text.List(status.RejectedInstanceTypes, text.Many))
+	}
+	if len(status.ProvenInstanceTypes) > 0 {
+		out.Field("Proven", text.List(status.ProvenInstanceTypes, text.Many))
+	}
+	out.Field("NodePools", fmt.Sprintf("%d of %d protected", status.ProtectedNodePoolCount, status.SelectedNodePoolCount))
+	out.Field("Offending", text.Count(int(status.OffendingNodeCount), "node"))
+}
+
+func printPoolStates(out *term.Printer, status v1alpha1.TrunkCompatibilityPolicyStatus) {
+	var rows [][]string
+	for _, pool := range status.NodePools {
+		rows = append(rows, []string{text.Escape(pool.Name), out.State(pool.State), text.List(pool.HeldInstanceTypes, text.Few)})
+	}
+	printSomeRows(out, []string{"NODEPOOL", "STATE", "HELD TYPES"}, rows, text.Many, int(status.SelectedNodePoolCount))
+}
+
+func printOffendingNodes(out *term.Printer, status v1alpha1.TrunkCompatibilityPolicyStatus) {
+	var rows [][]string
+	for _, node := range status.OffendingNodes {
+		rows = append(rows, []string{text.Escape(node.Name), text.Escape(node.InstanceType), text.Escape(node.NodePool), out.Bad(text.Escape(string(node.Reason)))})
+	}
+	printSomeRows(out, []string{"OFFENDING NODE", "TYPE", "NODEPOOL", "REASON"}, rows, statusRows, int(status.OffendingNodeCount))
+}
+
+// printSomeRows prints up to limit rows, of a total that may be larger than the status has room for.
+func printSomeRows(out *term.Printer, header []string, rows [][]string, limit, total int) {
+	if len(rows) == 0 {
+		return
+	}
+	shown := min(len(rows), limit)
+	out.Printf("\n")
+	out.Table(append([][]string{header}, rows[:shown]...))
+	if rest := max(total, len(rows)) - shown; rest > 0 {
+		out.Printf("and %s more\n", text.Number(rest))
+	}
+}
+
+func printNextSteps(out *term.Printer, steps []string) {
+	if len(steps) == 0 {
+		out.Printf("\nNo NodePool or node needs attention.\n")
+		return
+	}
+	out.Printf("\n%s\n", out.Bold("Next steps"))
+	for _, step := range steps[:min(len(steps), statusSteps)] {
+		out.Paragraph("  - ", "    ", step)
+	}
+	if rest := len(steps) - statusSteps; rest > 0 {
+		out.Printf("  and %s more; -o yaml shows them\n", text.Number(rest))
+	}
+}

@@ -1,0 +1,99 @@
+package cache
+
+import (
+	"context"
+	"sync"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+)
+
+type source interface {
+	load(ctx context.Context) (resourceVersion string, err error)
+	follow(ctx context.Context)
+}
+
+// Load fills the cache once, except for the Leases. What could not be read is left in each table's Err.
+// inspect sees each object on its way in, from several goroutines.
+func (c *Cache) Load(ctx context.Context, client *kube.Client, inspect func(runtime.Object)) {
+	each(c.sources(client, inspect), func(s source) { _, _ = s.load(ctx) })
+}
+
+// Follow keeps the cache current until the context ends. It outlasts missing CRDs and permissions.
+func (c *Cache) Follow(ctx context.Context, client *kube.Client) {
+	leases := newWatcher("the operators' Leases", client.CoordinationV1().Leases(""), "metadata.name="+kube.LeaseName, 0, c.Leases,
+		func(lease *coordinationv1.Lease) (*kube.Lease, error) { return new(kube.DecodeLease(lease)), nil })
+	leases.key = metav1.Object.GetNamespace
+	each(append(c.sources(client, func(runtime.Object) {}), leases), func(s source) { s.follow(ctx) })
+}
+
+func each(sources []source, run func(source)) {
+	var group sync.WaitGroup
+	for _, s := range sources {
+		group.Go(func() { run(s) })
+	}
+	group.Wait()
+}
+
+// The page sizes keep each decoded page to about a megabyte.
+func (c *Cache) sources(client *kube.Client, inspect func(runtime.Object)) []source {
+	core, custom := client.CoreV1(), client.Dynamic.Resource
+	document := func(name, key string, table *Table[kube.Document]) source {
+		return newWatcher("the ConfigMap "+client.Namespace+"/"+name, core.ConfigMaps(client.Namespace), "metadata.name="+name, 0, table,
+			func(object *corev1.ConfigMap) (*kube.Document, error) {
+				return new(kube.DecodeDocument(object, key)), nil
+			})
+	}
+	return []source{
+		newWatcher("TrunkCompatibilityPolicies", custom(kube.Policies), "", 50, c.Policies, inspected(inspect, kube.DecodePolicy)),
+		newWatcher("NodePools", custom(kube.NodePools), "", 20, c.Pools, inspected(inspect, nodepool.Decode)),
+		newWatcher("NodeClaims", custom(kube.NodeClaims), "", 50, c.Claims, inspected(inspect, kube.DecodeNodeClaim)),
+		newWatcher("Nodes", core.Nodes(), "", 50, c.Nodes, func(node *corev1.Node) (*resolve.Node, error) {
+			inspect(node)
+			return new(kube.DecodeNode(node)), nil
+		}),
+		newWatcher("the controller's events", core.Events(metav1.NamespaceDefault), "source="+kube.ControllerComponent, 500, c.Events,
+			func(event *corev1.Event) (fact *resolve.Event, _ error) {
+				inspect(event)
+				if decoded, ok := kube.DecodeEvent(event); ok {
+					fact = &decoded
+				}
+				return fact, nil
+			}),
+		newWatcher("the namespace "+metav1.NamespaceSystem, core.Namespaces(), "metadata.name="+metav1.NamespaceSystem, 0, c.Identity,
+			func(namespace *corev1.Namespace) (*string, error) { return new(string(namespace.UID)), nil }),
+		document(resolve.StateConfigMap, resolve.StateKey, c.State),
+		document(catalog.ConfigMap, catalog.Key, c.Catalog),
+	}
+}
+
+func inspected[F any](inspect func(runtime.Object), decode func(*unstructured.Unstructured) (F, error)) func(*unstructured.Unstructured) (*F, error) {
+	return func(object *unstructured.Unstructured) (*F, error) {
+		inspect(object)
+		row, err := decode(object)
+		return &row, err
+	}
+}
+
+type listWatcher[L runtime.Object] interface {
+	List(context.Context, metav1.ListOptions) (L, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+func newWatcher[L runtime.Object, O object, F any](
+	what string, from listWatcher[L], selector string, pageSize int64, table *Table[F], decode func(O) (*F, error),
+) *watcher[O, F] {
+	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return from.List(ctx, options)
+	}
+	return &watcher[O, F]{what: what, table: table, pageSize: pageSize, selector: selector, key: metav1.Object.GetName, list: list, watch: from.Watch, decode: decode}
+}

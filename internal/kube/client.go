@@ -1,0 +1,184 @@
+// Package kube is the edge to Kubernetes: objects come in and plain facts go out, and decisions
+// come back to be written. Karpenter's objects are read unstructured, so that any v1 release will do.
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+)
+
+// The operator's own objects.
+const (
+	DefaultNamespace = "trunkcompat-system"
+	// LeaseName is the Lease that the leader holds.
+	LeaseName = "trunkcompat-leader"
+	// FieldManager is the name under which trunkcompat writes.
+	FieldManager = "trunkcompat"
+)
+
+// UnfinishedPods is the field selector for the pods that still count.
+const UnfinishedPods = "status.phase!=Succeeded,status.phase!=Failed"
+
+// OurLabels returns the labels that every install gives the operator's objects.
+func OurLabels() labels.Set { return labels.Set{"app.kubernetes.io/name": "trunkcompat"} }
+
+// The custom resources that we read.
+var (
+	NodePools  = schema.GroupVersionResource{Group: "karpenter.sh", Version: "v1", Resource: "nodepools"}
+	NodeClaims = schema.GroupVersionResource{Group: "karpenter.sh", Version: "v1", Resource: "nodeclaims"}
+	Policies   = v1alpha1.GroupVersion.WithResource("trunkcompatibilitypolicies")
+	CNINodes   = schema.GroupVersionResource{Group: "vpcresources.k8s.aws", Version: "v1alpha1", Resource: "cninodes"}
+)
+
+// Client reads from and writes to the API server. Nothing that it returns is cached.
+type Client struct {
+	kubernetes.Interface
+	Dynamic dynamic.Interface
+	// Namespace is the operator's.
+	Namespace string
+}
+
+// NewClient connects lazily. The API server's own flow control paces it, not a limit in the client.
+func NewClient(config *rest.Config, namespace string) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{Namespace: namespace}
+	if c.Dynamic, err = dynamic.NewForConfigAndClient(config, httpClient); err != nil {
+		return nil, err
+	}
+	c.Interface, err = kubernetes.NewForConfigAndClient(config, httpClient)
+	return c, err
+}
+
+// ListClaims reads the NodeClaims of some pools, except those of some instance types.
+func (c *Client) ListClaims(ctx context.Context, pools []string, exceptTypes ...string) ([]NodeClaim, error) {
+	// No NodeClaim can carry a pool's name that is not a label value.
+	pools = slices.DeleteFunc(slices.Clone(pools), func(name string) bool { return len(validation.IsValidLabelValue(name)) > 0 })
+	if len(pools) == 0 {
+		return nil, nil
+	}
+	ofPools, err := labels.NewRequirement(LabelNodePool, selection.In, pools)
+	if err != nil {
+		return nil, err
+	}
+	selector := labels.NewSelector().Add(*ofPools)
+	if len(exceptTypes) > 0 {
+		others, err := labels.NewRequirement(corev1.LabelInstanceTypeStable, selection.NotIn, exceptTypes)
+		if err != nil {
+			return nil, err
+		}
+		selector = selector.Add(*others)
+	}
+	list, err := c.Dynamic.Resource(NodeClaims).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	if err != nil {
+		return nil, fmt.Errorf("cannot list NodeClaims: %w", err)
+	}
+	return lo.MapErr(list.Items, func(item unstructured.Unstructured, _ int) (NodeClaim, error) { return DecodeNodeClaim(&item) })
+}
+
+// GetNode reads a Node.
+func (c *Client) GetNode(ctx context.Context, name string) (resolve.Node, error) {
+	node, err := c.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return resolve.Node{}, err
+	}
+	return DecodeNode(node), nil
+}
+
+// ProtectedPod names a pod on a node that is marked do-not-disrupt, or returns "". Like Karpenter, it ignores
+// pods that have finished or are being deleted.
+func (c *Client) ProtectedPod(ctx context.Context, node string) (name string, err error) {
+	options := metav1.ListOptions{FieldSelector: UnfinishedPods + "," + fields.OneTermEqualSelector("spec.nodeName", node).String()}
+	_, err = Each(ctx, c.CoreV1().Pods("").List, options, func(pod *corev1.Pod) error {
+		if doNotDisrupt(pod) && pod.DeletionTimestamp == nil {
+			name = pod.Namespace + "/" + pod.Name
+		}
+		return nil
+	})
+	if err != nil {
+		return "", fmt.Errorf("cannot list the pods on %s: %w", node, err)
+	}
+	return name, nil
+}
+
+// DeleteClaim deletes this very NodeClaim, and never a later one of the same name.
+func (c *Client) DeleteClaim(ctx context.Context, claim NodeClaim) error {
+	return c.Dynamic.Resource(NodeClaims).Delete(ctx, claim.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &claim.UID}})
+}
+
+// UpdateStatus writes a policy's status, under an optimistic lock.
+func (c *Client) UpdateStatus(ctx context.Context, policy v1alpha1.TrunkCompatibilityPolicy) (v1alpha1.TrunkCompatibilityPolicy, error) {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&policy)
+	if err != nil {
+		return policy, err
+	}
+	written, err := c.Dynamic.Resource(Policies).UpdateStatus(ctx, &unstructured.Unstructured{Object: content}, metav1.UpdateOptions{FieldManager: FieldManager})
+	if err != nil {
+		return policy, err
+	}
+	return DecodePolicy(written)
+}
+
+// SaveState replaces the state that was read as before, or creates it if before is the zero Document.
+func (c *Client) SaveState(ctx context.Context, before Document, data []byte) (Document, error) {
+	configMaps := c.CoreV1().ConfigMaps(c.Namespace)
+	object := &corev1.ConfigMap{Data: map[string]string{resolve.StateKey: string(data)}}
+	var err error
+	if before.ResourceVersion == "" {
+		object.Name, object.Labels = resolve.StateConfigMap, OurLabels()
+		object, err = configMaps.Create(ctx, object, metav1.CreateOptions{FieldManager: FieldManager})
+	} else {
+		// A patch leaves alone what others have added, such as a backup tool's labels.
+		object.ResourceVersion = before.ResourceVersion
+		var patch []byte
+		if patch, err = json.Marshal(object); err == nil {
+			object, err = configMaps.Patch(ctx, resolve.StateConfigMap, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
+		}
+	}
+	if err != nil {
+		return Document{}, err
+	}
+	return DecodeDocument(object, resolve.StateKey), nil
+}
+
+// IsRejection reports whether the API server has turned a write down, as opposed to failing or finding it out of date.
+func IsRejection(err error) bool {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		return false
+	}
+	switch code := status.Status().Code; code {
+	case http.StatusNotFound, http.StatusConflict, http.StatusTooManyRequests:
+		return false
+	default:
+		return code >= http.StatusBadRequest && code < http.StatusInternalServerError
+	}
+}

@@ -1,0 +1,94 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/version"
+)
+
+var eksServerVersion = regexp.MustCompile(`^v(1\.\d{1,4})\.\d+-eks-`)
+
+// ServerMinor returns the Kubernetes version, such as 1.34, of an EKS API server, and "" for any other.
+func (c *Client) ServerMinor(ctx context.Context) (string, error) {
+	body, err := c.CoreV1().RESTClient().Get().AbsPath("/version").SetHeader("Accept", runtime.ContentTypeJSON).DoRaw(ctx)
+	if err != nil {
+		return "", err
+	}
+	var info version.Info
+	if err := json.Unmarshal(body, &info); err != nil {
+		return "", err
+	}
+	if parts := eksServerVersion.FindStringSubmatch(info.GitVersion); parts != nil {
+		return parts[1], nil
+	}
+	return "", nil
+}
+
+// ClusterName finds the cluster's name in EKS, from a CNINode's tags or from Karpenter's settings.
+func (c *Client) ClusterName(ctx context.Context) (string, error) {
+	var cause error
+	for _, find := range []func(context.Context) (string, error){c.nameFromCNINodes, c.nameFromKarpenter} {
+		name, err := find(ctx)
+		if name != "" {
+			return name, nil
+		}
+		if err != nil && !apierrors.IsNotFound(err) {
+			cause = err
+		}
+	}
+	if cause != nil {
+		return "", fmt.Errorf("the cluster's name could not be discovered (%w): set --cluster-name", cause)
+	}
+	return "", errors.New("neither a CNINode nor Karpenter's Deployment names the cluster: set --cluster-name")
+}
+
+func (c *Client) nameFromCNINodes(ctx context.Context) (string, error) {
+	list, err := c.Dynamic.Resource(CNINodes).List(ctx, metav1.ListOptions{Limit: 50})
+	if err != nil {
+		return "", err
+	}
+	for _, item := range list.Items {
+		if name, _, _ := unstructured.NestedString(item.Object, "spec", "tags", "cluster.k8s.amazonaws.com/name"); name != "" {
+			return name, nil
+		}
+	}
+	return "", nil
+}
+
+func (c *Client) nameFromKarpenter(ctx context.Context) (string, error) {
+	deployments, err := c.KarpenterDeployments(ctx)
+	for _, deployment := range deployments {
+		for _, container := range deployment.Spec.Template.Spec.Containers {
+			for _, variable := range container.Env {
+				if variable.Name == "CLUSTER_NAME" && variable.Value != "" {
+					return variable.Value, nil
+				}
+			}
+		}
+	}
+	return "", err
+}
+
+// KarpenterDeployments finds Karpenter by its chart's label, or else by its usual name.
+func (c *Client) KarpenterDeployments(ctx context.Context) ([]appsv1.Deployment, error) {
+	deployments := c.Dynamic.Resource(appsv1.SchemeGroupVersion.WithResource("deployments"))
+	list, err := deployments.List(ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=karpenter"})
+	if err == nil && len(list.Items) == 0 {
+		list, err = deployments.List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=karpenter"})
+	}
+	if err != nil {
+		return nil, err
+	}
+	var typed appsv1.DeploymentList
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(list.UnstructuredContent(), &typed)
+	return typed.Items, err
+}

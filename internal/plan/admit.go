@@ -1,0 +1,168 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+)
+
+// Writer is who sent a write to a NodePool.
+type Writer int
+
+// The writers that admission tells apart.
+const (
+	ByUser Writer = iota
+	// ByAnnotate is `kubectl annotate`, with which users take our annotation off on purpose.
+	ByAnnotate
+	ByLeader
+)
+
+// Write is a NodePool on its way into the cluster. Stored is nil for a new pool.
+type Write struct {
+	PoolFacts
+	By Writer
+	// FreshClaims says that the Claims were just read from the API server, and not from a cache.
+	FreshClaims bool
+	// StandingAside says that an older operator acts in place of this one.
+	StandingAside bool
+}
+
+// Action is what the webhook does to a write.
+type Action int
+
+// The webhook's actions.
+const (
+	// Pass lets the write through as it came.
+	Pass Action = iota
+	// HandOver marks the entry as the user's.
+	HandOver
+	// SetEntry makes the pool hold the Decision and the Revision.
+	SetEntry
+)
+
+// Admission is the answer to a Write.
+type Admission struct {
+	Action   Action
+	Decision Decision
+	Revision string
+	// NeedsFreshClaims says that this answer is only the safe one. Ask again with FreshClaims for a better one.
+	NeedsFreshClaims bool
+	// NeedsDryRun says that another admission rule could fail the user's write for this answer. See Fallbacks.
+	NeedsDryRun bool
+}
+
+// Admit says what the webhook does to a write. The first rule that fits applies.
+func (p *Planner) Admit(w Write, now time.Time) Admission {
+	incoming, stored := w.Pool, cmp.Or(w.Stored, &Pool{})
+	leaderAsks := w.By == ByLeader || incoming.Revision == NoEntryRevision
+	switch {
+	case w.By == ByLeader && incoming.Revision == "":
+		// The leader's direct patch says what it means.
+		return Admission{}
+	case w.By == ByAnnotate && incoming.Entry != nil && !incoming.annotated() && stored.annotated():
+		return Admission{Action: HandOver}
+	case w.StandingAside && (leaderAsks || incoming.Entry != nil):
+		// This may be the older operator's own write.
+		return Admission{}
+	case w.StandingAside:
+		return usersAnswer(p.carryOver(w.PoolFacts), incoming.Revision)
+	case leaderAsks:
+		return p.answerLeader(w, stored.Revision, now)
+	case incoming.repeats(*stored):
+		// Refreshing is left to the leader, so that a replica that is behind cannot undo its work.
+		return usersAnswer(p.carryOver(w.PoolFacts), stored.Revision)
+	default:
+		return p.answerUser(w, cmp.Or(incoming.Revision, stored.Revision), now)
+	}
+}
+
+// Fallbacks lists what to try, in order, when another admission rule rejects an answer: the stored entry, and none.
+func (p *Planner) Fallbacks(w Write, rejected Admission) []Admission {
+	return []Admission{usersAnswer(p.carryOver(w.PoolFacts), rejected.Revision), usersAnswer(Decision{}, "")}
+}
+
+func (p *Planner) answerLeader(w Write, storedRevision string, now time.Time) Admission {
+	if d := p.decideWrite(w.PoolFacts, now); d.Revision() == w.Pool.Revision {
+		return answer(d, w.Pool.Revision)
+	}
+	// One of us is behind. Change nothing, and withhold the revision to show the leader that the webhook was called.
+	if storedRevision == w.Pool.Revision {
+		storedRevision = ""
+	}
+	return Admission{Action: SetEntry, Decision: p.carryOver(w.PoolFacts), Revision: storedRevision}
+}
+
+func (p *Planner) answerUser(w Write, revision string, now time.Time) Admission {
+	if slices.ContainsFunc(p.withStoredEntry(w.PoolFacts).Pool.Policies, func(name string) bool { return p.Policy(name) == nil }) {
+		// This replica may not have heard yet of a policy behind the entry.
+		return usersAnswer(p.carryOver(w.PoolFacts), revision)
+	}
+	d := p.decideWrite(w.PoolFacts, now)
+	risky := w.Stored != nil && d.NeedsFreshClaims(*w.Stored)
+	if (!w.FreshClaims && risky) || (w.FreshClaims && !p.Remembers(w.Pool.Name, d)) {
+		// Without the precautions that the leader takes, narrowing is left to the leader.
+		safe := usersAnswer(p.carryOver(w.PoolFacts), revision)
+		safe.NeedsFreshClaims = !w.FreshClaims
+		return safe
+	}
+	return usersAnswer(d, revision)
+}
+
+// answer drops the revision along with the operator's entry.
+func answer(d Decision, revision string) Admission {
+	if len(d.Policies) == 0 {
+		revision = ""
+	}
+	return Admission{Action: SetEntry, Decision: d, Revision: revision}
+}
+
+func usersAnswer(d Decision, revision string) Admission {
+	a := answer(d, revision)
+	a.NeedsDryRun = len(d.Policies) > 0
+	return a
+}
+
+// decideWrite is Decide for a pool that is being written.
+func (p *Planner) decideWrite(f PoolFacts, now time.Time) Decision {
+	return p.Decide(p.withStoredEntry(f), now).against(f.Pool)
+}
+
+// carryOver keeps the operator's stored entry in a pool that is being written, unless that would starve it.
+func (p *Planner) carryOver(f PoolFacts) Decision {
+	s := p.situationOf(p.withStoredEntry(f), time.Time{})
+	if len(s.Pool.Policies) == 0 {
+		return s.keep()
+	}
+	return s.freeze().against(f.Pool)
+}
+
+// withStoredEntry puts the operator's stored entry into the incoming pool, since every apply arrives without it.
+// A rendered entry takes its place, unless it lacks a type that the operator has since opened and nodes now use.
+func (p *Planner) withStoredEntry(f PoolFacts) PoolFacts {
+	pool, stored := f.Pool, f.current()
+	if !stored.Managed() {
+		return f
+	}
+	replacesNodes := slices.ContainsFunc(f.Claims, func(claim Claim) bool {
+		return claim.running() && !pool.Entry.Admits(claim.InstanceType) && p.CanLaunch(stored, claim.InstanceType)
+	})
+	lostAnnotation := !pool.HandedOver && pool.Entry.Equal(stored.Entry)
+	if !pool.Rendered() || lostAnnotation || (replacesNodes && len(p.governing(pool)) > 0) {
+		f.Pool = pool.With(Decision{Entry: stored.Entry, Policies: stored.Policies})
+	}
+	return f
+}
+
+// annotated reports whether the pool itself names the policies behind its entry.
+func (p Pool) annotated() bool { return len(p.Policies) > 0 && !p.AnnotationLost }
+
+// repeats reports whether an incoming pool asks for nothing new of a stored one that has the operator's
+// entry: it differs in nothing that an entry depends on, and comes with the same entry or with none.
+func (p Pool) repeats(stored Pool) bool {
+	sameEntry := p.annotated() && p.Entry.Equal(stored.Entry) && slices.Equal(p.Policies, stored.Policies)
+	return stored.Entry != nil && stored.annotated() && (p.Entry == nil || sameEntry) &&
+		p.NodeClassGroup == stored.NodeClassGroup && maps.Equal(p.Labels, stored.Labels) &&
+		p.UserEntries == stored.UserEntries && reflect.DeepEqual(p.User, stored.User)
+}

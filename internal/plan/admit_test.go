@@ -1,0 +1,82 @@
+package plan_test
+
+import (
+	"testing"
+
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+)
+
+func TestAdmit(t *testing.T) {
+	protected := with(larges(), withoutR8a, "a")
+	for _, c := range []struct {
+		name       string
+		specs      []string
+		incoming   plan.Pool
+		leaderAsks bool
+		want       string
+	}{
+		{name: "an apply arrives without the entry, and reopens nothing", specs: []string{exact}, incoming: larges(), want: withoutR8a},
+		{name: "without a version the stored entry is carried over", specs: []string{""}, incoming: larges(), want: withoutR8a},
+		{name: "even over a tampered one", specs: []string{""}, incoming: with(larges(), withR8a, "a"), want: withoutR8a},
+		{name: "but not into a pool that it would starve", specs: []string{""}, incoming: pool(in(instancetype.KeyFamily, "c6i")), want: "none"},
+		{name: "a policy that this replica has not heard of keeps its entry", incoming: larges(), want: withoutR8a},
+		{name: "until the leader asks", incoming: protected, leaderAsks: true, want: "none"},
+		{name: "a safe rendered entry takes over", specs: []string{exact}, incoming: with(larges(), "In m5.large"), want: "In m5.large"},
+		{name: "our entry stays ours without its annotation", specs: []string{"controllerVersion: v1.7.16"}, incoming: with(larges(), withoutR8a), want: withR8a},
+		{name: "unless that would replace running nodes", specs: []string{exact}, incoming: with(larges(), "In c5.large"), want: withoutR8a},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			f := facts(c.incoming, running("r8a.large"), running("m5.large"))
+			f.Stored = &protected
+			write := plan.Write{PoolFacts: f, FreshClaims: true}
+			if c.leaderAsks {
+				write.By, write.Pool.Revision = plan.ByLeader, plan.NoEntryRevision
+			}
+			if got := show(plan.New(inputs(t, c.specs...)).Admit(write, now).Decision.Entry); got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+		})
+	}
+}
+
+func TestWhatTheWebhookDoesForEachWriter(t *testing.T) {
+	protected, open := with(larges(), withoutR8a, "a"), larges()
+	asking := func(revision string) plan.Pool {
+		p := larges()
+		p.Revision = revision
+		return p
+	}
+	wanted := plan.New(inputs(t, exact)).Decide(facts(open), now).Revision()
+	for _, c := range []struct {
+		name   string
+		write  plan.Write
+		pool   plan.Pool
+		stored *plan.Pool
+		want   string
+	}{
+		{"a new pool", plan.Write{}, open, nil, withoutR8a + ", dry run"},
+		{"narrowing waits for fresh NodeClaims", plan.Write{}, open, &open, "none, fresh NodeClaims"},
+		{"and then happens", plan.Write{FreshClaims: true}, open, &open, withoutR8a + ", dry run"},
+		{"the leader's direct patch", plan.Write{By: plan.ByLeader}, protected, &open, "pass"},
+		{"the leader asks for what this replica plans", plan.Write{By: plan.ByLeader}, asking(wanted), &open, withoutR8a},
+		{"the leader asks for something else", plan.Write{By: plan.ByLeader}, asking("other"), &open, "none"},
+		{"the user takes the annotation off", plan.Write{By: plan.ByAnnotate}, with(larges(), withoutR8a), &protected, "hand over"},
+		{"beside an older operator, an entry passes", plan.Write{StandingAside: true}, with(larges(), withR8a, "a"), &protected, "pass"},
+		{"and a deploy keeps the stored one", plan.Write{StandingAside: true}, open, &protected, withoutR8a + ", dry run"},
+		{"and a new pool gets none", plan.Write{StandingAside: true}, open, nil, "none"},
+	} {
+		c.write.Pool, c.write.Stored = c.pool, c.stored
+		a := plan.New(inputs(t, exact)).Admit(c.write, now)
+		got := map[plan.Action]string{plan.Pass: "pass", plan.HandOver: "hand over", plan.SetEntry: show(a.Decision.Entry)}[a.Action]
+		if a.NeedsFreshClaims {
+			got += ", fresh NodeClaims"
+		}
+		if a.NeedsDryRun {
+			got += ", dry run"
+		}
+		if got != c.want {
+			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
+		}
+	}
+}

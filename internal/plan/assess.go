@@ -1,0 +1,185 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+)
+
+// Assessment is everything that one policy finds.
+type Assessment struct {
+	Policy *Policy
+	// Pools are those that the selector matches, skipped ones too, those that need attention first.
+	Pools []PoolAssessment
+	// Offending has the stuck nodes first.
+	Offending []v1alpha1.OffendingNode
+}
+
+// PoolAssessment is how one pool stands with one policy.
+type PoolAssessment struct {
+	Pool  Pool
+	State v1alpha1.NodePoolState
+	// Drift says why the State is Drifted.
+	Drift DriftCause
+	// Obstacle is what makes the pool Blocked, or with DriftStarved what its entry does to it.
+	Obstacle Obstacle
+	// Policies are those that share the pool, this one included.
+	Policies []*Policy
+	// FrozenByFault and InvalidPolicy say why the operator leaves the entry as it is.
+	FrozenByFault bool
+	InvalidPolicy *Policy
+
+	Held []Hold
+	// ReplaceNodes is the most cautious setting among the Policies.
+	ReplaceNodes v1alpha1.ReplaceNodes
+	// Unpermitted are the types that the pool can launch, and that are neither permitted nor held.
+	Unpermitted []string
+	// StillClosed are allowed types that the entry may not open, because it is frozen or WaitsFor cannot act.
+	StillClosed []string
+	WaitsFor    *Policy
+	// Exposed counts the catalogued, unsupported types that the pool can launch.
+	Exposed int
+}
+
+// DriftCause says how a pool differs from what its policies want.
+type DriftCause int
+
+// The causes of drift, the worst first.
+const (
+	NoDrift DriftCause = iota
+	DriftStarved
+	DriftUnpermittedTypes
+	DriftFutureTypes
+	DriftOutdatedEntry
+	// DriftClosesRunningType is an entry that may not change, and closes an allowed type that nodes use.
+	DriftClosesRunningType
+)
+
+// PoolStates lists the states of a pool, those that need attention first.
+var PoolStates = []v1alpha1.NodePoolState{
+	v1alpha1.PoolBlocked, v1alpha1.PoolDrifted, v1alpha1.PoolHeld, v1alpha1.PoolUnknown, v1alpha1.PoolProtected, v1alpha1.PoolSkipped,
+}
+
+// CompareStates puts the state that needs attention more first, and NotSelected last.
+func CompareStates(a, b v1alpha1.NodePoolState) int {
+	all := append(slices.Clip(PoolStates), NotSelected)
+	return cmp.Compare(slices.Index(all, a), slices.Index(all, b))
+}
+
+// Assess judges the pools and nodes that a policy selects.
+func (p *Planner) Assess(policy *Policy, pools []PoolFacts, now time.Time) Assessment {
+	a := Assessment{Policy: policy}
+	for _, f := range pools {
+		switch {
+		case !policy.Selects(f.Pool):
+		case f.Pool.Skipped():
+			a.Pools = append(a.Pools, PoolAssessment{Pool: f.Pool, State: v1alpha1.PoolSkipped})
+		default:
+			a.Pools = append(a.Pools, p.situationOf(f, now).assess(policy))
+			a.Offending = append(a.Offending, policy.offending(f, now)...)
+		}
+	}
+	slices.SortFunc(a.Pools, func(a, b PoolAssessment) int {
+		return cmp.Or(CompareStates(a.State, b.State), strings.Compare(a.Pool.Name, b.Pool.Name))
+	})
+	slices.SortFunc(a.Offending, func(a, b v1alpha1.OffendingNode) int {
+		return cmp.Or(cmp.Compare(a.Reason, b.Reason), strings.Compare(a.Name, b.Name))
+	})
+	return a
+}
+
+// In lists the pools in one state.
+func (a Assessment) In(state v1alpha1.NodePoolState) []PoolAssessment {
+	return slices.Collect(where(slices.Values(a.Pools), func(pool PoolAssessment) bool { return pool.State == state }))
+}
+
+// Selected counts the pools that are not skipped.
+func (a Assessment) Selected() int { return len(a.Pools) - len(a.In(v1alpha1.PoolSkipped)) }
+
+// OffendingFor lists the nodes that offend for one reason.
+func (a Assessment) OffendingFor(reason v1alpha1.OffenceReason) []v1alpha1.OffendingNode {
+	return filter(a.Offending, func(node v1alpha1.OffendingNode) bool { return node.Reason == reason })
+}
+
+func (s situation) assess(policy *Policy) PoolAssessment {
+	p, pool := s.planner, s.Pool
+	a := PoolAssessment{Pool: pool, State: v1alpha1.PoolUnknown, Exposed: len(filter(s.exposed(policy), p.Catalog().Has))}
+	if !policy.Resolved() {
+		return a
+	}
+	governs, frozen := slices.Contains(s.policies, policy), p.frozen(s.policies)
+	a.FrozenByFault, a.InvalidPolicy = p.inputs.Fault.Input != "", first(s.policies, (*Policy).invalid)
+	a.WaitsFor = first(s.policies, func(other *Policy) bool { return !other.acts() })
+	if governs && !pool.Rendered() && (frozen || a.WaitsFor != nil) {
+		a.StillClosed = s.closedButAllowed(p.intersect(filter(s.policies, (*Policy).Resolved)))
+	}
+
+	// A policy that audits, is suspended or is frozen reports what enforcing would find.
+	s.policies = withActing(s.policies, policy)
+	d := s.enforce()
+	a.Policies, a.ReplaceNodes = s.policies, mostCautious(s.policies).replaceNodes
+	a.Held = filter(d.Held, func(h Hold) bool {
+		return !policy.Permits(h.InstanceType) && pool.User.Admits(p.types.Get(h.InstanceType))
+	})
+	for t := range s.under(pool.Entry) {
+		if !policy.Permits(t.Name) && !isHeld(d.Held, t.Name) {
+			a.Unpermitted = append(a.Unpermitted, t.Name)
+		}
+	}
+	a.State = v1alpha1.PoolDrifted
+	switch future := policy.allowlists() && s.openToFutureTypes(pool.Entry); {
+	case s.starvation().Exists():
+		a.Drift, a.Obstacle = DriftStarved, s.starvation()
+	case d.Obstacle.Exists() && (future || len(a.Unpermitted) > 0):
+		a.State, a.Obstacle = v1alpha1.PoolBlocked, d.Obstacle
+	case len(a.Unpermitted) > 0:
+		a.Drift = DriftUnpermittedTypes
+	case future:
+		a.Drift = DriftFutureTypes
+	case d.Changes && governs && !frozen && !policy.Spec.Suspend:
+		a.Drift = DriftOutdatedEntry
+	case slices.ContainsFunc(s.Claims, func(claim Claim) bool { return claim.running() && slices.Contains(a.StillClosed, claim.InstanceType) }):
+		a.Drift = DriftClosesRunningType
+	case len(a.Held) > 0:
+		a.State = v1alpha1.PoolHeld
+	default:
+		a.State = v1alpha1.PoolProtected
+	}
+	return a
+}
+
+// withActing returns the policies with one of them, or a further one, acting as though it were not suspended.
+func withActing(policies []*Policy, policy *Policy) []*Policy {
+	resumed := *policy
+	resumed.Spec.Suspend = false
+	if i := slices.Index(policies, policy); i >= 0 {
+		return slices.Replace(slices.Clone(policies), i, i+1, &resumed)
+	}
+	return append(slices.Clip(policies), &resumed)
+}
+
+func (p *Policy) offending(f PoolFacts, now time.Time) []v1alpha1.OffendingNode {
+	var found []v1alpha1.OffendingNode
+	seen := map[string]bool{}
+	add := func(node resolve.Node, instanceType string, reason v1alpha1.OffenceReason) {
+		if !seen[node.Name] {
+			seen[node.Name] = true
+			found = append(found, v1alpha1.OffendingNode{Name: node.Name, InstanceType: instanceType, NodePool: f.Pool.Name, Reason: reason})
+		}
+	}
+	for _, claim := range f.Claims {
+		if claim.Stuck(p.Spec.StuckNodeClaims.After.Duration, now) {
+			add(claim.Node, cmp.Or(claim.InstanceType, claim.Node.InstanceType), v1alpha1.OffenceStuck)
+		}
+	}
+	for _, node := range f.Nodes {
+		if p.CannotServe(node) {
+			add(node, node.InstanceType, v1alpha1.OffenceUnsupported)
+		}
+	}
+	return found
+}

@@ -1,0 +1,45 @@
+package plan
+
+import (
+	"cmp"
+
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+)
+
+// Explanation is what the catalogue and the policies say about one instance type.
+type Explanation struct {
+	// Policies are those that have a version to judge by.
+	Policies []*Policy
+	// Permitted says whether every policy permits the type. It is nil while that depends on a policy without a version.
+	Permitted *bool
+	// First is the oldest release that supports the type, or nil. LaterWithout are the later ones that do not.
+	First        *catalog.Release
+	LaterWithout []*catalog.Release
+	// BranchENIs is as of the release BranchENIsIn: the cluster's if it supports the type, or else the newest that does.
+	BranchENIs   int
+	BranchENIsIn *catalog.Release
+}
+
+// Explain gathers what is known about an instance type.
+func (p *Planner) Explain(name string) Explanation {
+	x := Explanation{Policies: filter(p.policies, (*Policy).Resolved)}
+	for _, release := range p.Catalog().Releases() {
+		if release.Supports(name) {
+			x.First, x.BranchENIsIn = cmp.Or(x.First, release), release
+		} else if x.First != nil {
+			x.LaterWithout = append(x.LaterWithout, release)
+		}
+	}
+	for _, policy := range x.Policies {
+		if c := policy.Controller; c.Known() && c.Releases[0].Supports(name) {
+			x.BranchENIsIn = c.Releases[0]
+		}
+	}
+	if x.BranchENIsIn != nil {
+		x.BranchENIs, _ = x.BranchENIsIn.Branches(name)
+	}
+	if permitted := p.intersect(x.Policies).permits(name); !permitted || len(x.Policies) == len(p.policies) {
+		x.Permitted = &permitted
+	}
+	return x
+}

@@ -1,0 +1,121 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+func met(reason string, message ...string) metav1.Condition {
+	return metav1.Condition{Status: metav1.ConditionTrue, Reason: reason, Message: text.Sentences(message...)}
+}
+
+func unmet(reason string, message ...string) metav1.Condition {
+	return metav1.Condition{Status: metav1.ConditionFalse, Reason: reason, Message: text.Sentences(message...)}
+}
+
+func undecided(reason, message string) metav1.Condition {
+	return metav1.Condition{Status: metav1.ConditionUnknown, Reason: reason, Message: message}
+}
+
+func (r reporter) conditions() []metav1.Condition {
+	version, pools, nodes := r.versionResolved(), r.poolsInSync(), r.nodesCompatible()
+	pools.Message = text.Sentences(pools.Message, r.problems.webhookSentence())
+
+	ready := met(v1alpha1.ReasonProtected, pools.Message)
+	for _, c := range []metav1.Condition{nodes, pools, version} {
+		if c.Status != metav1.ConditionTrue {
+			ready = unmet(c.Reason, c.Message)
+		}
+	}
+	if nodes.Reason == v1alpha1.ReasonStuckNodeClaims {
+		ready = nodes
+	}
+	version.Type, pools.Type = v1alpha1.ConditionVersionResolved, v1alpha1.ConditionNodePoolsInSync
+	nodes.Type, ready.Type = v1alpha1.ConditionNodesCompatible, v1alpha1.ConditionReady
+	return []metav1.Condition{version, pools, nodes, ready}
+}
+
+func (r reporter) versionResolved() metav1.Condition {
+	policy, c, state := r.Policy, r.Policy.Controller, r.inputs.State
+	eksError := formatIfSet("EKS, which is optional, did not tell the platform: %s.", r.problems.EKSError)
+	const pin = "Set spec.controllerVersion if you know it."
+	var rejected string
+	if len(state.Rejected) > 0 {
+		rejected = fmt.Sprintf("The controller has rejected %s.", text.List(slices.Sorted(maps.Keys(state.Rejected)), 2*text.Few))
+	}
+	switch {
+	case policy.Spec.InstanceTypes.Base == v1alpha1.BaseNone:
+		return met(v1alpha1.ReasonNotNeeded, "With base None the allowed types do not depend on the controller's version.", rejected)
+	case c.Version == "":
+		return unmet(v1alpha1.ReasonVersionUnknown,
+			"The controller's version is unknown, so entries stay as they are. It announces itself when it next sets up a node.",
+			pin, rejected, eksError)
+	case !c.Known():
+		return unmet(v1alpha1.ReasonVersionUnknown,
+			fmt.Sprintf("Controller %s (%s) is older than every catalogued release, so entries stay as they are. Use base None and list the types in spec.instanceTypes.include.", c.Version, c.Source))
+	}
+
+	var origin, doubt string
+	switch c.Source {
+	case v1alpha1.SourcePinned:
+		origin = fmt.Sprintf("Controller %s is pinned by spec.controllerVersion.", c.Version)
+		if state.Contradicts(policy.Spec.ControllerVersion) {
+			origin += fmt.Sprintf(" The controller's own notice disagrees: it says %s. Remove the pin to follow it.", state.CurrentNotice())
+		}
+	case v1alpha1.SourceNodeEvent:
+		origin = fmt.Sprintf("The controller announced %s in a node event.", c.Version)
+	case v1alpha1.SourceEarlierNodeEvent:
+		origin = fmt.Sprintf("The controller announced %s before the platform became %s.", c.Version, state.Platform)
+	case v1alpha1.SourcePlatformVersion:
+		origin = text.Sentences(fmt.Sprintf("Platform %s maps to controller %s.", state.Platform, c.Version), c.Basis, when(c.Row.Known(), "From your row for "+c.Row.String()+"."))
+	}
+	if c.Standing {
+		doubt = "Its types stand until the controller announces its version again."
+	} else if !c.Exact {
+		doubt = fmt.Sprintf("That is a lower bound: only types that %s and every later release support are allowed.", c.Releases[0].Version)
+	}
+	if c.BeyondCatalog {
+		doubt += " The catalogue is outdated: run kubectl trunkcompat catalog update."
+	}
+	if c.Source == v1alpha1.SourcePinned {
+		return met(string(c.Source), origin, doubt, rejected)
+	}
+	return met(string(c.Source), origin, doubt, rejected, eksError)
+}
+
+func (r reporter) poolsInSync() metav1.Condition {
+	policy := r.Policy
+	switch {
+	case r.problems.KarpenterMissing:
+		return unmet(v1alpha1.ReasonKarpenterNotInstalled, "The cluster does not serve karpenter.sh/v1. Install Karpenter v1.0 or later; the operator will notice.")
+	case policy.SelectorError != nil:
+		return unmet(v1alpha1.ReasonInvalidSelector, fmt.Sprintf("Correct spec.nodePoolSelector; until then its entries are frozen: %v.", policy.SelectorError))
+	case r.inputs.Fault.Input != "":
+		return faultCondition(r.inputs.Fault)
+	case r.problems.SaveError != "":
+		return unmet(v1alpha1.ReasonStateUnreadable,
+			fmt.Sprintf("The operator cannot save the ConfigMap %s, and acts on nothing new until it can: %s.", resolve.StateConfigMap, r.problems.SaveError))
+	case r.Selected() == 0:
+		return unmet(v1alpha1.ReasonNoNodePoolsSelected, "No NodePool of Karpenter's AWS provider matches spec.nodePoolSelector. Compare it with kubectl get nodepools --show-labels.")
+	case !policy.Resolved():
+		return unmet(v1alpha1.ReasonVersionUnknown, "There is no controller version to judge the NodePools by: see the VersionResolved condition.")
+	}
+	// The state of the pool that needs attention most is also the reason.
+	worst := r.pools[0]
+	if worst.State == v1alpha1.PoolProtected {
+		return met(v1alpha1.ReasonProtected, text.Count(r.Selected(), "NodePool")+" can launch only allowed instance types.", worst.Message)
+	}
+	var also string
+	if others := r.In(worst.State)[1:]; len(others) > 0 {
+		also = fmt.Sprintf("Also %s: %s.", worst.State, text.ListOf(others, func(pool plan.PoolAssessment) string { return pool.Pool.Name }))
+	}
+	return unmet(string(worst.State), worst.Message, also)
+}

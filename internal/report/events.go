@@ -1,0 +1,43 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+// Written tells a change to a pool in one line, for an event.
+func Written(cat *catalog.Catalog, d plan.Decision, e plan.Effect) string {
+	const shown = 30
+	var parts []string
+	switch {
+	case d.Obstacle.Exists():
+		parts = append(parts, "Removed the entry, which would "+obstacle(d.Obstacle))
+	case d.Entry == nil:
+		parts = append(parts, "Removed the entry")
+	default:
+		parts = append(parts, "The pool can now launch "+text.Count(e.Launchable, "known instance type"))
+	}
+	if len(e.Replaced) > 0 {
+		parts = append(parts, "Karpenter will replace "+text.Count(len(e.Replaced), "node"))
+	}
+	if len(e.Opened) > 0 {
+		parts = append(parts, "Opened "+text.List(Families(cat, e.Opened), shown))
+	}
+	if len(e.Closed) > 0 {
+		parts = append(parts, "Closed "+text.List(Families(cat, e.Closed), shown))
+	}
+	return strings.Join(parts, ". ") + "."
+}
+
+// Reverted tells that a field manager has undone one of the operator's writes.
+func Reverted(r Revert) string { return r.describe("reverted") }
+
+// Deleted tells why a stuck NodeClaim was deleted.
+func Deleted(claim plan.Claim) string {
+	return fmt.Sprintf("Deleted the stuck NodeClaim %s: the controller does not support %s, so node %s would never have served its pods. Karpenter will launch another type for them.",
+		claim.Name, claim.InstanceType, claim.NodeName)
+}

@@ -1,0 +1,185 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+// Pool says in a sentence or two why a pool is not simply protected, and what to do. It is empty if there is nothing to say.
+func Pool(cat *catalog.Catalog, policy *plan.Policy, a plan.PoolAssessment, problem WriteProblem) string {
+	name := a.Pool.Name
+	delay := text.Sentences(stillClosed(cat, a), cmp.Or(problem.sentence(), frozenMessage(a)))
+	switch a.State {
+	case v1alpha1.PoolSkipped:
+		return fmt.Sprintf("NodePool %s has a node class of the group %.80q, so its nodes do not come from Karpenter's AWS provider.", name, a.Pool.NodeClassGroup)
+	case v1alpha1.PoolUnknown:
+		if a.Pool.Entry != nil {
+			return fmt.Sprintf("NodePool %s keeps its entry until the controller's version is known.", name)
+		}
+		return fmt.Sprintf("NodePool %s gets no entry until the controller's version is known.", name)
+	case v1alpha1.PoolBlocked:
+		return blockedMessage(a)
+	case v1alpha1.PoolDrifted:
+		return driftMessage(cat, policy, a, delay)
+	case v1alpha1.PoolHeld:
+		return text.Sentences(heldMessage(policy, a), delay)
+	default:
+		return delay
+	}
+}
+
+// Preview is Pool for a pool as it would stand after a change.
+func Preview(cat *catalog.Catalog, v plan.Preview) string {
+	if v.After.State == v1alpha1.PoolHeld && v.Auditing != nil {
+		return fmt.Sprintf("NodePool %s could still launch %s, which running nodes use. Policy %s only audits, so the operator closes no type for it until spec.mode is Enforce.",
+			v.After.Pool.Name, text.List(plan.HeldTypes(v.Decision.Held), text.Few), v.Auditing.Name)
+	}
+	return Pool(cat, v.Policy, v.After, WriteProblem{})
+}
+
+// Exemption completes "NodePool web ..." with why no policy would change the pool. It is empty if one would.
+func Exemption(planner *plan.Planner, pool plan.Pool) string {
+	switch planner.Exemption(pool) {
+	case plan.ExemptNoNodeClass:
+		return "has no spec.template.spec.nodeClassRef.group, so it is not known to use Karpenter's AWS provider"
+	case plan.ExemptOtherProvider:
+		return fmt.Sprintf("is skipped, because its node class is in the group %q and not the AWS provider's", pool.NodeClassGroup)
+	case plan.ExemptUnselected:
+		return "matches no policy's nodePoolSelector"
+	case plan.ExemptSuspended:
+		return fmt.Sprintf("stays as it is, because policy %s is suspended", planner.Selecting(pool)[0].Name)
+	default:
+		return ""
+	}
+}
+
+// obstacle completes "an entry would ...".
+func obstacle(o plan.Obstacle) string {
+	switch {
+	case o.ListFull:
+		return "be its 101st requirement, and Karpenter allows 100"
+	case o.OnlyHeld:
+		return "leave it only the types of its running nodes, none of which is allowed"
+	case o.Cause == requirements.OtherProcessor:
+		return "leave it only types of another architecture or CPU maker"
+	case o.Cause == requirements.TooFewValues:
+		return fmt.Sprintf("leave it %d of the %d values that its minValues on %s needs", o.Have, o.Need, o.Key)
+	default:
+		return "leave it nothing to launch"
+	}
+}
+
+func blockedMessage(a plan.PoolAssessment) string {
+	next := fmt.Sprintf("Widen its requirements to types that %s allows. If it runs no pods with their own security groups, leave it out of spec.nodePoolSelector instead.", judge(a.Policies[0]))
+	switch {
+	case a.Obstacle.ListFull:
+		next = "Merge or remove one of its requirements."
+	case len(a.Policies) > 1:
+		next = fmt.Sprintf("Widen it, or the policies that share it (%s), until they have types in common.", text.List(plan.PolicyNames(a.Policies), text.Few))
+	}
+	return fmt.Sprintf("NodePool %s is not protected, because an entry would %s. %s", a.Pool.Name, obstacle(a.Obstacle), next)
+}
+
+func driftMessage(cat *catalog.Catalog, policy *plan.Policy, a plan.PoolAssessment, delay string) string {
+	finding := "has an entry that is out of date"
+	switch a.Drift {
+	case plan.DriftClosesRunningType:
+		return text.Sentences(delay, "Karpenter will replace its running nodes of those types.")
+	case plan.DriftStarved:
+		finding = "has an entry that no longer fits its requirements, and would " + obstacle(a.Obstacle)
+	case plan.DriftUnpermittedTypes:
+		finding = fmt.Sprintf("can launch %s that %s does not allow, such as %s", text.Count(len(a.Unpermitted), "instance type"), judge(policy), Examples(cat, a.Unpermitted))
+	case plan.DriftFutureTypes:
+		finding = "can launch instance types that AWS has yet to release"
+	}
+	advice := cmp.Or(delay, "The operator has yet to write its entry.")
+	switch {
+	case !policy.Enforces && a.Pool.Rendered():
+		advice = "Run kubectl trunkcompat render on its manifest again, and deploy it."
+	case !policy.Enforces:
+		advice = "Set spec.mode to Enforce to protect it."
+	case policy.Spec.Suspend:
+		advice = "Set spec.suspend to false to protect it."
+	}
+	return fmt.Sprintf("NodePool %s %s. %s", a.Pool.Name, finding, advice)
+}
+
+func frozenMessage(a plan.PoolAssessment) string {
+	if a.InvalidPolicy != nil {
+		return fmt.Sprintf("Its entry is frozen until the selector of policy %s is corrected.", a.InvalidPolicy.Name)
+	}
+	return when(a.FrozenByFault, "Its entry is frozen: see the NodePoolsInSync condition.")
+}
+
+func stillClosed(cat *catalog.Catalog, a plan.PoolAssessment) string {
+	var until string
+	switch {
+	case len(a.StillClosed) == 0:
+		return ""
+	case a.WaitsFor == nil:
+		until = "the entry is no longer frozen"
+	case a.WaitsFor.Spec.Suspend:
+		until = "you set spec.suspend to false in policy " + a.WaitsFor.Name
+	default:
+		until = "policy " + a.WaitsFor.Name + " knows the controller's version"
+	}
+	return fmt.Sprintf("NodePool %s cannot launch %s (%s) until %s.",
+		a.Pool.Name, text.Count(len(a.StillClosed), "allowed instance type"), text.List(Families(cat, a.StillClosed), text.Few), until)
+}
+
+func heldMessage(policy *plan.Policy, a plan.PoolAssessment) string {
+	held, nodes := a.Held, lo.SumBy(a.Held, func(h plan.Hold) int { return h.Nodes })
+	it, use := text.Plural(len(held), "it", "them"), text.Plural(nodes, "uses", "use")
+	which := judge(policy) + " does not allow"
+	wayOut := fmt.Sprintf("Set spec.replaceNodes to Always to block %s; Karpenter will then replace those nodes.", it)
+	switch {
+	case lo.EveryBy(held, func(h plan.Hold) bool { return policy.Judge(h.InstanceType).Unsupported }):
+		which = judge(policy) + " does not support"
+	case lo.EveryBy(held, func(h plan.Hold) bool { return h.InDoubt }):
+		which = "a controller of at least " + policy.Controller.Version + " may not support"
+		wayOut = fmt.Sprintf("Pin spec.controllerVersion, or list %s in spec.instanceTypes.include or exclude.", it)
+	}
+	switch {
+	case lo.EveryBy(held, func(h plan.Hold) bool { return h.HasTrunk }):
+		wayOut = fmt.Sprintf("A node with a trunk is never replaced for lack of support. If the controller does support %s, correct spec.controllerVersion or use spec.instanceTypes.include; if not, use exclude.", it)
+	case inactiveAdvice(policy) != "":
+		wayOut = inactiveAdvice(policy)
+	case policy.Spec.ReplaceNodes == v1alpha1.ReplaceAlways && a.ReplaceNodes != v1alpha1.ReplaceAlways:
+		wayOut = fmt.Sprintf("Another policy on this pool has spec.replaceNodes %s, which wins.", a.ReplaceNodes)
+	}
+	return fmt.Sprintf("NodePool %s can still launch %s, which %s, because %s %s %s. That can last for ever, as Karpenter goes on launching %s. %s",
+		a.Pool.Name, text.List(plan.HeldTypes(held), text.Few), which, text.Count(nodes, "running node"), use, it, it, wayOut)
+}
+
+// judge names what closes a type, for a message.
+func judge(p *plan.Policy) string {
+	rules := p.Spec.InstanceTypes
+	switch {
+	case !p.Controller.Known() || rules.Base != v1alpha1.BaseCompatible || len(rules.Exclude) > 0:
+		return "this policy"
+	case p.Controller.Exact || p.Controller.Standing:
+		return "controller " + p.Controller.Version
+	default:
+		return "the lower bound " + p.Controller.Version
+	}
+}
+
+// inactiveAdvice says what keeps a policy from changing any pool, or is empty. No other setting has an effect until then.
+func inactiveAdvice(policy *plan.Policy) string {
+	switch {
+	case !policy.Enforces:
+		return "This policy only audits: set spec.mode to Enforce for the operator to act."
+	case policy.Spec.Suspend:
+		return "This policy is suspended: set spec.suspend to false for the operator to act."
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,94 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+// Families shortens sorted types to their families. A family that is only partly there keeps its
+// sizes if they are few, and otherwise says how many: r8a, c7i.32xlarge, m8g (5 sizes).
+func Families(cat *catalog.Catalog, types []string) []string {
+	var families []string
+	for len(types) > 0 {
+		family := instancetype.Family(types[0])
+		n := 1
+		for n < len(types) && instancetype.Family(types[n]) == family {
+			n++
+		}
+		switch {
+		case n == cat.Types().FamilySize(family):
+			families = append(families, family)
+		case n <= 2:
+			families = append(families, types[:n]...)
+		default:
+			families = append(families, fmt.Sprintf("%s (%d sizes)", family, n))
+		}
+		types = types[n:]
+	}
+	return families
+}
+
+// Examples names a few families among sorted types. Those that the controller has yet to learn matter more than
+// those that AWS has retired.
+func Examples(cat *catalog.Catalog, types []string) string {
+	if current := slices.DeleteFunc(slices.Clone(types), func(name string) bool { return !cat.Newest().Supports(name) }); len(current) > 0 {
+		types = current
+	}
+	return text.List(Families(cat, types), 2*text.Few)
+}
+
+// Verdict is a clause on why a policy permits a type, or does not.
+func Verdict(policy *plan.Policy, name string) string {
+	switch v := policy.Judge(name); {
+	case v.Rule == resolve.RuleExcluded:
+		return "it is in spec.instanceTypes.exclude"
+	case v.Rule == resolve.RuleRejected:
+		return "the controller has refused a node of this type in this cluster"
+	case v.Rule == resolve.RuleIncluded:
+		return "it is in spec.instanceTypes.include"
+	case v.Rule == resolve.RuleProven:
+		return "a node of this type has got a trunk in this cluster"
+	case !v.Allowed && policy.Permits(name):
+		return "no catalogued release has it, and a Denylist lets such types pass, although pods may get stuck on them"
+	case policy.Spec.InstanceTypes.Base == v1alpha1.BaseNone:
+		return "the base is None, and it is not in spec.instanceTypes.include"
+	case v.Reason == resolve.Uncatalogued:
+		return "no catalogued release has it; to allow it all the same, add it to spec.instanceTypes.include"
+	case v.Reason == resolve.NeverTrunks && v.Allowed:
+		return "it never has a trunk, so Karpenter sends it no pod that needs one"
+	case v.Reason == resolve.NeverTrunks:
+		return "it never has a trunk, and the base is Trunking"
+	case v.Reason == resolve.Supported:
+		return "the controller supports it"
+	case v.Reason == resolve.NotInEveryRelease:
+		return "the version is only a lower bound, and not every release that it could be supports this type; pin spec.controllerVersion, or add the type to spec.instanceTypes.include"
+	case v.Reason == resolve.KnownWithoutTrunk:
+		return "the controller gives it no trunk, while Karpenter counts on one"
+	default:
+		return "the controller does not support it"
+	}
+}
+
+// Controller says which version it is, where that comes from, and whether it is exact.
+func Controller(version string, source v1alpha1.VersionSource, exact, fromFlag bool) string {
+	origin := map[v1alpha1.VersionSource]string{
+		v1alpha1.SourcePinned:           "pinned by the policy",
+		v1alpha1.SourceNodeEvent:        "from its own node event",
+		v1alpha1.SourcePlatformVersion:  "from the EKS platform version",
+		v1alpha1.SourceEarlierNodeEvent: "from a node event on an earlier platform",
+	}[source]
+	if fromFlag {
+		origin = "from --controller-version"
+	}
+	if exact {
+		return fmt.Sprintf("%s (exact, %s)", version, origin)
+	}
+	return fmt.Sprintf("%s (a lower bound, %s)", version, origin)
+}

@@ -1,0 +1,81 @@
+package resolve
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+)
+
+// Support says which types a controller can serve. It depends on no policy's rules.
+type Support struct {
+	catalog    *catalog.Catalog
+	controller Controller
+	state      State
+}
+
+// NewSupport judges by a controller's releases, and by the evidence in the state.
+func NewSupport(cat *catalog.Catalog, controller Controller, s State) Support {
+	return Support{cat, controller, s}
+}
+
+// Rejected reports whether the controller has rejected a node of a type.
+func (s Support) Rejected(name string) bool {
+	_, found := s.state.Rejected[name]
+	return found
+}
+
+// Proven reports whether a node of a type has got a trunk.
+func (s Support) Proven(name string) bool {
+	_, found := s.state.Proven[name]
+	return found
+}
+
+// Unsupported reports whether the controller certainly cannot serve a type. Without a version, only a rejection shows that.
+func (s Support) Unsupported(name string) bool {
+	supports := func(r *catalog.Release) bool { return r.Supports(name) }
+	return s.Rejected(name) || (s.controller.Known() && !s.Proven(name) && !s.mayBeNewer(name) &&
+		!slices.ContainsFunc(s.controller.Releases, supports) && !slices.ContainsFunc(s.controller.beforeUpgrade, supports))
+}
+
+// mayBeNewer reports whether a type may have come with a release that is newer than the catalogue.
+func (s Support) mayBeNewer(name string) bool {
+	return !s.catalog.Has(name) && !s.controller.Exact && !s.controller.wasExact
+}
+
+// knows reports whether some release that the controller could be lists a type, with or without a trunk.
+func (s Support) knows(name string) bool {
+	return slices.ContainsFunc(s.controller.Releases, func(r *catalog.Release) bool {
+		_, known := r.Branches(name)
+		return known
+	})
+}
+
+// inReleases asks every release that the controller could be, since tables also shrink.
+func (s Support) inReleases(has func(*catalog.Release) bool) (surely, possibly bool) {
+	inAll := func(releases []*catalog.Release) bool { return len(releases) > 0 && lo.EveryBy(releases, has) }
+	return inAll(s.controller.Releases) || inAll(s.controller.beforeUpgrade), slices.ContainsFunc(s.controller.Releases, has)
+}
+
+// CannotServe reports whether a node lacks a trunk, or on Windows its addresses, because of its type. A Linux type
+// that never has a trunk loses nothing by being unsupported. Windows needs only that the controller knows the type.
+func (s Support) CannotServe(node Node) bool {
+	switch name := node.InstanceType; {
+	case name == "" || node.OtherCompute || node.Served() || !s.Unsupported(name):
+		return false
+	case node.Windows:
+		return s.Rejected(name) || !s.knows(name)
+	default:
+		return !s.catalog.NeverTrunks(name)
+	}
+}
+
+// Skew counts the types that the newest catalogued release supports, and this controller is not known to.
+func (s Support) Skew() int {
+	compatible := NewTypes(s, v1alpha1.InstanceTypes{Base: v1alpha1.BaseCompatible})
+	return lo.CountBy(s.catalog.InstanceTypes(), func(name string) bool {
+		return s.controller.Known() && s.catalog.Newest().Supports(name) && !compatible.Judge(name).Allowed
+	})
+}

@@ -1,0 +1,104 @@
+// Package snapshot reads one cluster, once, for the plugin. It only reads, and prints nothing.
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+)
+
+// answerTimeout is how long someone at a terminal waits for the first sign of life from the cluster or from AWS.
+const answerTimeout = 10 * time.Second
+
+// Options say what to read, and whom to keep informed.
+type Options struct {
+	// Namespace is the operator's.
+	Namespace string
+	// ClusterName is the name in EKS. It is discovered if empty.
+	ClusterName string
+	// Timeout, if set, bounds each request in place of our own limits. Zero is no limit.
+	Timeout *time.Duration
+	// Progress is told what is being read, and GaveUp of the first request for a resource that times out.
+	Progress func(format string, args ...any)
+	GaveUp   func(resource string, cause error)
+}
+
+// Cluster is a connection whose requests cannot hang.
+type Cluster struct {
+	*kube.Client
+	Host string
+
+	options Options
+	stalled sync.Map
+}
+
+// Connect sends no request yet.
+func Connect(config *rest.Config, options Options) (*Cluster, error) {
+	c := &Cluster{Host: config.Host, options: options}
+	transport := timeoutTransport{silence: SilenceLimit, total: requestLimit, stalled: &c.stalled, gaveUp: options.GaveUp}
+	if options.Timeout != nil {
+		transport.silence, transport.total = noLimit, cmp.Or(*options.Timeout, noLimit)
+	}
+	config = rest.CopyConfig(config)
+	config.Timeout = 0
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		transport.next = next
+		return transport
+	})
+	var err error
+	if c.Client, err = kube.NewClient(config, options.Namespace); err != nil {
+		return nil, fmt.Errorf("connecting to %s: %w", c.Host, err)
+	}
+	return c, nil
+}
+
+// FirstContact bounds the first request, so that a command that can do without a cluster does not wait long for one.
+func (c *Cluster) FirstContact(ctx context.Context) (context.Context, context.CancelFunc) {
+	if c.options.Timeout != nil {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, answerTimeout)
+}
+
+// Unanswered lists the resources whose requests have timed out, as in "leases, pods". It is empty if none has.
+func (c *Cluster) Unanswered() string {
+	var resources []string
+	for resource := range c.stalled.Range {
+		resources = append(resources, fmt.Sprint(resource))
+	}
+	return strings.Join(slices.Sorted(slices.Values(resources)), ", ")
+}
+
+// Name returns the cluster's name in EKS.
+func (c *Cluster) Name(ctx context.Context) (string, error) {
+	if c.options.ClusterName != "" {
+		return c.options.ClusterName, nil
+	}
+	return c.ClusterName(ctx)
+}
+
+// List reads every object of a custom resource. Without its CRD there are none.
+func List[T any](ctx context.Context, c *Cluster, resource schema.GroupVersionResource, decode func(*unstructured.Unstructured) (T, error)) (all []T, _ error) {
+	_, err := kube.Each(ctx, c.Dynamic.Resource(resource).List, metav1.ListOptions{}, func(object *unstructured.Unstructured) error {
+		decoded, err := decode(object)
+		all = append(all, decoded)
+		return err
+	})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("cannot list %s: %w", resource.GroupResource(), err)
+	}
+	return all, nil
+}

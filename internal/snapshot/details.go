@@ -1,0 +1,75 @@
+package snapshot
+
+import (
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/trunkcompat/trunkcompat/internal/doctor"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+// progressStep is how many objects are read between two reports of progress.
+const progressStep = 500
+
+// details keeps what the cache leaves out of the objects, so that nothing large is listed twice.
+type details struct {
+	progress func(format string, args ...any)
+
+	mu          sync.Mutex
+	nodes       map[string]doctor.Node
+	pools       map[string]doctor.Pool
+	templates   map[string]plan.Template
+	claimLabels map[string]labels.Set
+	denials     map[string]time.Time
+}
+
+func newDetails(progress func(format string, args ...any)) *details {
+	return &details{
+		progress: progress, nodes: map[string]doctor.Node{}, pools: map[string]doctor.Pool{},
+		templates: map[string]plan.Template{}, claimLabels: map[string]labels.Set{}, denials: map[string]time.Time{},
+	}
+}
+
+func (d *details) keep(object runtime.Object) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch object := object.(type) {
+	case *corev1.Node:
+		d.nodes[object.Name] = doctor.Node{Node: kube.DecodeNode(object), Labels: object.Labels, Taints: object.Spec.Taints, Cordoned: object.Spec.Unschedulable}
+		if len(d.nodes)%progressStep == 0 {
+			d.progress("Reading nodes: %s", text.Number(len(d.nodes)))
+		}
+	case *corev1.Event:
+		if object.InvolvedObject.Kind == "Node" && object.Reason == "TrunkENICreationFailed" && strings.Contains(object.Message, "UnauthorizedOperation") {
+			noteEvent(d.denials, object)
+		}
+	case *unstructured.Unstructured:
+		switch name := object.GetName(); object.GetKind() {
+		case "NodePool":
+			d.pools[name], d.templates[name] = decodePool(object), nodepool.DecodeTemplate(object)
+		case "NodeClaim":
+			d.claimLabels[name] = object.GetLabels()
+		}
+	}
+}
+
+// noteEvent keeps the latest time of the events about each object.
+func noteEvent(latest map[string]time.Time, event *corev1.Event) {
+	if at := kube.EventTime(event); at.After(latest[event.InvolvedObject.Name]) {
+		latest[event.InvolvedObject.Name] = at
+	}
+}
+
+// Edit returns the change from a stored pool's template to another.
+func (s *Snapshot) Edit(pool string, after plan.Template) *plan.Edit {
+	return &plan.Edit{Before: s.details.templates[pool], After: after, ClaimLabels: s.details.claimLabels}
+}

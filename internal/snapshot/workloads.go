@@ -1,0 +1,83 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/trunkcompat/trunkcompat/internal/doctor"
+)
+
+// cniName is that of the VPC CNI's DaemonSet and of its main container.
+const cniName = "aws-node"
+
+func (c *Cluster) cni(ctx context.Context) (doctor.Workload, error) {
+	set, err := c.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, cniName, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return doctor.Workload{}, doctor.NotInstalled("the VPC CNI's DaemonSet kube-system/aws-node does not exist")
+	}
+	if err != nil {
+		return doctor.Workload{}, explain(err, "get", appsv1.Resource("daemonsets"))
+	}
+	return workloadOf("DaemonSet", set, set.Spec.Template.Spec, mainContainer(set.Spec.Template.Spec, cniName)), nil
+}
+
+func (c *Cluster) karpenter(ctx context.Context) ([]doctor.Workload, error) {
+	deployments, err := c.KarpenterDeployments(ctx)
+	if err != nil {
+		return nil, explain(err, "list", appsv1.Resource("deployments"))
+	}
+	if len(deployments) == 0 {
+		return nil, doctor.NotInstalled("Karpenter's Deployment was not found")
+	}
+	var workloads []doctor.Workload
+	for i := range deployments {
+		pod := deployments[i].Spec.Template.Spec
+		container := mainContainer(pod, "controller")
+		workload := workloadOf("Deployment", &deployments[i], pod, container)
+		if value, given := flagValue(slices.Concat(container.Command, container.Args), "reserved-enis"); given {
+			workload.Env[doctor.ReservedENIsVariable] = doctor.Fact[string]{Value: value}
+		}
+		workloads = append(workloads, workload)
+	}
+	return workloads, nil
+}
+
+func mainContainer(pod corev1.PodSpec, usualName string) corev1.Container {
+	return pod.Containers[max(0, slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == usualName }))]
+}
+
+func workloadOf(kind string, object metav1.Object, pod corev1.PodSpec, container corev1.Container) doctor.Workload {
+	w := doctor.Workload{
+		Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), Container: container.Name, ServiceAccount: pod.ServiceAccountName,
+		Env: map[string]doctor.Fact[string]{}, Imports: len(container.EnvFrom) > 0,
+	}
+	for _, variable := range container.Env {
+		value := doctor.Fact[string]{Value: variable.Value}
+		if variable.ValueFrom != nil {
+			value.Err = fmt.Errorf("%s %s/%s takes %s from valueFrom, which is not read", kind, w.Namespace, w.Name, variable.Name)
+		}
+		w.Env[variable.Name] = value
+	}
+	return w
+}
+
+// flagValue finds a flag as Go's flag package would: with one dash or two, and "=" or a space.
+func flagValue(args []string, name string) (value string, given bool) {
+	for i, arg := range args {
+		switch flag, inline, joined := strings.Cut(arg, "="); {
+		case flag != "-"+name && flag != "--"+name:
+		case joined:
+			value, given = inline, true
+		case i+1 < len(args):
+			value, given = args[i+1], true
+		}
+	}
+	return value, given
+}
