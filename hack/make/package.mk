@@ -22,5 +22,5 @@ bundle-image: ## Push the OLM bundle, which installs IMAGE, to BUNDLE_IMAGE
 	@$(RELEASE) -bundle-image '$(BUNDLE_IMAGE)' bundle-image
 
 .PHONY: dist
-dist: $(HELM) $(KUSTOMIZE) ## Build the plugin's archives, a krew manifest, the chart and install.yaml into dist/
+dist: $(GORELEASER) $(HELM) $(KUSTOMIZE) ## Build the plugin's archives, a krew manifest, the chart and install.yaml into dist/
 	@$(RELEASE) -download-url '$(DOWNLOAD_URL)' dist

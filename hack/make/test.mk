@@ -9,7 +9,7 @@ TEST_JOBS ?= $(shell cores=$$(getconf _NPROCESSORS_ONLN); echo $$((cores > 4 ? c
 TEST_GOGC ?= 400
 
 .PHONY: test-tools
-test-tools: $(CONTROL_PLANE) $(KARPENTER) $(VPC_CONTROLLER) $(OUTSIDE_CRDS) $(HELM) $(KUSTOMIZE) $(PROMTOOL) ## Install what the tests need into bin/
+test-tools: $(CONTROL_PLANE) $(KARPENTER) $(VPC_CONTROLLER) $(OUTSIDE_CRDS) $(GORELEASER) $(HELM) $(KUSTOMIZE) $(PROMTOOL) ## Install what the tests need into bin/
 
 .PHONY: test
 test: test-tools ## Run the unit, property, API-server and end-to-end tests

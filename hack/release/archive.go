@@ -2,7 +2,6 @@ package main
 
 import (
 	"archive/tar"
-	"archive/zip"
 	"bytes"
 	"compress/gzip"
 	"errors"
@@ -19,7 +18,7 @@ type file struct {
 	content []byte
 }
 
-// modTime is fixed, so that the same source gives the same archive. Zip has no earlier date.
+// modTime is fixed, so that the same source gives the same archive.
 var modTime = time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func readFile(source, name string) (file, error) {
@@ -59,23 +58,5 @@ func (b builder) tarGzip(files []file) ([]byte, error) {
 		}
 	}
 	err = errors.Join(archive.Close(), compressor.Close())
-	return buffer.Bytes(), err
-}
-
-func zipFiles(files []file) ([]byte, error) {
-	var buffer bytes.Buffer
-	archive := zip.NewWriter(&buffer)
-	for _, f := range files {
-		header := &zip.FileHeader{Name: f.name, Method: zip.Deflate, Modified: modTime}
-		header.SetMode(f.mode)
-		member, err := archive.CreateHeader(header)
-		if err != nil {
-			return nil, err
-		}
-		if _, err := member.Write(f.content); err != nil {
-			return nil, err
-		}
-	}
-	err := archive.Close()
 	return buffer.Bytes(), err
 }

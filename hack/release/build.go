@@ -53,9 +53,6 @@ func (b builder) compile(program string, target platform) (file, error) {
 	}
 
 	built := file{name: program, mode: 0o755}
-	if target.os == "windows" {
-		built.name += ".exe"
-	}
 	path, label := filepath.Join(dir, built.name), program+" for "+target.String()
 	cmd := exec.CommandContext(context.Background(), "hack/tools/go-build.sh", label, "-ldflags", "-s -w "+b.ldflags, "-o", path)
 	cmd.Env = append(os.Environ(), "GOOS="+target.os, "GOARCH="+target.arch)

@@ -1,11 +1,15 @@
 package main
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 )
 
 var pluginPlatforms = []platform{
@@ -18,17 +22,11 @@ func (r release) buildDist() error {
 	if err != nil {
 		return err
 	}
-	var files []file
-	krew := r.newKrewPlugin()
-	for _, target := range targets {
-		archive, program, err := r.pluginArchive(target)
-		if err != nil {
-			return err
-		}
-		files = append(files, archive)
-		krew.Spec.Platforms = append(krew.Spec.Platforms, r.krewPlatform(target, archive, program))
+	files, err := r.pluginFiles(targets)
+	if err != nil {
+		return err
 	}
-	for _, build := range []func() (file, error){krew.manifest, r.chartArchive, r.installManifest} {
+	for _, build := range []func() (file, error){r.chartArchive, r.installManifest} {
 		built, err := build()
 		if err != nil {
 			return err
@@ -37,7 +35,7 @@ func (r release) buildDist() error {
 	}
 	checksums := file{name: "checksums.txt"}
 	for _, f := range files {
-		checksums.content = fmt.Appendf(checksums.content, "%s  %s\n", f.checksum(), f.name)
+		checksums.content = fmt.Appendf(checksums.content, "%x  %s\n", sha256.Sum256(f.content), f.name)
 	}
 
 	if err := os.MkdirAll(r.out, 0o755); err != nil {
@@ -56,25 +54,46 @@ func (r release) buildDist() error {
 	return nil
 }
 
-func (f file) checksum() string { return fmt.Sprintf("%x", sha256.Sum256(f.content)) }
+// pluginFiles has goreleaser build the plugin's archives and krew manifest. It gets a folder of its own,
+// because it wants an empty one and leaves other files there.
+func (r release) pluginFiles(targets []platform) ([]file, error) {
+	config, err := os.ReadFile(".goreleaser.yaml")
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "trunkcompat-plugin-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
 
-// pluginArchive also returns the name of the program inside it.
-func (r release) pluginArchive(target platform) (archive file, program string, err error) {
-	license, err := readFile("LICENSE", "LICENSE")
+	var names []string
+	for _, target := range targets {
+		names = append(names, target.os+"_"+target.arch)
+	}
+	settings := strings.NewReplacer("WORK_DIR", strconv.Quote(dir), "TARGETS", strings.Join(names, ","))
+	// The first build for every platform can outlast the default of an hour.
+	cmd := exec.CommandContext(context.Background(), "bin/goreleaser", "release", "--snapshot", "--timeout=24h", "--config=-")
+	cmd.Env = append(os.Environ(), "RELEASE="+r.version, "LDFLAGS="+r.ldflags, "QUICK="+strconv.FormatBool(r.quick), "DOWNLOAD_URL="+r.downloadURL)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(settings.Replace(string(config))), os.Stdout, os.Stderr
+	if err := cmd.Run(); err != nil {
+		return nil, fmt.Errorf("goreleaser: %w", err)
+	}
+
+	archives, err := fs.Glob(os.DirFS(dir), plugin+"_"+r.version+"_*")
 	if err != nil {
-		return archive, "", err
+		return nil, err
 	}
-	built, err := r.compile(plugin, target)
-	if err != nil {
-		return archive, "", err
+	var files []file
+	for _, name := range archives {
+		archive, err := readFile(filepath.Join(dir, name), name)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, archive)
 	}
-	pack, extension := r.tarGzip, "tar.gz"
-	if target.os == "windows" {
-		pack, extension = zipFiles, "zip"
-	}
-	archive.name = fmt.Sprintf("%s_%s_%s_%s.%s", plugin, r.version, target.os, target.arch, extension)
-	archive.content, err = pack([]file{built, license})
-	return archive, built.name, err
+	krew, err := readFile(filepath.Join(dir, "krew", "trunkcompat.yaml"), "krew.yaml")
+	return append(files, krew), err
 }
 
 // chartArchive packages a copy of the chart whose default image is the release's.

@@ -23,6 +23,7 @@ case $name in
 controller-gen) module=controller-gen package=sigs.k8s.io/controller-tools/cmd/controller-gen ;;
 crd-ref-docs) module=crd-ref-docs package=github.com/elastic/crd-ref-docs ;;
 golangci-lint) conda=golangci-lint=2.12.2 module=golangci-lint package=github.com/golangci/golangci-lint/v2/cmd/golangci-lint ;;
+goreleaser) conda=goreleaser=2.11.2 module=goreleaser package=github.com/goreleaser/goreleaser/v2 ;;
 helm) conda=kubernetes-helm=4.2.0 module=helm package=helm.sh/helm/v4/cmd/helm ;;
 kustomize) conda=kustomize=5.8.1 module=kustomize package=sigs.k8s.io/kustomize/kustomize/v5 ;;
 promtool) module=promtool package=github.com/prometheus/prometheus/cmd/promtool ;;
