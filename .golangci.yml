@@ -27,10 +27,15 @@ linters:
         pure:
           list-mode: strict
           files:
+            - "**/internal/text/*.go"
+            - "**/internal/instancetype/*.go"
             - "**/internal/catalog/*.go"
             - "**/internal/requirements/*.go"
             - "**/internal/resolve/*.go"
             - "**/internal/plan/*.go"
+            - "**/internal/report/*.go"
+            - "**/internal/doctor/*.go"
+            - "**/internal/nodegroup/*.go"
             - "!$test"
           allow:
             - bytes
@@ -42,6 +47,7 @@ linters:
             - fmt
             - iter
             - maps
+            - math$
             - path$
             - reflect
             - regexp
@@ -51,13 +57,62 @@ linters:
             - sync
             - time
             - unicode
+            - github.com/go-logr/logr$
+            - github.com/samber/lo$
+            - golang.org/x/text
+            - k8s.io/api/core/v1$
             - k8s.io/apimachinery/pkg/api/meta
             - k8s.io/apimachinery/pkg/apis/meta/v1$
             - k8s.io/apimachinery/pkg/labels
+            - k8s.io/apimachinery/pkg/util/duration
+            - k8s.io/component-helpers/scheduling
             - github.com/trunkcompat/trunkcompat/api
+            - github.com/trunkcompat/trunkcompat/internal/text$
+            - github.com/trunkcompat/trunkcompat/internal/instancetype$
             - github.com/trunkcompat/trunkcompat/internal/catalog$
-            - github.com/trunkcompat/trunkcompat/internal/requirements
-            - github.com/trunkcompat/trunkcompat/internal/resolve
+            - github.com/trunkcompat/trunkcompat/internal/requirements$
+            - github.com/trunkcompat/trunkcompat/internal/resolve$
+            - github.com/trunkcompat/trunkcompat/internal/plan$
+            - github.com/trunkcompat/trunkcompat/internal/report$
+            - github.com/trunkcompat/trunkcompat/internal/doctor$
+            - github.com/trunkcompat/trunkcompat/internal/nodegroup$
+        # No package imports one from a higher layer. docs/architecture.md lists the layers.
+        below-the-planner:
+          files: ["**/internal/{text,instancetype,catalog,requirements,resolve}/**", "!$test"]
+          deny:
+            - pkg: github.com/trunkcompat/trunkcompat/internal/plan
+            - pkg: github.com/trunkcompat/trunkcompat/internal/report
+            - pkg: github.com/trunkcompat/trunkcompat/internal/doctor
+            - pkg: github.com/trunkcompat/trunkcompat/internal/nodegroup
+        planner:
+          files: ["**/internal/plan/*.go", "!$test"]
+          deny:
+            - pkg: github.com/trunkcompat/trunkcompat/internal/text
+              desc: the planner answers in types, and report words them
+            - pkg: github.com/trunkcompat/trunkcompat/internal/report
+            - pkg: github.com/trunkcompat/trunkcompat/internal/doctor
+            - pkg: github.com/trunkcompat/trunkcompat/internal/nodegroup
+        edges:
+          files: ["**/internal/{kube,aws,manifest,certs,metrics,catalog/upstream}/**", "!$test"]
+          deny:
+            - pkg: github.com/trunkcompat/trunkcompat/internal/snapshot
+        below-the-programs:
+          files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
+          deny:
+            - pkg: github.com/trunkcompat/trunkcompat/internal/cli
+            - pkg: github.com/trunkcompat/trunkcompat/controllers
+        plugin:
+          files: ["**/internal/cli/**", "!$test"]
+          deny:
+            - pkg: github.com/trunkcompat/trunkcompat/controllers
+        manager:
+          files: ["**/{cmd/manager,controllers,internal/kube,internal/aws/eks,internal/aws/awsconfig,internal/certs,internal/metrics}/**", "!$test"]
+          deny:
+            - pkg: github.com/trunkcompat/trunkcompat/internal/aws/awsfacts
+              desc: the manager links only the SDK for EKS
+            - pkg: github.com/trunkcompat/trunkcompat/internal/cli
+            - pkg: github.com/trunkcompat/trunkcompat/internal/manifest
+            - pkg: github.com/trunkcompat/trunkcompat/internal/snapshot
     forbidigo:
       analyze-types: true
       forbid:
@@ -76,7 +131,7 @@ linters:
       - std-error-handling
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(catalog|requirements|resolve|plan)/[^/]+\.go$
+        path-except: ^internal/(text|instancetype|catalog|requirements|resolve|plan|report|doctor|nodegroup)/[^/]+\.go$
 
 formatters:
   enable:

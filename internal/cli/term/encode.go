@@ -39,18 +39,14 @@ func YAML(value any) ([]byte, error) {
 		return nil, err
 	}
 	var plain any
-	var root yaml.Node
-	if err = utiljson.Unmarshal(data, &plain); err == nil {
-		err = root.Encode(plain)
-	}
-	if err != nil {
+	if err := utiljson.Unmarshal(data, &plain); err != nil {
 		return nil, err
 	}
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
-	if err := encoder.Encode(quoteUnsafe(&root)); err != nil {
+	if err := encoder.Encode(quoteUnsafe(plain)); err != nil {
 		return nil, err
 	}
 	return escapeRest(out.String(), func(r rune) string { return strings.Trim(strconv.QuoteRune(r), "'") }), nil
@@ -69,13 +65,30 @@ func escapeRest(text string, escape func(rune) string) []byte {
 	return out.Bytes()
 }
 
-// quoteUnsafe gives each string that needs an escape the only style of YAML that has escapes.
-func quoteUnsafe(n *yaml.Node) *yaml.Node {
-	if text.Escape(n.Value) != n.Value {
-		n.Style = yaml.DoubleQuotedStyle
+// doubleQuoted is a string in the only style of YAML that has escapes.
+type doubleQuoted string
+
+func (s doubleQuoted) MarshalYAML() (any, error) {
+	return &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: string(s)}, nil
+}
+
+// quoteUnsafe marks the strings in decoded JSON, keys too, that need an escape.
+func quoteUnsafe(value any) any {
+	switch value := value.(type) {
+	case string:
+		if text.Escape(value) != value {
+			return doubleQuoted(value)
+		}
+	case []any:
+		for i, item := range value {
+			value[i] = quoteUnsafe(item)
+		}
+	case map[string]any:
+		fields := make(map[any]any, len(value))
+		for key, field := range value {
+			fields[quoteUnsafe(key)] = quoteUnsafe(field)
+		}
+		return fields
 	}
-	for _, child := range n.Content {
-		quoteUnsafe(child)
-	}
-	return n
+	return value
 }
