@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -129,7 +130,10 @@ func (c *Catalog) addRelease(table Table) {
 // Extend adds the releases and bounds of another catalogue. Where both have a release, c's stands.
 func (c *Catalog) Extend(other *Catalog) (*Catalog, error) {
 	tables := lo.UniqBy(append(c.Tables(), other.Tables()...), func(table Table) Version { return table.Version })
-	return New(tables, lo.UniqBy(slices.Concat(c.bounds, other.bounds), func(bound Bound) string { return fmt.Sprint(bound) }))
+	added := lo.Reject(other.bounds, func(bound Bound, _ int) bool {
+		return slices.ContainsFunc(c.bounds, func(have Bound) bool { return reflect.DeepEqual(have, bound) })
+	})
+	return New(tables, append(slices.Clone(c.bounds), added...))
 }
 
 // Releases lists the releases, oldest first.

@@ -13,9 +13,8 @@ import (
 )
 
 // withStuckNode returns a cluster on controller v1.7.15 in which a node of the pool web has waited for an hour.
-// Each check also runs against an API server and AWS, in the tests of the package cli.
 func withStuckNode(instanceType string, windows bool) *Facts {
-	now := time.Now()
+	now := time.Date(2026, 2, 18, 9, 0, 0, 0, time.UTC)
 	policy := v1alpha1.TrunkCompatibilityPolicy{Spec: v1alpha1.TrunkCompatibilityPolicySpec{ControllerVersion: "v1.7.15"}}
 	node := resolve.Node{Name: "web-1", NodePool: "web", InstanceType: instanceType, Windows: windows}
 	return &Facts{

@@ -18,8 +18,7 @@ import (
 const reviewTimeout = 10 * time.Second
 
 // RequireAuthorization serves only those whom the API server allows to get the path. controller-runtime's
-// own filter does the same by linking in k8s.io/apiserver, with CEL and gRPC, which every replica would
-// pay for in memory.
+// own filter links in k8s.io/apiserver, with CEL and gRPC, and so breaks the memory target: see docs/performance.md.
 func RequireAuthorization(config *rest.Config, httpClient *http.Client) (server.Filter, error) {
 	client, err := kubernetes.NewForConfigAndClient(config, httpClient)
 	if err != nil {

@@ -1,6 +1,7 @@
 package nodegroup
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,5 +20,70 @@ func TestAProvenTypeWithoutACountDoesNotBlameAKnownVersion(t *testing.T) {
 	advice := NewAdvisor(planner, nil).Advise(Group{InstanceTypes: []string{"r8a.xlarge"}})
 	if advice.State != Unknown || !strings.Contains(advice.Reason, "no branch count for r8a.xlarge under controller v1.7.15") {
 		t.Errorf("got %s: %s", advice.State, advice.Reason)
+	}
+}
+
+func advisor(version v1alpha1.ControllerVersion, nodes ...resolve.Node) Advisor {
+	return NewAdvisor(plan.New(plan.Inputs{Catalog: catalog.Embedded(), Version: version}), nodes)
+}
+
+func group(tag string, types ...string) Group {
+	g := Group{AutoScaling: &AutoScalingGroup{Name: "batch", Tags: Tags{}}, InstanceTypes: types}
+	if tag != "" {
+		g.AutoScaling.Tags[TagKey] = tag
+	}
+	return g
+}
+
+func TestAdvise(t *testing.T) {
+	exact, unknown := advisor("v1.7.15"), advisor("")
+	windows := group("", "m5.large")
+	windows.Managed = &ManagedGroup{Windows: true}
+	for _, c := range []struct {
+		name     string
+		advisor  Advisor
+		group    Group
+		state    State
+		branches int
+	}{
+		{"no tag", exact, group("", "m5.large"), Missing, 9},
+		{"the right tag", exact, group("9", "m5.large"), Tagged, 9},
+		{"too many", exact, group("18", "m5.large"), Wrong, 9},
+		{"not a number", exact, group("nine", "m5.large"), Wrong, 9},
+		{"the smallest type counts", exact, group("", "m5.large", "m5.xlarge"), Missing, 9},
+		{"a type that never has a trunk", exact, group("9", "m5.large", "t3.large"), NoTrunk, 0},
+		{"an unsupported type", exact, group("", "r8a.large"), NoTrunk, 0},
+		{"Windows", exact, windows, NoTrunk, 0},
+		{"a type in doubt", unknown, group("", "r8a.large"), Unknown, 0},
+		{"a running node settles the doubt", advisor("", resolve.Node{InstanceType: "r8a.large", PodENI: 7}), group("", "r8a.large"), Missing, 7},
+		{"no types", exact, group(""), Unknown, 0},
+	} {
+		if got := c.advisor.Advise(c.group); got.State != c.state || got.Branches != c.branches {
+			t.Errorf("%s: got %s with %d (%s), want %s with %d", c.name, got.State, got.Branches, got.Reason, c.state, c.branches)
+		}
+	}
+}
+
+func TestChangesReachTheTagThatWins(t *testing.T) {
+	managed := func(g Group, tags Tags) Group {
+		g.Managed = &ManagedGroup{Name: "batch", ARN: "arn", Tags: tags}
+		return g
+	}
+	onAutoScaling, onManaged := Change{AutoScalingGroup: "batch", Value: "9"}, Change{NodegroupARN: "arn", Value: "9"}
+	for _, c := range []struct {
+		name              string
+		group             Group
+		changes, declared []Change
+	}{
+		{"no tag", managed(group("", "m5.large"), nil), []Change{onAutoScaling}, []Change{onAutoScaling}},
+		{"the right tag", group("9", "m5.large"), nil, []Change{onAutoScaling}},
+		{"a wrong one that wins", managed(group("9", "m5.large"), Tags{TagKey: "1"}), []Change{onManaged}, []Change{onManaged, onAutoScaling}},
+		{"no Auto Scaling group in sight", managed(Group{InstanceTypes: []string{"m5.large"}}, nil), []Change{onManaged}, []Change{onManaged}},
+		{"a tag that must go", group("9", "t3.large"), nil, nil},
+	} {
+		advice := advisor("v1.7.15").Advise(c.group)
+		if !slices.Equal(advice.Changes(), c.changes) || !slices.Equal(advice.Declared(), c.declared) {
+			t.Errorf("%s: got the changes %v, and %v declared", c.name, advice.Changes(), advice.Declared())
+		}
 	}
 }
