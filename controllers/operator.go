@@ -73,7 +73,8 @@ func New(c *cache.Cache, clients Clients, recorder events.EventRecorder, m *metr
 	store := &state.Store{Cache: c, API: clients.State, Clock: now, Namespace: settings.Namespace, SaveError: &h.SaveError}
 	o := &Operator{Store: store, cache: c}
 	o.Platform = &platform.Reconciler{
-		Cache: c, API: clients.Platform, EKS: clients.EKS, EKSError: &h.EKSError, Metrics: m, Clock: now, ClusterName: settings.ClusterName,
+		Cache: c, API: clients.Platform, EKS: clients.EKS, EKSError: &h.EKSError, Metrics: m, Clock: now, StandsAside: store.StandsAside,
+		ClusterName: settings.ClusterName,
 	}
 	o.State = &state.Reconciler{Store: store, Platform: &o.Platform.Observed, Health: h}
 	o.NodePool = &nodepool.Reconciler{

@@ -21,7 +21,7 @@ var (
 
 // deliver gets a decision into a pool: through the webhook if that works, and else directly.
 func (r *Reconciler) deliver(ctx context.Context, pool nodepool.NodePool, d plan.Decision, past *history) (nodepool.NodePool, error) {
-	// The webhook would leave a shared list shared; a direct write leaves it one owner at most.
+	// If several field managers own the requirements, patch directly: only that leaves a single owner.
 	if r.WebhookEnabled && !pool.ListShared && !r.Health.WebhookDown.Get() && past.unanswered < maxUnanswered {
 		revision := d.Revision()
 		answer, err := r.API.AskWebhook(ctx, pool, revision)

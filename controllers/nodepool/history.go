@@ -93,7 +93,7 @@ func (h *history) backoff(pool nodepool.NodePool, d plan.Decision, now time.Time
 	return h.repaired.Add(pause).Sub(now)
 }
 
-// fight returns the last revert while they keep coming, and says when that will be over if no more do.
+// fight returns the latest revert if reverts keep happening, and how long until they count as over.
 func (h *history) fight(now time.Time) (_ report.Revert, lasts time.Duration) {
 	if !h.reverted {
 		lasts = h.repaired.Add(fightEnds).Sub(now)

@@ -66,7 +66,7 @@ func (r *Reconciler) Watch(q run.Queue) {
 	})
 }
 
-// start takes the entries that a new leader finds for granted, so that it announces none of them.
+// start records the existing entries, so that a new leader sends no event for them.
 func (r *Reconciler) start() {
 	r.claims, r.histories = newClaimReader(r.API, r.Cache, r.Clock), map[string]*history{}
 	for _, found := range r.Cache.Pools.All() {
@@ -143,7 +143,7 @@ func (r *Reconciler) sync(ctx context.Context, pool nodepool.NodePool, past *his
 		}
 	}
 	if !planner.Remembers(pool.Name, decision) {
-		return untilStuck, nil // saving the end of a hold wakes every pool
+		return plan.Soonest(untilStuck, time.Second), nil // the end of a hold is saved first
 	}
 	if past.sameAsDeployed(pool) {
 		pool.ForgetEdit()

@@ -41,12 +41,13 @@ type EKS interface {
 
 // Reconciler has a worker of its own, so that nothing else ever waits for AWS.
 type Reconciler struct {
-	Cache    *cache.Cache
-	API      API
-	EKS      EKS
-	EKSError *health.Observable[string]
-	Metrics  *metrics.Metrics
-	Clock    clock.PassiveClock
+	Cache       *cache.Cache
+	API         API
+	EKS         EKS
+	EKSError    *health.Observable[string]
+	Metrics     *metrics.Metrics
+	Clock       clock.PassiveClock
+	StandsAside func() bool
 	// ClusterName is discovered if empty.
 	ClusterName string
 	// Observed is the latest answer.
@@ -67,6 +68,9 @@ func (r *Reconciler) Watch(q run.Queue) {
 
 // Reconcile asks when the interval is up, a policy has changed, or a new notice needs its platform.
 func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	if r.StandsAside() {
+		return reconcile.Result{RequeueAfter: minAskGap}, nil
+	}
 	last := r.Observed.Get()
 	interval, policies := r.shortestInterval(), r.Cache.SpecsGeneration()
 	gap := plan.Soonest(interval, r.retry)

@@ -46,7 +46,9 @@ func (r *Reconciler) Watch(q run.Queue) {
 // Reconcile saves the state if what it has learned changes it.
 func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	store, c := r.Store, r.Store.Cache
-	if r.caughtUp = r.caughtUp && store.learned.Get(); store.StandsAside() {
+	// After standing aside, look again for missed notices.
+	r.caughtUp = r.caughtUp && store.learned.Get()
+	if store.StandsAside() {
 		return reconcile.Result{RequeueAfter: recheckOlderOperator}, nil
 	}
 	store.saving.Lock()

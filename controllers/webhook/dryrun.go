@@ -20,7 +20,7 @@ const dryRunTimeout = 2 * time.Second
 
 // acceptedPatch returns the wanted patch, unless the cluster's other admission rules reject it and accept a fallback.
 // Those rules run after us, and would fail the user's write for our entry. If they accept nothing, the entry is not
-// what they object to, and the wanted patch stands. So it does when a dry run fails.
+// what they object to, and the wanted patch stands. It also stands if a dry run cannot be made.
 func (h *Handler) acceptedPatch(
 	ctx context.Context, request admission.Request, incoming nodepool.NodePool, wanted []jsonpatch.Operation, fallbacks func() []plan.Admission,
 ) ([]jsonpatch.Operation, error) {

@@ -96,7 +96,7 @@ func DecodeNodeClaim(object *unstructured.Unstructured) (NodeClaim, error) {
 	return NodeClaim{Claim: claim, UID: object.GetUID()}, nil
 }
 
-// DecodeEvent reads a notice or a refusal. ok is false for every other event, and for one that claims
+// DecodeEvent reads a notice or a rejection. ok is false for every other event, and for one that claims
 // to have happened after the API server stored it: that stays false once its time has come.
 func DecodeEvent(event *corev1.Event) (fact resolve.Event, ok bool) {
 	if event.Source.Component != ControllerComponent || event.InvolvedObject.Kind != "Node" {
@@ -113,8 +113,8 @@ func DecodeEvent(event *corev1.Event) (fact resolve.Event, ok bool) {
 		at = stored
 	}
 	fact.At = resolve.Moment{Time: at.UTC(), Sequence: Sequence(event.ResourceVersion)}
-	fact.Version, fact.RefusedType = shared(fact.Version), shared(fact.RefusedType)
-	if fact.RefusedType != "" {
+	fact.Version, fact.RejectedType = shared(fact.Version), shared(fact.RejectedType)
+	if fact.RejectedType != "" {
 		fact.Node = event.InvolvedObject.Name
 	}
 	return fact, true

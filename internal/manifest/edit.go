@@ -58,7 +58,7 @@ func (f *File) Edit(entries map[*Pool]*requirements.Entry) (*Edited, error) {
 		end := doc.start + len(doc.text)
 		edited, ok := e.apply(doc.start, end)
 		if !ok || !doc.becomes(edited, changed, entries) {
-			return nil, changed[0].refusal()
+			return nil, changed[0].whyNotEditable()
 		}
 		text.WriteString(f.src.text[copied:doc.start] + edited)
 		copied, out.Changed = end, append(out.Changed, changed...)
@@ -147,8 +147,8 @@ func (p *Pool) intend(object map[string]any, entry *wantedEntry) {
 	}
 }
 
-// refusal explains why the pool cannot be edited.
-func (p *Pool) refusal() error {
+// whyNotEditable explains why the pool cannot be edited.
+func (p *Pool) whyNotEditable() error {
 	if alias := p.doc.root.firstAlias(); alias != nil {
 		return p.problem(requirementsField, "cannot be changed on its own, because parts of this document are shared through YAML anchors "+
 			"(*%s on line %d); give each pool its own requirements and annotations", alias.value, p.doc.src.position(alias.start).Line)

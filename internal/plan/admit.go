@@ -87,7 +87,8 @@ func (p *Planner) answerLeader(w Write, storedRevision string, now time.Time) Ad
 	if d := p.decideWrite(w.PoolFacts, now); d.Revision() == w.Pool.Revision {
 		return answer(d, w.Pool.Revision)
 	}
-	// One of us is behind. Change nothing, and withhold the revision to show the leader that the webhook was called.
+	// This replica and the leader plan different entries. Keep the stored one, and leave out the requested
+	// revision, so that the leader knows that the webhook ran.
 	if storedRevision == w.Pool.Revision {
 		storedRevision = ""
 	}
@@ -102,7 +103,7 @@ func (p *Planner) answerUser(w Write, revision string, now time.Time) Admission 
 	d := p.decideWrite(w.PoolFacts, now)
 	risky := w.Stored != nil && d.NeedsFreshClaims(*w.Stored)
 	if (!w.FreshClaims && risky) || (w.FreshClaims && !p.Remembers(w.Pool.Name, d)) {
-		// Without the precautions that the leader takes, narrowing is left to the leader.
+		// Keep the stored entry until the NodeClaims are fresh and every ended hold is saved.
 		safe := usersAnswer(p.carryOver(w.PoolFacts), revision)
 		safe.NeedsFreshClaims = !w.FreshClaims
 		return safe

@@ -30,7 +30,7 @@ func (p *Planner) Render(f PoolFacts, now time.Time) Decision {
 	s := p.situationOf(f, now)
 	s.untrimmed = true
 	if s.Pool.Rendered() {
-		s.Pool.Policies = PolicyNames(s.policies) // an earlier rendering is ours to replace
+		s.Pool.Policies = PolicyNames(s.policies) // it then counts as the operator's, and is replaced
 	}
 	d := s.decide()
 	d.Policies, d.Changes = nil, !d.Entry.Equal(f.Pool.Entry) || len(f.Pool.Policies) > 0

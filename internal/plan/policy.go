@@ -105,7 +105,7 @@ func (p *Policy) permits(v resolve.Verdict) bool {
 	return v.Allowed || (!p.allowlists() && v.Reason == resolve.Uncatalogued)
 }
 
-// CannotServe reports whether a node is the worse for being of a type that the policy takes to be unsupported.
+// CannotServe reports whether a node lacks its trunk because its type is unsupported.
 func (p *Policy) CannotServe(node resolve.Node) bool {
 	return p.Judge(node.InstanceType).Unsupported && p.Support.CannotServe(node)
 }

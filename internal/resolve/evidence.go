@@ -20,7 +20,7 @@ func (s *State) forgetEvidenceBefore(change Moment) {
 	}
 }
 
-func (s *State) learnEvidence(nodes []Node, refusals []Event) {
+func (s *State) learnEvidence(nodes []Node, rejections []Event) {
 	proven, rejected := map[string]Proof{}, map[string]Rejection{}
 	maps.Copy(proven, s.Proven)
 	maps.Copy(rejected, s.Rejected)
@@ -36,12 +36,12 @@ func (s *State) learnEvidence(nodes []Node, refusals []Event) {
 			newestProof[node.InstanceType] = node.Created
 		}
 	}
-	refusals = slices.DeleteFunc(refusals, func(refusal Event) bool {
-		return !refusal.At.After(s.EvidenceSince) || !refusal.Refuses(lacking[refusal.Node])
+	rejections = slices.DeleteFunc(rejections, func(event Event) bool {
+		return !event.At.After(s.EvidenceSince) || !event.Rejects(lacking[event.Node])
 	})
-	slices.SortFunc(refusals, byMoment)
-	for _, refusal := range slices.Backward(refusals) {
-		s.reject(refusal, lacking[refusal.Node], newestProof[refusal.RefusedType])
+	slices.SortFunc(rejections, byMoment)
+	for _, event := range slices.Backward(rejections) {
+		s.reject(event, lacking[event.Node], newestProof[event.RejectedType])
 	}
 }
 
@@ -49,8 +49,8 @@ func (s *State) learnEvidence(nodes []Node, refusals []Event) {
 func (s *State) prove(node Node) bool {
 	name := node.InstanceType
 	rejection, rejected := s.Rejected[name]
-	refusedBefore := rejected && rejection.Node == node.Name
-	if node.OtherCompute || (!refusedBefore && !node.Created.After(s.EvidenceSince.Time)) {
+	rejectedBefore := rejected && rejection.Node == node.Name
+	if node.OtherCompute || (!rejectedBefore && !node.Created.After(s.EvidenceSince.Time)) {
 		return false
 	}
 	if _, known := s.Proven[name]; !known {
@@ -59,7 +59,7 @@ func (s *State) prove(node Node) bool {
 		}
 		s.Proven[name] = Proof{}
 	}
-	if rejected && (refusedBefore || node.Created.After(rejection.OutweighsUpTo)) {
+	if rejected && (rejectedBefore || node.Created.After(rejection.OutweighsUpTo)) {
 		delete(s.Rejected, name)
 		// The event may have been repeated since it was recorded, up to this node's creation.
 		s.Proven[name] = Proof{Overrules: slices.MaxFunc([]Moment{rejection.At, {Time: node.Created}}, Moment.Compare)}
@@ -67,19 +67,19 @@ func (s *State) prove(node Node) bool {
 	return true
 }
 
-func (s *State) reject(refusal Event, node Node, newestProof time.Time) {
-	name := refusal.RefusedType
+func (s *State) reject(event Event, node Node, newestProof time.Time) {
+	name := event.RejectedType
 	known, rejected := s.Rejected[name]
 	switch {
-	case !refusal.At.After(s.Proven[name].Overrules):
+	case !event.At.After(s.Proven[name].Overrules):
 	case rejected:
-		// A proof overrules the refusals up to the recorded one, so move it on to a new node's. Repeats are no news.
-		if node.Created.After(known.At.Time) && refusal.At.After(known.At) && refusal.Node != known.Node {
-			s.Rejected[name] = Rejection{Node: refusal.Node, At: refusal.At, OutweighsUpTo: known.OutweighsUpTo}
+		// A proof overrules the rejections up to the recorded one, so move it on to a new node's. Repeats are no news.
+		if node.Created.After(known.At.Time) && event.At.After(known.At) && event.Node != known.Node {
+			s.Rejected[name] = Rejection{Node: event.Node, At: event.At, OutweighsUpTo: known.OutweighsUpTo}
 		}
-	case newestProof.After(refusal.At.Time):
-		s.Proven[name] = Proof{Overrules: refusal.At}
+	case newestProof.After(event.At.Time):
+		s.Proven[name] = Proof{Overrules: event.At}
 	case len(s.Rejected) < maxEvidence:
-		s.Rejected[name] = Rejection{Node: refusal.Node, At: refusal.At, OutweighsUpTo: newestProof}
+		s.Rejected[name] = Rejection{Node: event.Node, At: event.At, OutweighsUpTo: newestProof}
 	}
 }

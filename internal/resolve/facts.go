@@ -46,14 +46,14 @@ func (m Moment) Compare(other Moment) int {
 // After reports whether m is the later moment.
 func (m Moment) After(other Moment) bool { return m.Compare(other) > 0 }
 
-// Event is a notice of the controller's version, or its refusal of a node's type.
+// Event is a notice of the controller's version, or its rejection of a node's type.
 type Event struct {
 	Node string
 	At   Moment
 	// Version is set on a notice.
 	Version string
-	// RefusedType is set on a refusal.
-	RefusedType string
+	// RejectedType is set on a rejection.
+	RejectedType string
 }
 
 // The reasons of the controller's events that we learn from.
@@ -68,7 +68,7 @@ const maxMessageLength = 1024
 var (
 	noticeMessage = regexp.MustCompile(`(?i)\bversion:?\s+(\S+)`)
 	// "not supported for trunk interface" and "for Windows" are about types that the table does have.
-	refusalMessage = regexp.MustCompile(`(?i)\binstance type\s+(\S+)\s+is not (?:supported yet|yet supported)\b`)
+	rejectionMessage = regexp.MustCompile(`(?i)\binstance type\s+(\S+)\s+is not (?:supported yet|yet supported)\b`)
 )
 
 // ParseEvent reads the message of one of the controller's events. ok is false when it tells nothing.
@@ -83,8 +83,8 @@ func ParseEvent(reason, message string) (event Event, ok bool) {
 			return Event{Version: version}, true
 		}
 	case ReasonUnsupported:
-		if name := firstGroup(refusalMessage, message); instancetype.ValidName(name) {
-			return Event{RefusedType: name}, true
+		if name := firstGroup(rejectionMessage, message); instancetype.ValidName(name) {
+			return Event{RejectedType: name}, true
 		}
 	}
 	return Event{}, false
@@ -97,10 +97,10 @@ func firstGroup(pattern *regexp.Regexp, text string) string {
 	return ""
 }
 
-// Refuses reports whether an event is a believable refusal of this very node. Names get reused, so an
+// Rejects reports whether an event is a believable rejection of this very node. Names get reused, so an
 // event from well before the node's creation is about another one.
-func (e Event) Refuses(node Node) bool {
-	return e.RefusedType != "" && e.Node == node.Name && e.RefusedType == node.InstanceType &&
+func (e Event) Rejects(node Node) bool {
+	return e.RejectedType != "" && e.Node == node.Name && e.RejectedType == node.InstanceType &&
 		!node.Served() && !node.OtherCompute &&
 		!e.At.Time.Before(node.Created.Add(-ClockSkew))
 }

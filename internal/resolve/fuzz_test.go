@@ -39,21 +39,21 @@ func FuzzEvent(f *testing.F) {
 			reason = resolve.ReasonNotice
 		}
 		event, ok := resolve.ParseEvent(reason, message)
-		if (event.Version != "") != (ok && notice) || (event.RefusedType != "") != (ok && !notice) {
+		if (event.Version != "") != (ok && notice) || (event.RejectedType != "") != (ok && !notice) {
 			t.Fatalf("%s was read as %+v, %t", reason, event, ok)
 		}
 		if !ok {
 			return
 		}
-		if told := event.Version + event.RefusedType; !strings.Contains(message, told) || len(told) > 64 {
+		if told := event.Version + event.RejectedType; !strings.Contains(message, told) || len(told) > 64 {
 			t.Fatalf("%q was read as %q", message, told)
 		}
 		event.Node, event.At = "node", resolve.Moment{Time: fuzzNow}
-		node := resolve.Node{Name: event.Node, InstanceType: event.RefusedType, Created: fuzzNow}
+		node := resolve.Node{Name: event.Node, InstanceType: event.RejectedType, Created: fuzzNow}
 		_, state := savedAndRead(t, resolve.Learn(resolve.State{}, resolve.Observations{
 			Events: []resolve.Event{event}, Nodes: []resolve.Node{node}, Now: fuzzNow,
 		}))
-		if _, rejected := state.Rejected[event.RefusedType]; state.Notice.Version != event.Version || rejected == notice {
+		if _, rejected := state.Rejected[event.RejectedType]; state.Notice.Version != event.Version || rejected == notice {
 			t.Fatalf("%+v was remembered as %+v", event, state)
 		}
 	})

@@ -10,20 +10,20 @@ import (
 
 // Learn returns the state with what can be seen now. Seeing the same again, or less, changes nothing.
 func Learn(s State, seen Observations) State {
-	var notices, refusals []Event
+	var notices, rejections []Event
 	for _, event := range seen.Events {
 		switch {
 		case event.At.Time.After(seen.Now.Add(ClockSkew)):
 		case event.Version != "":
 			notices = append(notices, event)
 		default:
-			refusals = append(refusals, event)
+			rejections = append(rejections, event)
 		}
 	}
 	s.Cluster = cmp.Or(seen.Cluster, s.Cluster)
 	s.learnNotice(notices, seen.Now)
 	s.learnPlatform(seen.Platform, notices)
-	s.learnEvidence(seen.Nodes, refusals)
+	s.learnEvidence(seen.Nodes, rejections)
 	return s
 }
 

@@ -58,7 +58,7 @@ func notice(version string) step { return noticeAged(version, 0) }
 const r8a = "r8a.xlarge"
 
 func refusal(node string) step {
-	return func(l *timeline) { l.send(resolve.Event{Node: node, RefusedType: r8a}, 0) }
+	return func(l *timeline) { l.send(resolve.Event{Node: node, RejectedType: r8a}, 0) }
 }
 
 func expire(l *timeline) { l.Events, l.Nodes = nil, nil }
@@ -300,7 +300,7 @@ func TestParseEvent(t *testing.T) {
 		{unsupported, "The instance type c4.large is not supported for Windows prefix delegation", ""},
 		{unsupported, "The instance type $(reboot) is not supported yet", ""},
 	} {
-		if event, ok := resolve.ParseEvent(c.reason, c.message); event.Version+event.RefusedType != c.want || ok != (c.want != "") {
+		if event, ok := resolve.ParseEvent(c.reason, c.message); event.Version+event.RejectedType != c.want || ok != (c.want != "") {
 			t.Errorf("%q: got %+v", c.message, event)
 		}
 	}

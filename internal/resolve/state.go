@@ -86,11 +86,11 @@ type Notice struct {
 
 // Proof records that a node of some type got a trunk.
 type Proof struct {
-	// Overrules is the last refusal that this proof came after.
+	// Overrules is the last rejection that this proof came after.
 	Overrules Moment `json:"overrules,omitzero"`
 }
 
-// Rejection records that the controller refused a node of some type.
+// Rejection records that the controller rejected a node of some type.
 type Rejection struct {
 	Node string `json:"node,omitempty"`
 	At   Moment `json:"at"`

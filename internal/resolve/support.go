@@ -53,7 +53,7 @@ func (s Support) knows(name string) bool {
 	})
 }
 
-// inReleases asks every release that the controller could be, since tables also shrink.
+// inReleases checks every release that the controller could be, because a later release can drop a type.
 func (s Support) inReleases(has func(*catalog.Release) bool) (surely, possibly bool) {
 	inAll := func(releases []*catalog.Release) bool { return len(releases) > 0 && lo.EveryBy(releases, has) }
 	return inAll(s.controller.Releases) || inAll(s.controller.beforeUpgrade), slices.ContainsFunc(s.controller.Releases, has)

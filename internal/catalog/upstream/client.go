@@ -83,19 +83,19 @@ func (c *Client) Table(ctx context.Context, version catalog.Version) (table cata
 	return table, err
 }
 
-// refusal is an answer that a file will not be served, as opposed to a failure to answer.
-type refusal struct {
+// notServed is an answer that a file will not be served, as opposed to a failure to answer.
+type notServed struct {
 	reason string
 	// absent is for 404 and 410. After any other refusal, a "," does not lead on to the next proxy.
 	absent bool
 }
 
-func (r refusal) Error() string { return r.reason }
+func (r notServed) Error() string { return r.reason }
 
 // get tries the proxies in turn, until one has a file that decode accepts.
 func (c *Client) get(ctx context.Context, name string, limit int, decode func([]byte) error) error {
 	var answers []string
-	onlyRefusals := true
+	noneServes := true
 	for _, p := range c.proxies {
 		data, err := c.read(ctx, p.url.JoinPath(Module, "@v", name), limit)
 		if err == nil {
@@ -105,13 +105,13 @@ func (c *Client) get(ctx context.Context, name string, limit int, decode func([]
 			return context.Cause(ctx)
 		}
 		answers = append(answers, fmt.Sprintf("%s: %v", p, err))
-		refused, isRefusal := errors.AsType[refusal](err)
-		onlyRefusals = onlyRefusals && isRefusal
-		if !refused.absent && !p.skipOnAnyError {
+		answer, withheld := errors.AsType[notServed](err)
+		noneServes = noneServes && withheld
+		if !answer.absent && !p.skipOnAnyError {
 			break
 		}
 	}
-	if onlyRefusals {
+	if noneServes {
 		return fmt.Errorf("%w from %s", ErrUnavailable, strings.Join(answers, "; "))
 	}
 	return errors.New(strings.Join(answers, "; "))
@@ -150,9 +150,9 @@ func (c *Client) open(ctx context.Context, address *url.URL) (io.ReadCloser, err
 	status := fmt.Sprintf("%d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	switch response.StatusCode {
 	case http.StatusNotFound, http.StatusGone:
-		return nil, refusal{reason: status, absent: true}
+		return nil, notServed{reason: status, absent: true}
 	case http.StatusForbidden, http.StatusUnavailableForLegalReasons:
-		return nil, refusal{reason: status}
+		return nil, notServed{reason: status}
 	case http.StatusUnauthorized:
 		return nil, errors.New(status + "; GOPROXY takes credentials as https://USER:PASSWORD@HOST")
 	default:
@@ -167,7 +167,7 @@ func openFile(urlPath string) (io.ReadCloser, error) {
 	}
 	file, err := os.Open(filepath.FromSlash(urlPath)) //nolint:gosec // the user names the folder
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, refusal{reason: "no such file", absent: true}
+		return nil, notServed{reason: "no such file", absent: true}
 	}
 	return file, err
 }

@@ -123,7 +123,7 @@ func (u *catalogUpdate) addStored(ctx context.Context, store *catalogStore, join
 	}
 }
 
-// download adds the missing releases. It passes over those that the proxy will not serve, and stops at any other trouble.
+// download adds the missing releases. It passes over those that the proxy will not serve, and stops at any other error.
 func (u *catalogUpdate) download(ctx context.Context, joined *joinedCatalog) (updateResult, error) {
 	result := updateResult{Added: []catalog.Version{}, Unavailable: []catalog.Version{}}
 	ctx, cancel := context.WithTimeoutCause(ctx, u.timeout, fmt.Errorf("gave up after %s; --timeout allows more", u.timeout))

@@ -57,7 +57,7 @@ func (c *Cache) Planner() *plan.Planner {
 	c.memo.Lock()
 	defer c.memo.Unlock()
 	key := plannerKey{policySpecs: c.SpecsGeneration(), state: c.savedState().Generation, catalog: c.Catalog.Generation()}
-	// Errors come before rows: a table that loads in between must not pass for a loaded, empty one.
+	// Read the errors before the rows. Otherwise a table that loads in between would look healthy and empty.
 	unreadable, policiesErr := c.Unreadable(), c.Policies.Err()
 	if unreadable != nil {
 		key.unreadable = unreadable.Error()

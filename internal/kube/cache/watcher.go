@@ -43,6 +43,8 @@ type watcher[O object, F any] struct {
 	// watchErr is why the last watch could not start. relist ends the present one.
 	watchErr error
 	relist   context.CancelFunc
+	// logged is the error that was last logged, until the next good list.
+	logged string
 }
 
 // load fills the table, and returns the resource version to watch from.
@@ -81,21 +83,21 @@ func (w *watcher[O, F]) follow(ctx context.Context) {
 	example, _ := reflect.TypeAssert[O](reflect.New(reflect.TypeFor[O]().Elem()))
 	reflector := toolscache.NewReflectorWithOptions(toolscache.ToListWatcherWithWatchListSemantics(source, w), example, w, toolscache.ReflectorOptions{Name: w.what})
 	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 6, Cap: 5 * time.Second}
-	var reported string
 	_ = backoff.DelayWithReset(clock.RealClock{}, time.Minute).Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		ctx, w.relist = context.WithCancel(ctx)
 		defer w.relist()
 		_ = reflector.ListAndWatchWithContext(ctx) // the table has the error
-		if err := w.table.Err(); err != nil && err.Error() != reported && !errors.Is(err, context.Canceled) {
-			reported = err.Error()
-			log.FromContext(ctx).Info("Will read again", "cause", reported)
+		if err := w.table.Err(); err != nil && err.Error() != w.logged && !errors.Is(err, context.Canceled) {
+			w.logged = err.Error()
+			log.FromContext(ctx).Info("Will read again", "cause", w.logged)
 		}
 		return false, nil
 	})
 }
 
 func (w *watcher[O, F]) listForReflector(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-	// While only the watch fails, each list would pass for a recovery. A missing CRD is left to the list, which empties the table.
+	// Try the watch first, since a good list would clear the table's error although watching still fails.
+	// A missing CRD is left to the list, which empties the table.
 	if w.watchErr != nil {
 		if trial, err := w.watch(ctx, metav1.ListOptions{FieldSelector: w.selector}); err == nil {
 			trial.Stop()
@@ -105,6 +107,9 @@ func (w *watcher[O, F]) listForReflector(ctx context.Context, _ metav1.ListOptio
 		w.watchErr = nil
 	}
 	resourceVersion, err := w.load(ctx)
+	if err == nil {
+		w.logged = ""
+	}
 	return &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: resourceVersion}}, err
 }
 
@@ -115,8 +120,15 @@ func (w *watcher[O, F]) watchForReflector(ctx context.Context, options metav1.Li
 		// The Reflector would retry some errors without a list, and only a list clears the table's error.
 		w.watchErr = w.fail("watch", err)
 		w.relist()
+		return nil, err
 	}
-	return events, err
+	relist := w.relist
+	return watch.Filter(events, func(event watch.Event) (watch.Event, bool) {
+		if event.Type == watch.Error {
+			relist()
+		}
+		return event, event.Type != watch.Error
+	}), nil
 }
 
 func (w *watcher[O, F]) Update(item any) error {
