@@ -54,14 +54,14 @@ type TrunkCompatibilityPolicySpec struct {
 	Mode Mode `json:"mode,omitempty"`
 
 	// strategy is Allowlist, which lists the allowed types so that a type released tomorrow stays
-	// closed, or Denylist, which lists only the types known to be blocked and lets unheard-of ones pass.
+	// closed, or Denylist, which lists only the types known to be closed and lets unheard-of ones pass.
 	// +optional
 	// +kubebuilder:default=Allowlist
 	Strategy Strategy `json:"strategy,omitempty"`
 
-	// replaceNodes says when to block a type that running nodes use, which makes Karpenter replace them.
-	// Until then the type is held: it stays launchable. WhenStuck blocks it once a NodeClaim of that
-	// unsupported type is stuck in the pool, or the type is excluded. Always blocks it at once, unless
+	// replaceNodes says when to close a type that running nodes use, which makes Karpenter replace them.
+	// Until then the type is held: it stays launchable. WhenStuck closes it once a NodeClaim of that
+	// unsupported type is stuck in the pool, or the type is excluded. Always closes it at once, unless
 	// it is only in doubt because the version is inexact. Never waits until the nodes are gone.
 	// +optional
 	// +kubebuilder:default=WhenStuck
@@ -123,7 +123,7 @@ type InstanceTypes struct {
 	// +kubebuilder:validation:MaxItems=2000
 	Include []InstanceTypePattern `json:"include,omitempty"`
 
-	// exclude blocks types, by name or pattern, whatever else allows them. Unless replaceNodes is
+	// exclude closes types, by name or pattern, whatever else allows them. Unless replaceNodes is
 	// Never, Karpenter replaces the running nodes of an excluded type.
 	// +optional
 	// +listType=atomic
@@ -188,7 +188,7 @@ const (
 	ModeAudit   Mode = "Audit"
 )
 
-// Strategy says whether the entry lists allowed or blocked types.
+// Strategy says whether the entry lists allowed or closed types.
 // +kubebuilder:validation:Enum=Allowlist;Denylist
 type Strategy string
 
@@ -198,7 +198,7 @@ const (
 	StrategyDenylist  Strategy = "Denylist"
 )
 
-// ReplaceNodes says when a type that running nodes use is blocked.
+// ReplaceNodes says when a type that running nodes use is closed.
 // +kubebuilder:validation:Enum=WhenStuck;Always;Never
 type ReplaceNodes string
 

@@ -28,7 +28,7 @@ type TrunkCompatibilityPolicyStatus struct {
 	// +optional
 	AllowedInstanceTypeCount int32 `json:"allowedInstanceTypeCount"`
 
-	// rejectedInstanceTypes are the types that the controller has refused on this cluster's nodes.
+	// rejectedInstanceTypes are the types that the controller has rejected on this cluster's nodes.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=200

@@ -96,7 +96,7 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 
 	t.Run("plan leads with what could hurt", func(t *testing.T) {
 		o := runLine(t, "plan")
-		o.expect(t, ExitOK, "Refused: NodePool narrow", "v1.7.15 (exact, from its own node event)", "NodePool batch can still launch r8a.xlarge", "2 of 4 NodePools would change", "install the operator")
+		o.expect(t, ExitOK, "Blocked: NodePool narrow", "v1.7.15 (exact, from its own node event)", "NodePool batch can still launch r8a.xlarge", "2 of 4 NodePools would change", "install the operator")
 		if !strings.HasPrefix(o.stdout, "What could hurt\n  - Karpenter would replace 1 node in NodePool web: web-1 (r8a.xlarge).") || o.stderr != "" {
 			t.Errorf("got\n%s%s", o.stdout, o.stderr)
 		}
@@ -245,17 +245,17 @@ func TestEvidenceHoldsOnlyForTheVersionThatGaveIt(t *testing.T) {
 		fixture.Node{Name: "trunked", InstanceType: "c8a.xlarge", PodENI: 18}.Object(),
 		fixture.VersionNotice("refused", "v1.7.15-eksbuild.1", time.Now()))
 	for line, want := range map[string]string{
-		"explain r8a.xlarge":                              "blocks it (rule: rejected)",
-		"explain r8a.xlarge --controller-version v1.7.15": "blocks it (rule: rejected)",
+		"explain r8a.xlarge":                              "closes it (rule: rejected)",
+		"explain r8a.xlarge --controller-version v1.7.15": "closes it (rule: rejected)",
 		"explain r8a.xlarge --controller-version v1.7.16": "allows it (rule: base)",
 		"explain c8a.xlarge --controller-version v1.7.15": "allows it (rule: proven)",
-		"explain c8a.xlarge --controller-version v1.5.0":  "blocks it (rule: base)",
+		"explain c8a.xlarge --controller-version v1.5.0":  "closes it (rule: base)",
 		"render -f web.yaml --controller-version v1.7.16": "r8a.xlarge",
 	} {
 		t.Run(line, func(t *testing.T) { runLine(t, line).expect(t, ExitOK, want) })
 	}
 	// The doctor is about what has happened, whichever version it is told.
-	runLine(t, "doctor --controller-version v1.7.16").expect(t, ExitFindings, "Node/refused", "says that it is v1.7.15-eksbuild.1, not v1.7.16", "Controller has refused")
+	runLine(t, "doctor --controller-version v1.7.16").expect(t, ExitFindings, "Node/refused", "says that it is v1.7.15-eksbuild.1, not v1.7.16", "Controller has rejected")
 }
 
 func TestEKSIsAskedInTheNodesRegion(t *testing.T) {

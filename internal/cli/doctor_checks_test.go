@@ -68,10 +68,10 @@ var skewSituations = []situation{
 		w.add(fixture.Node{Name: "managed", InstanceType: "r8a.xlarge"}.Object())
 	}, []string{"error instance-type-unsupported Node/managed"}, []string{"out of the node's group"}},
 
-	{"a type in doubt that the controller has refused", func(w *world, broken bool) {
+	{"a type in doubt that the controller has rejected", func(w *world, broken bool) {
 		w.notice, w.skipped = "", either(broken, nil, []string{"instance-type-unsupported"})
 		w.add(fixture.Node{Name: "new", InstanceType: "z9.large"}.Object(), either(broken, fixture.Rejection, fixture.NoTrunk)("new", "z9.large", time.Now()))
-	}, []string{"error instance-type-unsupported Node/new"}, []string{"has refused"}},
+	}, []string{"error instance-type-unsupported Node/new"}, []string{"has rejected"}},
 
 	{"a Windows node needs only to be in the table", func(w *world, broken bool) {
 		w.add(fixture.Node{Name: "win", InstanceType: either(broken, "r8a.xlarge", "i4i.large"), Windows: true}.Object())
@@ -122,7 +122,7 @@ var skewSituations = []situation{
 		w.add(pinned, mainPolicy(v1alpha1.ModeEnforce), poolOf("web", ofTypes("r8a.xlarge")), fixture.Node{Name: "trunked", InstanceType: "m5.large", PodENI: 9}.Object())
 	}, []string{"warning nodepool-exposed NodePool/web"}, nil},
 
-	{"a pod insists on a family that our entry blocks", func(w *world, broken bool) {
+	{"a pod insists on a family that our entry closes", func(w *world, broken bool) {
 		w.add(poolOf("web", ourEntry("r7a.xlarge")), selecting(podOn("", "pay", nil), fixture.FamilyLabel, either(broken, "r8a", "r7a")))
 	}, []string{"error blocked-by-policy Pod/pay"}, []string{"only r8a for it", "NodePool web", "render the pool's manifest again", "trunkcompat explain r8a."}},
 

@@ -298,7 +298,7 @@ func TestCommandsOnFiles(t *testing.T) {
 		{"plan -f pool.yaml cpu.yaml", ExitError, "give each file its own -f"},
 		{"plan -f pool.yaml --check" + atV1715, ExitFindings, "1 of 1 NodePool would change"},
 		{"plan -f listed.yaml --check" + atV1715, ExitOK, "no change  Protected"},
-		{"plan -f starved.yaml --check" + atV1715, ExitFindings, "What could hurt\n  - Refused: NodePool starved"},
+		{"plan -f starved.yaml --check" + atV1715, ExitFindings, "What could hurt\n  - Blocked: NodePool starved"},
 		{"plan -f cpu.yaml" + atV1715, ExitOK, "Could not check that an allowed type fits: karpenter.k8s.aws/instance-cpu"},
 		{"plan -f escape.yaml" + atV1715, ExitOK, `a\x1b[2Jb`},
 		{"plan -f pool.yaml -f web.yaml", ExitOK, "Policy main (web.yaml:1) allows 1,062"},

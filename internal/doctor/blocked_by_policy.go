@@ -28,41 +28,41 @@ func blockedByPolicy(f *Facts) ([]Finding, error) {
 }
 
 func blockedPods(f *Facts, d *Demand) []Finding {
-	var pools, blocked []string
+	var pools, closed []string
 	for pool, types := range f.offers(d) {
 		useful := slices.DeleteFunc(types, func(name string) bool { return d.Branches > 0 && !f.canTrunk(name) })
 		if slices.ContainsFunc(useful, pool.Entry.Admits) {
 			return nil
 		}
 		if len(useful) > 0 {
-			pools, blocked = append(pools, pool.Name), append(blocked, useful...)
+			pools, closed = append(pools, pool.Name), append(closed, useful...)
 		}
 	}
 	if len(pools) == 0 {
 		return nil
 	}
 	return d.findings(Error,
-		fmt.Sprintf("Karpenter could launch only %s for it, which trunkcompat's entry in NodePool %s blocks.", f.families(blocked), text.List(pools, text.Few)),
-		blockedFix(f, "Let the pod run on other types", pools[0], blocked[0]))
+		fmt.Sprintf("Karpenter could launch only %s for it, which trunkcompat's entry in NodePool %s closes.", f.families(closed), text.List(pools, text.Few)),
+		blockedFix(f, "Let the pod run on other types", pools[0], closed[0]))
 }
 
 func starvedPool(f *Facts, starved *Pool) []Finding {
-	var blocked []string
+	var closed []string
 	pool := starved.Pool
 	for _, t := range f.admitted(starved) {
 		if !pool.Entry.Admits(t.Name) {
-			blocked = append(blocked, t.Name)
+			closed = append(closed, t.Name)
 		}
 	}
-	if len(blocked) == 0 {
+	if len(closed) == 0 {
 		return nil
 	}
 	return []Finding{{
 		Severity: Error,
 		Object:   "NodePool/" + pool.Name,
-		Message: fmt.Sprintf("Karpenter finds no compatible instance type for this pool. Its requirements on CPU, memory, GPU or zone may leave only types that trunkcompat's entry blocks: %s.",
-			f.families(blocked)),
-		Fix: blockedFix(f, "Widen the pool's requirements", pool.Name, blocked[0]),
+		Message: fmt.Sprintf("Karpenter finds no compatible instance type for this pool. Its requirements on CPU, memory, GPU or zone may leave only types that trunkcompat's entry closes: %s.",
+			f.families(closed)),
+		Fix: blockedFix(f, "Widen the pool's requirements", pool.Name, closed[0]),
 	}}
 }
 
@@ -75,6 +75,6 @@ func blockedFix(f *Facts, first, poolName, example string) Fix {
 	case policy != nil && policy.Spec.Suspend:
 		include += ", and set spec.suspend to false"
 	}
-	return fix(first+". If a blocked type is wanted and needs no trunk, use a pool that no policy selects, or "+include+". To see why one is blocked:",
+	return fix(first+". If a closed type is wanted and needs no trunk, use a pool that no policy selects, or "+include+". To see why one is closed:",
 		f.plugin("explain", example))
 }

@@ -68,7 +68,7 @@ func (f *Facts) versionUnknown() error {
 func whyUnsupported(policy *plan.Policy, instanceType string) string {
 	switch controller := policy.Controller; {
 	case policy.Support.Rejected(instanceType) && (!controller.Exact || controller.Releases[0].Supports(instanceType)):
-		return "the VPC Resource Controller has refused"
+		return "the VPC Resource Controller has rejected"
 	case controller.Exact:
 		return "VPC Resource Controller " + controller.Version + " does not support"
 	default:

@@ -109,7 +109,7 @@ func (a Advisor) whyNoTrunk(name string) string {
 	case a.catalog.NeverTrunks(name):
 		return name + " never gets a trunk"
 	case a.policy.Support.Rejected(name):
-		return "the controller has refused a node of type " + name
+		return "the controller has rejected a node of type " + name
 	case a.policy.Support.Unsupported(name):
 		return fmt.Sprintf("controller %s gives %s no trunk", a.policy.Controller.Version, name)
 	default:

@@ -60,7 +60,7 @@ func (r reporter) offendingAdvice() string {
 	if alwaysWouldHelp {
 		return "Set spec.replaceNodes to Always to have Karpenter replace such nodes."
 	}
-	return "Karpenter replaces such nodes once their pool blocks the type, as its disruption budgets allow."
+	return "Karpenter replaces such nodes once their pool closes the type, as its disruption budgets allow."
 }
 
 func (r reporter) stuckAdvice(stuck []v1alpha1.OffendingNode) string {
@@ -76,10 +76,10 @@ func (r reporter) stuckAdvice(stuck []v1alpha1.OffendingNode) string {
 	case r.blockedAdvice(stuck) != "":
 		return r.blockedAdvice(stuck)
 	case inactiveAdvice(policy) != "":
-		return inactiveAdvice(policy) + " Once the pool blocks the type, delete the NodeClaim to free them."
+		return inactiveAdvice(policy) + " Once the pool closes the type, delete the NodeClaim to free them."
 	case policy.Spec.StuckNodeClaims.Action == v1alpha1.StuckDelete:
 		return "The operator deletes such a NodeClaim once its pool can no longer launch the type, unless karpenter.sh/do-not-disrupt or another policy on the pool forbids that."
 	default:
-		return "Once the pool blocks the type, delete the NodeClaim to free them, or set spec.stuckNodeClaims.action to Delete."
+		return "Once the pool closes the type, delete the NodeClaim to free them, or set spec.stuckNodeClaims.action to Delete."
 	}
 }

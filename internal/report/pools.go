@@ -139,7 +139,7 @@ func heldMessage(policy *plan.Policy, a plan.PoolAssessment) string {
 	held, nodes := a.Held, lo.SumBy(a.Held, func(h plan.Hold) int { return h.Nodes })
 	it, use := text.Plural(len(held), "it", "them"), text.Plural(nodes, "uses", "use")
 	which := judge(policy) + " does not allow"
-	wayOut := fmt.Sprintf("Set spec.replaceNodes to Always to block %s; Karpenter will then replace those nodes.", it)
+	wayOut := fmt.Sprintf("Set spec.replaceNodes to Always to close %s; Karpenter will then replace those nodes.", it)
 	switch {
 	case lo.EveryBy(held, func(h plan.Hold) bool { return policy.Judge(h.InstanceType).Unsupported }):
 		which = judge(policy) + " does not support"

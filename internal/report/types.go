@@ -50,7 +50,7 @@ func Verdict(policy *plan.Policy, name string) string {
 	case v.Rule == resolve.RuleExcluded:
 		return "it is in spec.instanceTypes.exclude"
 	case v.Rule == resolve.RuleRejected:
-		return "the controller has refused a node of this type in this cluster"
+		return "the controller has rejected a node of this type in this cluster"
 	case v.Rule == resolve.RuleIncluded:
 		return "it is in spec.instanceTypes.include"
 	case v.Rule == resolve.RuleProven:

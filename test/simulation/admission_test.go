@@ -35,7 +35,7 @@ func (a api) DryRunPool(_ context.Context, _ string, object []byte, _ bool) erro
 	}
 }
 
-// checkRefusal judges a user's write that the rule has refused. by is the replica that admitted it, if any.
+// checkRefusal judges a user's write that the rule has rejected. by is the replica that admitted it, if any.
 //
 // Allowance: only a webhook that answers, and can make a dry run, can take our entry out of a write.
 func (w *world) checkRefusal(p *pool, by *replica) {

@@ -47,7 +47,7 @@ func (w *world) checkEvidence(state *resolve.State) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(state.Rejected)) {
 		if at, ever := w.refused[name]; !ever || at.Before(w.evidenceSince) {
-			w.breaks(neverWorse, "%s counts as rejected, but this controller has refused no node of it", name)
+			w.breaks(neverWorse, "%s counts as rejected, but this controller has rejected no node of it", name)
 		}
 	}
 }

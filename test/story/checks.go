@@ -24,7 +24,7 @@ type stuckClaim struct {
 	schedulerMessage string
 }
 
-// waitStuck waits until the controller has refused the one node, and Karpenter and the scheduler both find
+// waitStuck waits until the controller has rejected the one node, and Karpenter and the scheduler both find
 // that it lacks pod-eni.
 func (s *story) waitStuck(ctx context.Context) (stuckClaim, error) {
 	var stuck stuckClaim
@@ -51,7 +51,7 @@ func (s *story) waitStuck(ctx context.Context) (stuckClaim, error) {
 		var refusals corev1.EventList
 		err = s.cluster.Client.List(ctx, &refusals, client.MatchingFields{"reason": "Unsupported", "involvedObject.name": stuck.node})
 		if err != nil || len(refusals.Items) == 0 {
-			return errors.Join(fmt.Errorf("the controller has not refused node %s", stuck.node), err)
+			return errors.Join(fmt.Errorf("the controller has not rejected node %s", stuck.node), err)
 		}
 		pod := pods[0]
 		for _, condition := range pod.Status.Conditions {

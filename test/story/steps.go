@@ -117,7 +117,7 @@ func (s *story) recover(ctx context.Context) error {
 		return fmt.Errorf("node %s came at %s, before the stuck one could be deleted at %s", node.Name, node.CreationTimestamp, due)
 	}
 	if instanceType(node) == newType {
-		return fmt.Errorf("the pod runs on %s, which the controller should have refused", newType)
+		return fmt.Errorf("the pod runs on %s, which the controller should have rejected", newType)
 	}
 	s.firstNode = node.Name
 	if err := s.waitGone(ctx, s.stuck.name); err != nil {

@@ -103,7 +103,7 @@ spec:
                     type: string
                   exclude:
                     description: |-
-                      exclude blocks types, by name or pattern, whatever else allows them. Unless replaceNodes is
+                      exclude closes types, by name or pattern, whatever else allows them. Unless replaceNodes is
                       Never, Karpenter replaces the running nodes of an excluded type.
                     items:
                       description: InstanceTypePattern is an instance type, such as
@@ -254,9 +254,9 @@ spec:
               replaceNodes:
                 default: WhenStuck
                 description: |-
-                  replaceNodes says when to block a type that running nodes use, which makes Karpenter replace them.
-                  Until then the type is held: it stays launchable. WhenStuck blocks it once a NodeClaim of that
-                  unsupported type is stuck in the pool, or the type is excluded. Always blocks it at once, unless
+                  replaceNodes says when to close a type that running nodes use, which makes Karpenter replace them.
+                  Until then the type is held: it stays launchable. WhenStuck closes it once a NodeClaim of that
+                  unsupported type is stuck in the pool, or the type is excluded. Always closes it at once, unless
                   it is only in doubt because the version is inexact. Never waits until the nodes are gone.
                 enum:
                 - WhenStuck
@@ -267,7 +267,7 @@ spec:
                 default: Allowlist
                 description: |-
                   strategy is Allowlist, which lists the allowed types so that a type released tomorrow stays
-                  closed, or Denylist, which lists only the types known to be blocked and lets unheard-of ones pass.
+                  closed, or Denylist, which lists only the types known to be closed and lets unheard-of ones pass.
                 enum:
                 - Allowlist
                 - Denylist
@@ -534,7 +534,7 @@ spec:
                 x-kubernetes-list-type: atomic
               rejectedInstanceTypes:
                 description: rejectedInstanceTypes are the types that the controller
-                  has refused on this cluster's nodes.
+                  has rejected on this cluster's nodes.
                 items:
                   maxLength: 63
                   type: string

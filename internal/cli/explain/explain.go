@@ -123,7 +123,7 @@ func printExplanation(out *term.Printer, in *inputs.Inputs, x explanation, noVer
 	}
 	out.Printf("\n")
 	for _, v := range x.Policies {
-		verb := "blocks"
+		verb := "closes"
 		if v.Allowed {
 			verb = "allows"
 		}

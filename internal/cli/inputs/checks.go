@@ -71,11 +71,11 @@ func (in *Inputs) Exemption(t Target) string {
 // Warn tells what a plan or a rendered file cannot be trusted for.
 func (in *Inputs) Warn(e *command.Env) {
 	if in.Snapshot == nil {
-		e.Warnf("could not check running nodes, because %v. Karpenter replaces any node whose type the entry blocks.", in.OfflineClause())
+		e.Warnf("could not check running nodes, because %v. Karpenter replaces any node whose type the entry closes.", in.OfflineClause())
 	}
 	for _, policy := range in.Planner.Policies() {
 		if policy.Controller.BeyondCatalog {
-			e.Warnf("controller %s is newer than the catalogue, so the types that came after %s stay blocked; see kubectl trunkcompat catalog update",
+			e.Warnf("controller %s is newer than the catalogue, so the types that came after %s stay closed; see kubectl trunkcompat catalog update",
 				policy.Controller.Version, in.Planner.Catalog().Newest().Version)
 			break
 		}

@@ -24,7 +24,7 @@ func NewCommand(e *command.Env) *cobra.Command {
 		Use:   "plan",
 		Short: "Show what a policy would change, without changing anything",
 		Long: `Show what a policy would do to each NodePool: the nodes that Karpenter would
-replace, the pools that would be refused, and the families that would be blocked.
+replace, the pools that would be Blocked, and the families that would be closed.
 
 It only reads, and needs nothing installed. It uses the policies from --policy, or
 else those among the -f files, or else the cluster's, or else one with the defaults.
@@ -39,7 +39,7 @@ A policy in Audit mode is planned as though it enforced.`,
 	}
 	flags.AddFilesTo(cmd.Flags())
 	flags.AddTo(cmd.Flags())
-	cmd.Flags().BoolVar(&check, "check", false, "Exit with 1 if a pool would change or be refused")
+	cmd.Flags().BoolVar(&check, "check", false, "Exit with 1 if a pool would change or be Blocked")
 	return cmd
 }
 

@@ -51,7 +51,7 @@ func printRisks(out *term.Printer, o preview.Result) {
 	}
 	for _, pool := range o.NodePools {
 		if pool.State == v1alpha1.PoolBlocked {
-			risks = append(risks, "Refused: "+pool.Message)
+			risks = append(risks, "Blocked: "+pool.Message)
 		}
 	}
 	switch {
@@ -61,9 +61,9 @@ func printRisks(out *term.Printer, o preview.Result) {
 			out.Paragraph("  - ", "    ", risk)
 		}
 	case o.NodesChecked:
-		out.Printf("%s\n", out.Good("No node would be replaced, and no NodePool would be refused."))
+		out.Printf("%s\n", out.Good("No node would be replaced, and no NodePool would be Blocked."))
 	default:
-		out.Printf("No NodePool would be refused. Running nodes were not checked.\n")
+		out.Printf("No NodePool would be Blocked. Running nodes were not checked.\n")
 	}
 }
 
@@ -92,7 +92,7 @@ func printPoolTable(out *term.Printer, o preview.Result) {
 			entry = "no change"
 		}
 		if n := len(pool.BlockedInstanceTypes); n > 0 {
-			types += " (" + text.Number(n) + " blocked)"
+			types += " (" + text.Number(n) + " closed)"
 		}
 		if n := len(pool.OpenedInstanceTypes); n > 0 {
 			types += " (" + text.Number(n) + " opened)"
@@ -139,7 +139,7 @@ func detailsOf(cat *catalog.Catalog, p preview.Pool) []string {
 			return fmt.Sprintf("%s (%s, %s)", node.Name, node.InstanceType, node.Reason)
 		}))
 	}
-	add("Blocks", report.Families(cat, p.BlockedInstanceTypes))
+	add("Closes", report.Families(cat, p.BlockedInstanceTypes))
 	add("Opens", report.Families(cat, p.OpenedInstanceTypes))
 	add("Could not check that an allowed type fits", p.UncheckedKeys)
 	return details

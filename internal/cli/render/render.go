@@ -50,7 +50,7 @@ entry would break a pool, or any input is bad, it writes nothing.`,
 	flags.AddFilesTo(cmd.Flags())
 	flags.AddTo(cmd.Flags())
 	cmd.Flags().BoolVarP(&flags.inPlace, "in-place", "i", false, "Replace the files instead of printing them")
-	cmd.Flags().BoolVar(&flags.check, "check", false, "Write nothing, and exit with 1 if a file would change or a pool be refused")
+	cmd.Flags().BoolVar(&flags.check, "check", false, "Write nothing, and exit with 1 if a file would change or a pool be Blocked")
 	return cmd
 }
 
