@@ -32,7 +32,7 @@ jobs:
             exit
           fi
           # One branch for each result, so that a proposal is made once and never overwritten.
-          branch=catalog/$(git hash-object internal/catalog/catalog.json | cut -c1-12)
+          branch=catalog/$(cat internal/catalog/*.json | git hash-object --stdin | cut -c1-12)
           if git ls-remote --exit-code --heads origin "$branch"; then
             echo "This catalogue has been proposed already."
             exit
@@ -41,7 +41,7 @@ jobs:
           git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
           git switch --create "$branch"
           git commit --all --message "Regenerate the catalogue" \
-            --message "The VPC Resource Controller has new releases."
+            --message "The VPC Resource Controller or Karpenter has new releases."
           git push origin "$branch"
           gh pr create --fill --head "$branch"
           # A pull request that a workflow opens starts no other workflow.

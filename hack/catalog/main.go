@@ -1,134 +1,101 @@
-// Command catalog regenerates the embedded catalogue from the controller's Go module: the releases
-// in releases.txt, and any newer ones that the go tool lists, which it adds to that file.
+// Command catalog regenerates the embedded catalogue. Without flags it reads the tables from the Go modules of the
+// controller and of Karpenter. With -moto or -ec2 it reads the specs instead.
 package main
 
 import (
-	"archive/zip"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"flag"
 	"log"
 	"os"
-	"os/exec"
-	"strings"
+	"path/filepath"
+	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/catalog/upstream"
 )
 
 const (
-	releasesFile = "hack/catalog/releases.txt"
 	boundsFile   = "hack/catalog/platforms.json"
-	outputFile   = "internal/catalog/catalog.json"
+	outputFolder = "internal/catalog"
 )
 
 func main() {
+	moto := flag.String("moto", "", "Read the specs from moto, which is installed in this `folder`.")
+	fromEC2 := flag.Bool("ec2", false, "Read the specs from EC2, with your AWS credentials.")
+	flag.Parse()
 	log.SetFlags(0)
-	if err := generate(context.Background()); err != nil {
+	var generated *catalog.Catalog
+	var err error
+	if ctx := context.Background(); *moto != "" || *fromEC2 {
+		generated, err = withSpecs(ctx, *moto)
+	} else {
+		generated, err = withTables(ctx)
+	}
+	if err == nil {
+		err = write(generated)
+	}
+	if err != nil {
 		log.Fatal("catalog: ", err)
 	}
 }
 
-func generate(ctx context.Context) error {
-	generated, err := committedReleases(ctx)
-	if err != nil {
-		return err
+func withTables(ctx context.Context) (*catalog.Catalog, error) {
+	controller, newerController, controllerErr := readReleases(ctx, upstream.Controller)
+	karpenter, newerKarpenter, karpenterErr := readReleases(ctx, upstream.Karpenter)
+	bounds, boundsErr := platformBounds()
+	if err := errors.Join(controllerErr, karpenterErr, boundsErr); err != nil {
+		return nil, err
 	}
-	if generated, err = addNewer(ctx, generated); err != nil {
-		return err
+	facts := catalog.Facts{Controller: tablesOf(controller), Bounds: bounds, Specs: catalog.Embedded().Specs()}
+	facts.Karpenter.Tables = tablesOf(karpenter)
+	generated, err := facts.Build()
+	// Add vets each new release against the one before.
+	for m, newer := range map[upstream.Module][]upstream.Release{upstream.Controller: newerController, upstream.Karpenter: newerKarpenter} {
+		for _, release := range newer {
+			if err == nil {
+				generated, err = m.Add(generated, release)
+			}
+		}
 	}
-	data, err := generated.Marshal()
-	if err != nil {
-		return err
-	}
-	var list strings.Builder
-	for _, release := range generated.Releases() {
-		list.WriteString(release.Version.String() + "\n")
-	}
-	return errors.Join(os.WriteFile(outputFile, data, 0o644), os.WriteFile(releasesFile, []byte(list.String()), 0o644))
-}
-
-// committedReleases reads every release in the list, since a module proxy need not list old versions.
-func committedReleases(ctx context.Context) (*catalog.Catalog, error) {
-	committed, err := os.ReadFile(releasesFile)
 	if err != nil {
 		return nil, err
 	}
-	var tables []catalog.Table
-	for text := range strings.FieldsSeq(string(committed)) {
-		version, err := catalog.ParseVersion(text)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", releasesFile, err)
+	return withBandwidths(generated, append(karpenter, newerKarpenter...))
+}
+
+func tablesOf(releases []upstream.Release) []catalog.Table {
+	return lo.Map(releases, func(release upstream.Release, _ int) catalog.Table { return release.Table })
+}
+
+// withBandwidths adds each type's latest bandwidth, and names the types that have one but are in no table. A new
+// type can get its bandwidth before its row, so only those count that an earlier minor release had already.
+func withBandwidths(known *catalog.Catalog, releases []upstream.Release) (*catalog.Catalog, error) {
+	facts, newest := known.Facts(), releases[len(releases)-1].Version
+	k := &facts.Karpenter
+	for _, release := range releases {
+		k.NetworkMbps = lo.Assign(k.NetworkMbps, release.NetworkMbps)
+		if release.Version.Compare(catalog.Version{Major: newest.Major, Minor: newest.Minor}) < 0 {
+			k.InNoTable = lo.Union(k.InNoTable, lo.Keys(release.NetworkMbps))
 		}
-		table, err := download(ctx, version)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", version, err)
-		}
-		tables = append(tables, table)
 	}
-	bounds, err := platformBounds()
+	k.InNoTable = slices.Sorted(slices.Values(slices.DeleteFunc(k.InNoTable, known.Has)))
+	return facts.Build()
+}
+
+func write(generated *catalog.Catalog) error {
+	files, err := generated.Files()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", boundsFile, err)
+		return err
 	}
-	return catalog.New(tables, bounds)
-}
-
-// addNewer passes over a release that the proxy lists but will not serve, so that it holds up no later one.
-func addNewer(ctx context.Context, known *catalog.Catalog) (*catalog.Catalog, error) {
-	listed, err := goTool(ctx, "list", "-m", "-versions", "-json", upstream.Module)
-	if err != nil {
-		return nil, err
+	errs := []error{writeList(upstream.Controller, generated.Releases()), writeList(upstream.Karpenter, generated.KarpenterReleases())}
+	for name, text := range files.ByKey() {
+		errs = append(errs, os.WriteFile(filepath.Join(outputFolder, name), []byte(*text), 0o644))
 	}
-	for _, version := range upstream.NewerThan(known.Newest().Version, listed.Versions) {
-		table, err := download(ctx, version)
-		if errors.Is(err, errNotServed) {
-			log.Printf("%s: left out: %v", version, err)
-			continue
-		}
-		if err == nil {
-			known, err = upstream.Add(known, table)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", version, err)
-		}
-	}
-	return known, nil
-}
-
-var errNotServed = errors.New("the go tool cannot get it")
-
-func download(ctx context.Context, version catalog.Version) (catalog.Table, error) {
-	// A release that asks for a newer Go fails the command, but only after it was fetched and verified.
-	module, err := goTool(ctx, "mod", "download", "-json", upstream.Module+"@"+version.String())
-	if module.Sum == "" {
-		return catalog.Table{}, fmt.Errorf("%w: %s: %w", errNotServed, module.Error, err)
-	}
-	archive, err := zip.OpenReader(module.Zip)
-	if err != nil {
-		return catalog.Table{}, err
-	}
-	defer archive.Close()
-	log.Println("Reading", version)
-	return upstream.ReadTable(&archive.Reader, version)
-}
-
-type moduleInfo struct {
-	Versions        []string
-	Zip, Sum, Error string
-}
-
-func goTool(ctx context.Context, args ...string) (moduleInfo, error) {
-	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Dir = os.TempDir() // outside our module, whose go.sum must not change
-	cmd.Env = append(os.Environ(), "GOTOOLCHAIN=local")
-	cmd.Stderr = os.Stderr
-	output, runErr := cmd.Output()
-	var info moduleInfo
-	if err := json.Unmarshal(output, &info); runErr == nil {
-		return info, err
-	}
-	return info, fmt.Errorf("go %s: %w", strings.Join(args, " "), runErr)
+	return errors.Join(errs...)
 }
 
 func platformBounds() ([]catalog.Bound, error) {

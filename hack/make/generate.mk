@@ -8,5 +8,12 @@ generate-api: $(CONTROLLER_GEN)
 		output:rbac:dir=config/rbac output:webhook:dir=config/webhook
 
 .PHONY: catalog
-catalog: ## Regenerate the embedded catalogue from the controller's Go module
+catalog: ## Regenerate the embedded tables from the Go modules of the controller and Karpenter
 	go run ./hack/catalog
+
+$(BIN)/moto:
+	micromamba create --quiet --yes --override-channels --channel conda-forge --prefix $@ moto=5.1.22 flask flask-cors
+
+.PHONY: catalog-specs
+catalog-specs: $(BIN)/moto ## Regenerate the embedded specs from moto, which micromamba installs
+	go run ./hack/catalog -moto $(BIN)/moto

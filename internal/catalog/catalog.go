@@ -1,25 +1,16 @@
-// Package catalog holds the facts about each release of the VPC Resource Controller: which instance
-// types it knows, how many branch ENIs each gets, and which EKS platforms run at least that release.
+// Package catalog holds the facts that trunkcompat judges by: which instance types each release of the VPC Resource
+// Controller and of Karpenter knows, each type's specs, and which EKS platforms run at least which controller.
 package catalog
 
 import (
 	_ "embed"
-	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
-	"sync"
 
 	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
-)
-
-// The ConfigMap that adds to the built-in catalogue, and its key.
-const (
-	ConfigMap = "trunkcompat-catalog"
-	Key       = "catalog.json"
 )
 
 // Limits on a catalogue, each far above what the controller has published.
@@ -29,123 +20,116 @@ const (
 	maxBranches      = 10_000
 )
 
-// Table is one release's facts: branch ENIs by instance type, 0 for a known type without a trunk.
-type Table struct {
-	Version  Version
-	Source   string
-	Branches map[string]int
+// Facts are what a catalogue is made of. Only Controller is required.
+type Facts struct {
+	Controller []Table
+	Bounds     []Bound
+	Karpenter  KarpenterFacts
+	Specs      Specs
 }
 
-// Catalog is an immutable set of releases and platform bounds.
+// Catalog is an immutable set of Facts, indexed.
 type Catalog struct {
-	releases   []*Release
-	bounds     []Bound
-	types      *instancetype.Table
-	everTrunks []bool
+	// facts lacks the tables, which the releases hold in less memory.
+	facts               Facts
+	releases, karpenter []*Release
+	types               *instancetype.Table
+	// These are by the index of types.
+	everTrunks, inController, inKarpenter []bool
 }
 
-// Release is one catalogued release of the controller.
-type Release struct {
-	Version Version
-	// Source says where the facts were read.
-	Source string
-
-	catalog  *Catalog
-	branches []int16 // by the catalogue's index of types
-}
-
-const notInRelease = -1
-
-//go:embed catalog.json
-var embedded []byte
-
-// Embedded returns the catalogue that this program was built with.
-var Embedded = sync.OnceValue(func() *Catalog {
-	c, err := Parse(embedded)
-	if err != nil {
-		panic("the embedded catalogue is invalid: " + err.Error())
-	}
-	return c
-})
-
-// New checks tables and bounds, and makes a catalogue of them.
+// New makes a catalogue of only the controller's tables and bounds.
 func New(tables []Table, bounds []Bound) (*Catalog, error) {
-	if len(tables) == 0 || len(tables) > MaxReleases {
-		return nil, fmt.Errorf("a catalogue holds 1 to %d releases, not %d", MaxReleases, len(tables))
+	return Facts{Controller: tables, Bounds: bounds}.Build()
+}
+
+// Build checks the facts, and makes a catalogue of them.
+func (f Facts) Build() (c *Catalog, err error) {
+	if len(f.Controller) == 0 || max(len(f.Controller), len(f.Karpenter.Tables)) > MaxReleases {
+		return nil, fmt.Errorf("a catalogue holds 1 to %d releases, not %d", MaxReleases, max(len(f.Controller), len(f.Karpenter.Tables)))
 	}
-	names := map[string]bool{}
-	for _, table := range tables {
-		if err := table.addNamesTo(names); err != nil {
-			return nil, fmt.Errorf("release %s: %w", table.Version, err)
-		}
-	}
-	c := &Catalog{bounds: bounds, types: new(instancetype.Table).With(slices.Collect(maps.Keys(names))...), everTrunks: make([]bool, len(names))}
-	for _, table := range tables {
-		if _, twice := c.Release(table.Version); twice {
-			return nil, fmt.Errorf("release %s is listed twice", table.Version)
-		}
-		c.addRelease(table)
-	}
-	slices.SortFunc(c.releases, func(a, b *Release) int { return a.Version.Compare(b.Version) })
-	for _, bound := range bounds {
+	for _, bound := range f.Bounds {
 		for _, first := range bound.From {
 			if err := first.Validate(); err != nil {
 				return nil, fmt.Errorf("the bound %s: %w", bound.AtLeast, err)
 			}
 		}
 	}
+	names := map[string]bool{}
+	for _, table := range slices.Concat(f.Controller, f.Karpenter.Tables) {
+		if err := table.addNamesTo(names); err != nil {
+			return nil, fmt.Errorf("release %s: %w", table.Version, err)
+		}
+	}
+	for _, name := range slices.Concat(f.Karpenter.InNoTable, lo.Keys(f.Specs.ByType)) {
+		if err := addName(names, name); err != nil {
+			return nil, err
+		}
+	}
+	c = &Catalog{facts: f, types: instancetype.NewTable(lo.Keys(names), f.Specs.ByType, f.Karpenter.networkLabels())}
+	c.facts.Controller, c.facts.Karpenter.Tables = nil, nil
+	c.everTrunks, c.inController, c.inKarpenter = make([]bool, len(names)), make([]bool, len(names)), make([]bool, len(names))
+	if c.releases, err = c.index(f.Controller, c.inController); err == nil {
+		c.karpenter, err = c.index(f.Karpenter.Tables, c.inKarpenter)
+	}
+	if err != nil {
+		return nil, err
+	}
 	return c, nil
 }
 
-func (table Table) addNamesTo(names map[string]bool) error {
-	if len(table.Branches) == 0 {
-		return errors.New("it lists no instance type")
+// index makes sorted releases of tables, and marks their types in listed.
+func (c *Catalog) index(tables []Table, listed []bool) (releases []*Release, _ error) {
+	if twice := lo.FindDuplicatesBy(tables, func(table Table) Version { return table.Version }); len(twice) > 0 {
+		return nil, fmt.Errorf("release %s is listed twice", twice[0].Version)
 	}
-	for name, branches := range table.Branches {
-		if !names[name] && !instancetype.ValidName(name) {
-			return fmt.Errorf("%.70q is not an instance type such as r8a.xlarge", name)
+	for _, table := range tables {
+		release := &Release{Version: table.Version, Source: table.Source, catalog: c, branches: slices.Repeat([]int16{notInRelease}, len(listed))}
+		for name, branches := range table.Branches {
+			i, _ := c.types.Index(name)
+			release.branches[i] = int16(branches) //nolint:gosec // addNamesTo has bounded it
+			c.everTrunks[i], listed[i] = c.everTrunks[i] || branches > 0, true
 		}
-		if branches < 0 || branches > maxBranches {
-			return fmt.Errorf("%s cannot have %d branch ENIs", name, branches)
-		}
-		names[name] = true
+		releases = append(releases, release)
 	}
-	if len(names) > MaxInstanceTypes {
-		return fmt.Errorf("a catalogue holds at most %d instance types", MaxInstanceTypes)
-	}
-	return nil
+	slices.SortFunc(releases, func(a, b *Release) int { return a.Version.Compare(b.Version) })
+	return releases, nil
 }
 
-func (c *Catalog) addRelease(table Table) {
-	release := &Release{Version: table.Version, Source: table.Source, catalog: c}
-	release.branches = slices.Repeat([]int16{notInRelease}, len(c.everTrunks))
-	for name, branches := range table.Branches {
-		i, _ := c.types.Index(name)
-		release.branches[i] = int16(branches) //nolint:gosec // addNamesTo has bounded it
-		c.everTrunks[i] = c.everTrunks[i] || branches > 0
-	}
-	c.releases = append(c.releases, release)
+// Facts returns what the catalogue is made of. Callers may change the tables, and must not change the rest.
+func (c *Catalog) Facts() Facts {
+	f := c.facts
+	f.Controller, f.Karpenter.Tables = tablesOf(c.releases), tablesOf(c.karpenter)
+	return f
 }
 
-// Extend adds the releases and bounds of another catalogue. Where both have a release, c's stands.
+func tablesOf(releases []*Release) []Table {
+	return lo.Map(releases, func(release *Release, _ int) Table { return release.Table() })
+}
+
+// Extend adds the facts of another catalogue. Where both have a release, c's stands. Where both have a type's
+// specs, the other's do, since they come from the user's own EC2.
 func (c *Catalog) Extend(other *Catalog) (*Catalog, error) {
-	tables := lo.UniqBy(append(c.Tables(), other.Tables()...), func(table Table) Version { return table.Version })
-	added := lo.Reject(other.bounds, func(bound Bound, _ int) bool {
-		return slices.ContainsFunc(c.bounds, func(have Bound) bool { return reflect.DeepEqual(have, bound) })
-	})
-	return New(tables, append(slices.Clone(c.bounds), added...))
+	f, more := c.Facts(), other.Facts()
+	f.Controller, f.Karpenter, f.Specs = joinTables(f.Controller, more.Controller), f.Karpenter.Extend(more.Karpenter), f.Specs.Extend(more.Specs)
+	f.Bounds = append(slices.Clip(f.Bounds), lo.Reject(more.Bounds, func(bound Bound, _ int) bool {
+		return slices.ContainsFunc(f.Bounds, func(have Bound) bool { return reflect.DeepEqual(have, bound) })
+	})...)
+	return f.Build()
 }
 
-// Releases lists the releases, oldest first.
+func joinTables(first, second []Table) []Table {
+	return lo.UniqBy(slices.Concat(first, second), func(table Table) Version { return table.Version })
+}
+
+// Releases lists the controller's releases, oldest first.
 func (c *Catalog) Releases() []*Release { return c.releases }
 
 // Bounds lists what is known about platforms.
-func (c *Catalog) Bounds() []Bound { return c.bounds }
+func (c *Catalog) Bounds() []Bound { return c.facts.Bounds }
 
 // Tables returns a copy of every release's facts, oldest first.
-func (c *Catalog) Tables() []Table {
-	return lo.Map(c.releases, func(release *Release, _ int) Table { return release.Table() })
-}
+func (c *Catalog) Tables() []Table { return tablesOf(c.releases) }
 
 // Newest returns the latest release.
 func (c *Catalog) Newest() *Release { return c.releases[len(c.releases)-1] }
@@ -166,50 +150,34 @@ func (c *Catalog) From(version Version) []*Release {
 	return nil
 }
 
-// Types is the table of the types that any release knows.
+// Types is the table of every type that the catalogue names, if only in its specs.
 func (c *Catalog) Types() *instancetype.Table { return c.types }
 
 // InstanceTypes lists their names, sorted.
 func (c *Catalog) InstanceTypes() []string { return instancetype.Names(c.types.All()) }
 
-// Has reports whether any release knows a type.
-func (c *Catalog) Has(instanceType string) bool { return c.types.Has(instanceType) }
+// Has reports whether a type is catalogued: a release of the controller or of Karpenter lists it, or it is
+// known to be in no table. Specs alone do not count, since the user's Karpenter may be newer than the catalogue.
+func (c *Catalog) Has(instanceType string) bool {
+	i, ok := c.types.Index(instanceType)
+	return ok && (c.inController[i] || c.inKarpenter[i] || c.InNoTable(instanceType))
+}
+
+// InController reports whether any release of the controller lists a type.
+func (c *Catalog) InController(instanceType string) bool {
+	i, ok := c.types.Index(instanceType)
+	return ok && c.inController[i]
+}
+
+// InNoTable reports whether a type exists although no release of the controller or of Karpenter lists it, as
+// trn2 does. Karpenter sends such a type no pod that needs the controller.
+func (c *Catalog) InNoTable(instanceType string) bool {
+	i, ok := c.types.Index(instanceType)
+	return ok && !c.inController[i] && !c.inKarpenter[i] && slices.Contains(c.facts.Karpenter.InNoTable, instanceType)
+}
 
 // NeverTrunks reports whether a type is catalogued, and without a trunk in every release, as t3 is.
 func (c *Catalog) NeverTrunks(instanceType string) bool {
 	i, ok := c.types.Index(instanceType)
-	return ok && !c.everTrunks[i]
-}
-
-// Branches returns a type's branch ENIs, and whether the release knows the type at all.
-func (r *Release) Branches(instanceType string) (branches int, known bool) {
-	i, ok := r.catalog.types.Index(instanceType)
-	if !ok || r.branches[i] == notInRelease {
-		return 0, false
-	}
-	return int(r.branches[i]), true
-}
-
-// Trunks reports whether the release attaches a trunk to a type.
-func (r *Release) Trunks(instanceType string) bool {
-	branches, _ := r.Branches(instanceType)
-	return branches > 0
-}
-
-// Supports reports whether a type is Compatible: the release knows it, and trunks it if any release
-// does. Karpenter counts on a trunk for such a type, and never for one that has always lacked it.
-func (r *Release) Supports(instanceType string) bool {
-	branches, known := r.Branches(instanceType)
-	return known && (branches > 0 || r.catalog.NeverTrunks(instanceType))
-}
-
-// Table returns a copy of the release's facts.
-func (r *Release) Table() Table {
-	table := Table{Version: r.Version, Source: r.Source, Branches: map[string]int{}}
-	for i, branches := range r.branches {
-		if branches != notInRelease {
-			table.Branches[r.catalog.types.All()[i].Name] = int(branches)
-		}
-	}
-	return table
+	return ok && !c.everTrunks[i] && c.Has(instanceType)
 }

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"reflect"
@@ -50,7 +49,7 @@ func TestEmbeddedMatchesTheGeneratorsInputs(t *testing.T) {
 		t.Fatal(err)
 	}
 	again, err := Embedded().Marshal()
-	if err != nil || !bytes.Equal(again, embedded) || !reflect.DeepEqual(bounds, Embedded().Bounds()) ||
+	if err != nil || string(again) != embeddedController || !reflect.DeepEqual(bounds, Embedded().Bounds()) ||
 		!slices.Equal(versions, strings.Fields(string(read("releases.txt")))) {
 		t.Error("the embedded catalogue is not what the generator would write: run make catalog", err)
 	}
@@ -60,7 +59,7 @@ func TestParseRefuses(t *testing.T) {
 	release := func(body string) string { return `{"formatVersion":1,"releases":[` + body + `]}` }
 	const good = `{"version":"v1.9.0","instanceTypeCount":1,"set":{"m5.large":9}}`
 	for text, cause := range map[string]string{
-		string(embedded[:5000]):                                   "truncated",
+		embeddedController[:5000]:                                 "truncated",
 		strings.Repeat(" ", MaxBytes+1):                           "too large",
 		`{"formatVersion":2,"releases":7}`:                        "newer format 2",
 		`{"releases":[]}`:                                         "formatVersion",

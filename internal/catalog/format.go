@@ -21,10 +21,21 @@ const (
 	maxFacts = 1_000_000
 )
 
+type header struct {
+	FormatVersion int `json:"formatVersion"`
+}
+
 type document struct {
-	FormatVersion int             `json:"formatVersion"`
-	Bounds        []Bound         `json:"platformBounds"`
-	Releases      []storedRelease `json:"releases"`
+	header
+	Bounds   []Bound         `json:"platformBounds"`
+	Releases []storedRelease `json:"releases"`
+}
+
+type karpenterDocument struct {
+	header
+	InNoTable   []string        `json:"inNoTable,omitempty"`
+	Releases    []storedRelease `json:"releases"`
+	NetworkMbps map[string]int  `json:"networkMbps,omitempty"`
 }
 
 // storedRelease holds only what changed since the release before it. Count guards against a lost link.
@@ -36,33 +47,57 @@ type storedRelease struct {
 	Set     map[string]int `json:"set,omitempty"`
 }
 
-// Parse reads a stored catalogue.
+// Parse reads a catalogue that has only the controller's file.
 func Parse(data []byte) (*Catalog, error) {
-	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("the catalogue is too large: %d bytes, and the limit is %d", len(data), MaxBytes)
-	}
-	data = text.Decode(data)
-	var header struct {
-		FormatVersion int `json:"formatVersion"`
-	}
-	if err := json.Unmarshal(data, &header); err != nil {
-		return nil, fmt.Errorf("the catalogue is truncated or not JSON: %.300w", err)
-	}
-	if header.FormatVersion > FormatVersion {
-		return nil, fmt.Errorf("the catalogue has the newer format %d, and this version of trunkcompat reads up to %d", header.FormatVersion, FormatVersion)
-	}
-	if header.FormatVersion < 1 {
-		return nil, fmt.Errorf("the catalogue lacks \"formatVersion\": %d", FormatVersion)
-	}
-	var doc document
-	if err := json.Unmarshal(data, &doc); err != nil {
-		return nil, fmt.Errorf("the catalogue is malformed: %.300w", err)
-	}
-	tables, err := expand(doc.Releases)
+	f, err := parseController(data)
 	if err != nil {
 		return nil, err
 	}
-	return New(tables, doc.Bounds)
+	return f.Build()
+}
+
+func parseController(data []byte) (f Facts, err error) {
+	var doc document
+	if err = decode(data, "the catalogue", &doc); err == nil {
+		f.Bounds = doc.Bounds
+		f.Controller, err = expand(doc.Releases)
+	}
+	return f, err
+}
+
+func parseKarpenter(data []byte) (KarpenterFacts, error) {
+	var doc karpenterDocument
+	if err := decode(data, "the file of Karpenter's tables", &doc); err != nil {
+		return KarpenterFacts{}, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(doc.NetworkMbps)) {
+		if doc.NetworkMbps[name] <= 0 {
+			return KarpenterFacts{}, fmt.Errorf("%.70q cannot have a network bandwidth of %d", name, doc.NetworkMbps[name])
+		}
+	}
+	tables, err := expand(doc.Releases)
+	return KarpenterFacts{tables, doc.NetworkMbps, doc.InNoTable}, err
+}
+
+// decode reads one of the stored files. what names it in an error.
+func decode[T any](data []byte, what string, doc *T) error {
+	if len(data) > MaxBytes {
+		return fmt.Errorf("%s is too large: %d bytes, and the limit is %d", what, len(data), MaxBytes)
+	}
+	data = text.Decode(data)
+	var h header
+	switch err := json.Unmarshal(data, &h); {
+	case err != nil:
+		return fmt.Errorf("%s is truncated or not JSON: %.300w", what, err)
+	case h.FormatVersion > FormatVersion:
+		return fmt.Errorf("%s has the newer format %d, and this version of trunkcompat reads up to %d", what, h.FormatVersion, FormatVersion)
+	case h.FormatVersion < 1:
+		return fmt.Errorf("%s lacks \"formatVersion\": %d", what, FormatVersion)
+	}
+	if err := json.Unmarshal(data, doc); err != nil {
+		return fmt.Errorf("%s is malformed: %.300w", what, err)
+	}
+	return nil
 }
 
 func expand(releases []storedRelease) ([]Table, error) {
@@ -88,11 +123,21 @@ func expand(releases []storedRelease) ([]Table, error) {
 	return tables, nil
 }
 
-// Marshal writes the stored form, one fact a line so that an update is easy to review.
+// Marshal writes the controller's file.
 func (c *Catalog) Marshal() ([]byte, error) {
-	doc := document{FormatVersion: FormatVersion, Bounds: c.bounds}
+	return encode(document{header{FormatVersion}, c.Bounds(), differences(c.Tables())})
+}
+
+// encode writes one fact a line, so that an update is easy to review.
+func encode[T any](doc T) ([]byte, error) {
+	data, err := json.MarshalIndent(doc, "", " ")
+	return append(data, '\n'), err
+}
+
+// differences is the reverse of expand.
+func differences(tables []Table) (releases []storedRelease) {
 	var before map[string]int
-	for _, table := range c.Tables() {
+	for _, table := range tables {
 		release := storedRelease{Version: table.Version, Source: table.Source, Count: len(table.Branches), Set: map[string]int{}}
 		release.Removed = lo.Without(slices.Sorted(maps.Keys(before)), lo.Keys(table.Branches)...)
 		for name, branches := range table.Branches {
@@ -100,9 +145,8 @@ func (c *Catalog) Marshal() ([]byte, error) {
 				release.Set[name] = branches
 			}
 		}
-		doc.Releases = append(doc.Releases, release)
+		releases = append(releases, release)
 		before = table.Branches
 	}
-	data, err := json.MarshalIndent(doc, "", " ")
-	return append(data, '\n'), err
+	return releases
 }

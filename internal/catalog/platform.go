@@ -76,7 +76,7 @@ func (b Bound) covers(p Platform) bool {
 
 // LowerBound returns the highest bound that holds for a platform.
 func (c *Catalog) LowerBound(p Platform) (highest Bound, found bool) {
-	for _, bound := range c.bounds {
+	for _, bound := range c.facts.Bounds {
 		if bound.covers(p) && (!found || bound.AtLeast.Compare(highest.AtLeast) > 0) {
 			highest, found = bound, true
 		}

@@ -4,18 +4,22 @@ package instancetype
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // The labels that follow from a type's name.
 const (
 	KeyName         = "node.kubernetes.io/instance-type"
-	KeyFamily       = "karpenter.k8s.aws/instance-family"
-	KeyCategory     = "karpenter.k8s.aws/instance-category"
-	KeyGeneration   = "karpenter.k8s.aws/instance-generation"
-	KeySize         = "karpenter.k8s.aws/instance-size"
+	KeyFamily       = KeyPrefix + "family"
+	KeyCategory     = KeyPrefix + "category"
+	KeyGeneration   = KeyPrefix + "generation"
+	KeySize         = KeyPrefix + "size"
+	KeyFlex         = KeyPrefix + "capability-flex"
 	KeyArchitecture = "kubernetes.io/arch"
-	KeyCPUMaker     = "karpenter.k8s.aws/instance-cpu-manufacturer"
+	KeyCPUMaker     = KeyPrefix + "cpu-manufacturer"
 )
 
 // Reserved has the form of a type's name, but marks our entry in a NodePool.
@@ -27,9 +31,13 @@ type Type struct {
 	// Category and Generation are empty where Karpenter sets no such label, as for mac-m4.
 	Category, Generation string
 
-	// These follow only from AWS's naming convention, so they may keep an entry out of a pool but never trim it.
+	// Architecture and CPUMakers come from the Specs, or else from AWS's naming convention.
 	Architecture string
 	CPUMakers    []string
+	// Specs is nil if the catalogue lacks them.
+	Specs *Specs
+	// NetworkMbps is nil if no release of Karpenter knows the type, and empty if Karpenter gives it no such label.
+	NetworkMbps *string
 }
 
 // MaxNameLength is the longest label value, and so the longest name of a type.
@@ -63,7 +71,7 @@ func fromName(name string) *Type {
 
 func processor(t *Type, options string) (architecture string, makers []string) {
 	switch {
-	case strings.HasPrefix(t.Family, "mac") && t.Family != "mac1":
+	case t.IsMac() && t.Family != "mac1":
 		return "arm64", []string{"apple"}
 	case strings.Contains(t.Family, "-gb"):
 		return "arm64", []string{"nvidia"}
@@ -78,25 +86,42 @@ func processor(t *Type, options string) (architecture string, makers []string) {
 	}
 }
 
-// Label returns the value of one of the Key labels.
-func (t *Type) Label(key string) string {
+// Label returns the value that Karpenter gives a label on this type, or "" if it gives none. known is false
+// if that takes specs which the type lacks, or if the key is none that Describes names.
+func (t *Type) Label(key string) (value string, known bool) {
 	switch key {
+	case KeyName:
+		return t.Name, true
 	case KeyFamily:
-		return t.Family
+		return t.Family, true
 	case KeyCategory:
-		return t.Category
+		return t.Category, true
 	case KeyGeneration:
-		return t.Generation
+		return t.Generation, true
 	case KeySize:
-		return t.Size
+		return t.Size, true
+	case KeyFlex:
+		return strconv.FormatBool(strings.Contains(t.Family, "-flex")), true
 	case KeyArchitecture:
-		return t.Architecture
+		return t.Architecture, true
 	case KeyCPUMaker:
-		return t.CPUMakers[0]
-	default:
-		return t.Name
+		return t.CPUMakers[0], len(t.CPUMakers) == 1
+	case KeyNetworkBandwidth:
+		return lo.FromPtr(t.NetworkMbps), t.NetworkMbps != nil
 	}
+	if i := slices.Index(SpecKeys, key); i >= 0 && t.Specs != nil {
+		return *t.Specs.fields()[i], true
+	}
+	return "", false
 }
+
+// Describes reports whether a label follows from a type's name or specs.
+func Describes(key string) bool {
+	return slices.Contains(SpecKeys, key) || slices.Contains([]string{KeyName, KeyFamily, KeyCategory, KeyGeneration, KeySize, KeyFlex, KeyNetworkBandwidth}, key)
+}
+
+// IsMac reports whether the type is a Mac, which Karpenter never launches.
+func (t *Type) IsMac() bool { return strings.HasPrefix(t.Family, "mac") }
 
 // Family returns the part of a type's name before the dot.
 func Family(name string) string {

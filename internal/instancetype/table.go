@@ -31,6 +31,23 @@ func (t *Table) With(names ...string) *Table {
 	return larger
 }
 
+// NewTable returns a table of the named types, with the specs and the network bandwidths that are known.
+func NewTable(names []string, specs map[string]Specs, networkMbps map[string]string) *Table {
+	t := new(Table).With(names...)
+	for _, found := range t.types {
+		if s, known := specs[found.Name]; known {
+			found.Specs, found.Architecture = &s, s.Architecture
+			if s.CPUMaker != "" {
+				found.CPUMakers = []string{s.CPUMaker}
+			}
+		}
+		if mbps, known := networkMbps[found.Name]; known {
+			found.NetworkMbps = &mbps
+		}
+	}
+	return t
+}
+
 // All lists the types. Callers must not change the list.
 func (t *Table) All() []*Type { return t.types }
 

@@ -1,4 +1,4 @@
-// Package awsfacts asks AWS about node groups, roles and subnets, for the plugin. The manager must not
+// Package awsfacts asks AWS about node groups, roles, subnets and instance types, for the plugin. The manager must not
 // import it: the SDKs for EC2, IAM and Auto Scaling would multiply its size.
 package awsfacts
 

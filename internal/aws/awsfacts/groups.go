@@ -15,7 +15,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
 )
 
-// maxRecords is the largest page that Auto Scaling and EKS give.
+// maxRecords is the largest page that Auto Scaling, EKS and DescribeInstanceTypes give.
 const maxRecords = 100
 
 // Listing is a cluster's node groups. Either service may fail and leave the other's groups.

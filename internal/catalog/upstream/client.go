@@ -20,7 +20,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 )
 
-// Limits on one request. The module's zip file is about 1 MiB.
+// Limits on one request. A module's zip file has 1 to 3 MiB.
 const (
 	maxListBytes = 1 << 20
 	maxZipBytes  = 64 << 20
@@ -32,19 +32,20 @@ const (
 // ErrUnavailable says that the proxies answered, but lack or withhold what was asked for.
 var ErrUnavailable = errors.New("not available")
 
-// Client reads the controller's module through Go module proxies, without the go tool.
+// Client reads one module through Go module proxies, without the go tool.
 type Client struct {
+	module  Module
 	proxies []proxy
 	http    *http.Client
 }
 
 // NewClient checks the settings, and contacts nobody yet.
-func NewClient(settings Settings) (*Client, error) {
-	proxies, err := settings.proxies()
+func NewClient(settings Settings, module Module) (*Client, error) {
+	proxies, err := settings.proxies(module)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{proxies: proxies, http: &http.Client{Timeout: requestTimeout, CheckRedirect: checkRedirect}}, nil
+	return &Client{module: module, proxies: proxies, http: &http.Client{Timeout: requestTimeout, CheckRedirect: checkRedirect}}, nil
 }
 
 // String names the proxies, without credentials.
@@ -70,17 +71,17 @@ func (c *Client) Tags(ctx context.Context) (tags []string, err error) {
 	return tags, err
 }
 
-// Table downloads one release and reads its table.
-func (c *Client) Table(ctx context.Context, version catalog.Version) (table catalog.Table, err error) {
+// Download reads one release.
+func (c *Client) Download(ctx context.Context, version catalog.Version) (release Release, err error) {
 	err = c.get(ctx, version.String()+".zip", maxZipBytes, func(data []byte) error {
-		module, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+		archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 		if err != nil {
 			return fmt.Errorf("the download is truncated or not a module: %w", err)
 		}
-		table, err = ReadTable(module, version)
+		release, err = c.module.Read(archive, version)
 		return err
 	})
-	return table, err
+	return release, err
 }
 
 // notServed is an answer that a file will not be served, as opposed to a failure to answer.
@@ -97,7 +98,7 @@ func (c *Client) get(ctx context.Context, name string, limit int, decode func([]
 	var answers []string
 	noneServes := true
 	for _, p := range c.proxies {
-		data, err := c.read(ctx, p.url.JoinPath(Module, "@v", name), limit)
+		data, err := c.read(ctx, p.url.JoinPath(c.module.Path, "@v", name), limit)
 		if err == nil {
 			err = decode(data)
 		}

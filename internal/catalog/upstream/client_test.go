@@ -24,7 +24,7 @@ var (
 
 func clientFor(t *testing.T, list string) *Client {
 	t.Helper()
-	client, err := NewClient(Settings{GOPROXY: list})
+	client, err := NewClient(Settings{GOPROXY: list}, Controller)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +77,7 @@ func TestProxyLists(t *testing.T) {
 		{list: "LACKS,direct,GOOD", err: "404 Not Found", unavailable: true},
 	} {
 		t.Run(tc.list, func(t *testing.T) {
-			got, err := clientFor(t, addresses.Replace(tc.list)).Table(t.Context(), future)
+			got, err := clientFor(t, addresses.Replace(tc.list)).Download(t.Context(), future)
 			expectError(t, err, tc.err)
 			if errors.Is(err, ErrUnavailable) != tc.unavailable {
 				t.Errorf("%v: want unavailable to be %t", err, tc.unavailable)
@@ -108,7 +108,7 @@ func TestSettingsThatLeaveNoProxy(t *testing.T) {
 		{Settings{GOPROXY: some, GOPRIVATE: "corp.example,github.com/aws"}, "GONOPROXY=none"},
 		{Settings{GOPROXY: some, GOPRIVATE: "github.com/*", GONOPROXY: "none"}, ""},
 	} {
-		_, err := NewClient(tc.settings)
+		_, err := NewClient(tc.settings, Controller)
 		expectError(t, err, tc.err)
 	}
 }
@@ -141,7 +141,7 @@ func TestCredentialsAreSentButNeverShown(t *testing.T) {
 	expectError(t, err, "")
 	_, err = as("me:s3cret").Tags(t.Context())
 	expectError(t, err, "401")
-	_, err = as("me:s3cret%2F").Table(t.Context(), future)
+	_, err = as("me:s3cret%2F").Download(t.Context(), future)
 	expectError(t, err, "insecure address")
 	untrusting := as("s3cret")
 	untrusting.http.Transport = nil
@@ -194,7 +194,7 @@ func TestReleasesThatCannotBeRead(t *testing.T) {
 		"not a plain value":  source(`var Limits = map[string]*L{"m5.large": {IsTrunkingCompatible: true, BranchInterface: 3 * 3}}`),
 		"larger than 16 MiB": source(strings.Repeat("\n", maxFileBytes)),
 	} {
-		_, err := clientFor(t, goproxy.Start(t, zip)).Table(t.Context(), future)
+		_, err := clientFor(t, goproxy.Start(t, zip)).Download(t.Context(), future)
 		expectError(t, err, want)
 	}
 }

@@ -27,10 +27,10 @@ func (p proxy) String() string {
 
 // proxies reads the settings as the go tool does. Going to the repository itself would need git, so
 // "direct" ends the list just as "off" does.
-func (s Settings) proxies() ([]proxy, error) {
+func (s Settings) proxies(m Module) ([]proxy, error) {
 	const advice = "set GOPROXY to a Go module proxy for this command"
-	if module.MatchPrefixPatterns(cmp.Or(s.GONOPROXY, s.GOPRIVATE), Module) {
-		return nil, fmt.Errorf("GONOPROXY or GOPRIVATE keeps %s from every proxy; set GONOPROXY=none for this command", Module)
+	if module.MatchPrefixPatterns(cmp.Or(s.GONOPROXY, s.GOPRIVATE), m.Path) {
+		return nil, fmt.Errorf("GONOPROXY or GOPRIVATE keeps %s from every proxy; set GONOPROXY=none for this command", m.Path)
 	}
 	var list []proxy
 	for rest := s.GOPROXY; rest != ""; {

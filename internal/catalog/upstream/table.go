@@ -1,5 +1,5 @@
-// Package upstream reads the instance table out of the VPC Resource Controller's Go module. It parses
-// the source instead of compiling it, so it runs none of that code and needs no particular Go version.
+// Package upstream reads tables out of the Go modules of the VPC Resource Controller and of Karpenter's AWS provider.
+// It parses the source instead of compiling it, so it runs none of that code and needs no particular Go version.
 package upstream
 
 import (
@@ -15,45 +15,81 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 )
 
-// Module is the controller's Go module.
-const Module = "github.com/aws/amazon-vpc-resource-controller-k8s"
+// Module is a Go module that has a table of instance types.
+type Module struct{ Path, tableFile string }
 
-const (
-	tableFile     = "pkg/aws/vpc/limits.go"
-	tableVariable = "Limits"
-	maxFileBytes  = 16 << 20
+// The two modules.
+var (
+	Controller = Module{"github.com/aws/amazon-vpc-resource-controller-k8s", "pkg/aws/vpc/limits.go"}
+	Karpenter  = Module{"github.com/aws/karpenter-provider-aws", "pkg/providers/instancetype/zz_generated.vpclimits.go"}
 )
 
-// ReadTable reads one release's table from the module's zip file.
-func ReadTable(module *zip.Reader, version catalog.Version) (catalog.Table, error) {
-	path := fmt.Sprintf("%s@%s/%s", Module, version, tableFile)
-	file, err := module.Open(path)
+const (
+	bandwidthFile     = "pkg/providers/instancetype/zz_generated.bandwidth.go"
+	bandwidthVariable = "InstanceTypeBandwidthMegabits"
+	tableVariable     = "Limits"
+	maxFileBytes      = 16 << 20
+)
+
+// Release is what one release of a module tells.
+type Release struct {
+	catalog.Table
+	// NetworkMbps is Karpenter's table of bandwidths, by type.
+	NetworkMbps map[string]int
+}
+
+// Read reads one release from the module's zip file.
+func (m Module) Read(archive *zip.Reader, version catalog.Version) (r Release, err error) {
+	root := fmt.Sprintf("%s@%s/", m.Path, version)
+	r.Version, r.Source = version, root+m.tableFile
+	if r.Branches, err = readFile(archive, r.Source, parseTable); err == nil && m == Karpenter {
+		r.NetworkMbps, err = readFile(archive, root+bandwidthFile, parseBandwidths)
+	}
+	return r, err
+}
+
+func readFile(archive *zip.Reader, path string, parse func([]byte) (map[string]int, error)) (map[string]int, error) {
+	file, err := archive.Open(path)
 	if err != nil {
-		return catalog.Table{}, err
+		return nil, err
 	}
 	defer file.Close()
 	source, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 	if err != nil {
-		return catalog.Table{}, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if len(source) > maxFileBytes {
-		return catalog.Table{}, fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
 	}
-	branches, err := parseTable(source)
+	table, err := parse(source)
 	if err != nil {
-		return catalog.Table{}, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return catalog.Table{Version: version, Source: path, Branches: branches}, nil
+	return table, nil
 }
 
-func parseTable(source []byte) (map[string]int, error) {
-	file, err := parser.ParseFile(token.NewFileSet(), tableFile, source, parser.SkipObjectResolution)
+func parseBandwidths(source []byte) (map[string]int, error) {
+	table, err := findMap(source, bandwidthVariable)
 	if err != nil {
 		return nil, err
 	}
-	table := findTable(file)
-	if table == nil {
-		return nil, fmt.Errorf("no map literal is assigned to %s", tableVariable)
+	bandwidths := map[string]int{}
+	for _, element := range table.Elts {
+		name, value, err := keyOf(element)
+		if err != nil {
+			return nil, err
+		}
+		if bandwidths[name], _ = strconv.Atoi(literal(value)); bandwidths[name] <= 0 {
+			return nil, fmt.Errorf("the bandwidth of %.70q is not a plain number", name)
+		}
+	}
+	return bandwidths, nil
+}
+
+func parseTable(source []byte) (map[string]int, error) {
+	table, err := findMap(source, tableVariable)
+	if err != nil {
+		return nil, err
 	}
 	branches, anyTrunks := map[string]int{}, false
 	for _, element := range table.Elts {
@@ -70,25 +106,38 @@ func parseTable(source []byte) (map[string]int, error) {
 	return branches, nil
 }
 
-func findTable(file *ast.File) *ast.CompositeLit {
+func findMap(source []byte, variable string) (*ast.CompositeLit, error) {
+	file, err := parser.ParseFile(token.NewFileSet(), "", source, parser.SkipObjectResolution)
+	if err != nil {
+		return nil, err
+	}
 	for node := range ast.Preorder(file) {
-		if spec, ok := node.(*ast.ValueSpec); ok && spec.Names[0].Name == tableVariable && len(spec.Values) == 1 {
-			table, _ := spec.Values[0].(*ast.CompositeLit)
-			return table
+		if spec, ok := node.(*ast.ValueSpec); ok && spec.Names[0].Name == variable && len(spec.Values) == 1 {
+			if table, ok := spec.Values[0].(*ast.CompositeLit); ok {
+				return table, nil
+			}
 		}
 	}
-	return nil
+	return nil, fmt.Errorf("no map literal is assigned to %s", variable)
+}
+
+// keyOf takes a row of a map literal apart.
+func keyOf(element ast.Expr) (key string, value ast.Expr, err error) {
+	row, ok := element.(*ast.KeyValueExpr)
+	if !ok {
+		return "", nil, errors.New("the table is not a map")
+	}
+	if key, err = strconv.Unquote(literal(row.Key)); err != nil {
+		return "", nil, errors.New("a key of the table is not a plain string")
+	}
+	return key, row.Value, nil
 }
 
 func parseRow(element ast.Expr) (name string, branches int, err error) {
-	row, ok := element.(*ast.KeyValueExpr)
-	if !ok {
-		return "", 0, errors.New("the table is not a map")
+	name, value, err := keyOf(element)
+	if err != nil {
+		return "", 0, err
 	}
-	if name, err = strconv.Unquote(literal(row.Key)); err != nil {
-		return "", 0, errors.New("a key of the table is not a plain string")
-	}
-	value := row.Value
 	if pointer, ok := value.(*ast.UnaryExpr); ok {
 		value = pointer.X
 	}

@@ -12,20 +12,34 @@ import (
 const minKeptPercent = 80
 
 // Missing picks the tags that a catalogue lacks, oldest first. Those between its releases count too,
-// because older branches still get releases and a proxy may have withheld one the last time.
-func Missing(known *catalog.Catalog, tags []string) []catalog.Version {
-	return slices.DeleteFunc(NewerThan(known.Releases()[0].Version, tags), func(version catalog.Version) bool {
+// because older branches still get releases and a proxy may have withheld one the last time. Of
+// Karpenter's many releases it leaves out those whose table is known from their neighbours.
+func (m Module) Missing(known *catalog.Catalog, tags []string) []catalog.Version {
+	return slices.DeleteFunc(NewerThan(m.Releases(known)[0].Version, tags), func(version catalog.Version) bool {
 		_, have := known.Release(version)
+		if m == Karpenter {
+			_, have = known.KarpenterRelease(version)
+		}
 		return have
 	})
 }
 
+// Releases lists the module's catalogued releases, oldest first.
+func (m Module) Releases(known *catalog.Catalog) []*catalog.Release {
+	if m == Karpenter {
+		return known.KarpenterReleases()
+	}
+	return known.Releases()
+}
+
 // Add returns a catalogue with one more release. It refuses a table that has lost much of the release
 // before it: that is more likely misread than real, and would close those types on every pool.
-func Add(known *catalog.Catalog, table catalog.Table) (*catalog.Catalog, error) {
-	before := known.Releases()[0]
-	if from := known.From(table.Version); len(from) > 0 {
-		before = from[0]
+func (m Module) Add(known *catalog.Catalog, release Release) (*catalog.Catalog, error) {
+	table, before := release.Table, m.Releases(known)[0]
+	for _, earlier := range m.Releases(known) {
+		if earlier.Version.Compare(table.Version) <= 0 {
+			before = earlier
+		}
 	}
 	var trunked, kept int
 	for _, name := range known.InstanceTypes() {
@@ -40,7 +54,13 @@ func Add(known *catalog.Catalog, table catalog.Table) (*catalog.Catalog, error) 
 		return nil, fmt.Errorf("its table is implausibly small: it trunks %d of the %d instance types that %s does, which is under %d%%",
 			kept, trunked, before.Version, minKeptPercent)
 	}
-	return catalog.New(append(known.Tables(), table), known.Bounds())
+	facts := known.Facts()
+	if m == Karpenter {
+		facts.Karpenter = facts.Karpenter.Extend(catalog.KarpenterFacts{Tables: []catalog.Table{table}, NetworkMbps: release.NetworkMbps})
+	} else {
+		facts.Controller = append(facts.Controller, table)
+	}
+	return facts.Build()
 }
 
 // NewerThan picks the releases after a version from a module's tags, oldest first and without pre-releases.

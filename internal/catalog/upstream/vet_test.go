@@ -11,7 +11,7 @@ import (
 
 func TestMissingIncludesGapsButNoPreReleases(t *testing.T) {
 	tags := []string{"v1.100.0", "v1.99.0", "v1.99.0", "v1.7.15", "v1.7.999", "v1.4.7", "v1.101.0-rc1", "v2.0.0+incompatible"}
-	if got, want := fmt.Sprint(Missing(catalog.Embedded(), tags)), "[v1.7.999 v1.99.0 v1.100.0]"; got != want {
+	if got, want := fmt.Sprint(Controller.Missing(catalog.Embedded(), tags)), "[v1.7.999 v1.99.0 v1.100.0]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -20,7 +20,7 @@ func TestEveryRealReleaseIsPlausible(t *testing.T) {
 	tables := catalog.Embedded().Tables()
 	known, err := catalog.New(tables[:1], nil)
 	for i := 1; i < len(tables) && err == nil; i++ {
-		known, err = Add(known, tables[i])
+		known, err = Controller.Add(known, Release{Table: tables[i]})
 	}
 	expectError(t, err, "")
 }
@@ -44,7 +44,7 @@ func TestAdd(t *testing.T) {
 		"a name that is no type":        {future, goproxy.NewestWith("z99 large\n"), "not an instance type"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := Add(catalog.Embedded(), catalog.Table{Version: tc.version, Branches: tc.branches})
+			_, err := Controller.Add(catalog.Embedded(), Release{Table: catalog.Table{Version: tc.version, Branches: tc.branches}})
 			expectError(t, err, tc.err)
 		})
 	}

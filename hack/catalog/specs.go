@@ -1,0 +1,78 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/trunkcompat/trunkcompat/internal/aws/awsfacts"
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/test/lab"
+)
+
+// withSpecs replaces the specs with moto's, or without a folder with those of the user's EC2.
+func withSpecs(ctx context.Context, motoFolder string) (*catalog.Catalog, error) {
+	var source string
+	if motoFolder != "" {
+		work, err := os.MkdirTemp("", "moto")
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(work)
+		moto, version, err := startMoto(ctx, motoFolder, work)
+		if moto != nil {
+			defer moto.Kill()
+		}
+		if err != nil {
+			return nil, err
+		}
+		source = "ec2:DescribeInstanceTypes as recorded by moto " + version + " (https://github.com/getmoto/moto, Apache-2.0)"
+	}
+	client, err := awsfacts.Connect(ctx, awsfacts.Options{Timeout: time.Minute})
+	if err != nil {
+		return nil, err
+	}
+	specs, err := client.Specs(ctx, func(described int) { log.Println("Described", described, "instance types") })
+	if err != nil {
+		return nil, err
+	}
+	facts := catalog.Embedded().Facts()
+	if facts.Specs = specs; source != "" {
+		facts.Specs.Sources = []string{source}
+	}
+	return facts.Build()
+}
+
+// startMoto starts moto on loopback, and points this process's AWS settings at it and at nothing else.
+func startMoto(ctx context.Context, folder, work string) (moto *lab.Process, version string, err error) {
+	output, err := exec.CommandContext(ctx, filepath.Join(folder, "bin", "python"), "-c", "import moto; print(moto.__version__)").Output()
+	if err != nil {
+		return nil, "", fmt.Errorf("moto is not installed in %s: %w", folder, err)
+	}
+	port := strconv.Itoa(lab.FreePort())
+	address := net.JoinHostPort("127.0.0.1", port)
+	if moto, err = lab.StartProcess(work, lab.Command{Path: filepath.Join(folder, "bin", "moto_server"), Args: []string{"--host=127.0.0.1", "--port=" + port}}); err != nil {
+		return nil, "", err
+	}
+	os.Clearenv()
+	for _, variable := range append(lab.HermeticEnv(work), "AWS_ENDPOINT_URL=http://"+address, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=moto", "AWS_SECRET_ACCESS_KEY=moto") {
+		name, value, _ := strings.Cut(variable, "=")
+		err = errors.Join(err, os.Setenv(name, value))
+	}
+	return moto, strings.TrimSpace(string(output)), cmp.Or(err, moto.WaitUntil(ctx, func() error {
+		connection, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return err
+		}
+		return connection.Close()
+	}))
+}
