@@ -58,10 +58,11 @@ linters:
             - time
             - unicode
             - github.com/go-logr/logr$
-            - github.com/samber/lo$
+            - github.com/samber/lo
             - golang.org/x/text
             - k8s.io/api/core/v1$
             - k8s.io/apimachinery/pkg/api/meta
+            - k8s.io/apimachinery/pkg/api/validate/content
             - k8s.io/apimachinery/pkg/apis/meta/v1$
             - k8s.io/apimachinery/pkg/labels
             - k8s.io/apimachinery/pkg/util/duration

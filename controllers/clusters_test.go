@@ -89,8 +89,8 @@ func TestClusters(t *testing.T) {
 			},
 			types: []string{"r8a.xlarge", "!r8a.large"}, inexact: true,
 		},
-		{name: "a release that the catalogue lacks", notice: "v1.7.17", types: []string{"r8a.xlarge"}, count: 1062, inexact: true},
-		{name: "a rebuilt release", notice: "v1.7.15-eksbuild.1", types: []string{"!r8a.xlarge"}, count: 1029},
+		{name: "a release that the catalogue lacks", notice: "v1.7.17", types: []string{"r8a.xlarge"}, count: 1079, inexact: true},
+		{name: "a rebuilt release", notice: "v1.7.15-eksbuild.1", types: []string{"!r8a.xlarge"}, count: 1046},
 		{
 			name: "forged and broken notices are ignored",
 			arrange: func(w *world) {
@@ -99,7 +99,7 @@ func TestClusters(t *testing.T) {
 				w.create(foreign, fixture.VersionNotice("some-node", "v1.8.3", time.Now().Add(time.Hour)),
 					fixture.VersionNotice("some-node", "abc1234", time.Now()), fixture.VersionNotice("some-node", "", time.Now()))
 			},
-			types: []string{"!r8a.xlarge"}, count: 1029,
+			types: []string{"!r8a.xlarge"}, count: 1046,
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {

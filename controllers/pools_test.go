@@ -38,7 +38,7 @@ func TestPools(t *testing.T) {
 		types     []string // nil for no entry
 	}
 	cases := []poolCase{
-		{name: "no requirement on types", count: 1029, types: []string{"t3.small", "!i4i.large"}},
+		{name: "no requirement on types", count: 1046, types: []string{"t3.small", "!i4i.large"}},
 		{name: "general purpose", pool: fixture.NodePool{Requirements: general}, count: 726, types: []string{"!r8a.xlarge", "!c7i.32xlarge"}},
 		{name: "general purpose under v1.7.16", pin: "v1.7.16", pool: fixture.NodePool{Requirements: general}, count: 750, types: []string{"r8a.xlarge"}},
 		{name: "general purpose under v1.5.0", pin: "v1.5.0", pool: fixture.NodePool{Requirements: general}, types: []string{"r7g.xlarge", "!r8g.xlarge"}},

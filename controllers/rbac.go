@@ -8,6 +8,9 @@ package controllers
 // +kubebuilder:rbac:groups=karpenter.sh,resources=nodepools,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=karpenter.sh,resources=nodeclaims,verbs=list;watch;delete
 
+// Which pools run Windows, and which types they have reserved.
+// +kubebuilder:rbac:groups=karpenter.k8s.aws,resources=ec2nodeclasses,verbs=list;watch
+
 // Only for dry runs, which show whether another admission rule would refuse a new pool for its entry.
 // +kubebuilder:rbac:groups=karpenter.sh,resources=nodepools,verbs=create
 
@@ -21,9 +24,9 @@ package controllers
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
-// Discovering the cluster's name.
+// Discovering the cluster's name, and Karpenter's version.
 // +kubebuilder:rbac:groups=vpcresources.k8s.aws,resources=cninodes,verbs=list
-// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=list
+// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=list;watch
 
 // Authenticating those who scrape the metrics.
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create

@@ -24,6 +24,11 @@ type TrunkCompatibilityPolicyStatus struct {
 	// +optional
 	Controller *ControllerStatus `json:"controller,omitempty"`
 
+	// karpenter is the running release of Karpenter, and how its table differs from the controller's.
+	// It is missing unless the image of Karpenter's Deployment has a version as its tag.
+	// +optional
+	Karpenter *KarpenterStatus `json:"karpenter,omitempty"`
+
 	// allowedInstanceTypeCount is how many instance types this policy allows.
 	// +optional
 	AllowedInstanceTypeCount int32 `json:"allowedInstanceTypeCount"`
@@ -96,12 +101,30 @@ type ControllerStatus struct {
 	// PlatformVersion (the platform map) or EarlierNodeEvent (a notice from before a platform upgrade).
 	Source VersionSource `json:"source"`
 
-	// exact is false when the version is only a lower bound. Then only the types that it and every
-	// later release support are allowed.
+	// exact is false when the version is only a lower bound, or the catalogue lacks it. Then only the
+	// types are allowed that every release which it could be supports.
 	Exact bool `json:"exact"`
 
 	// observedAt is when this version was first seen.
 	ObservedAt metav1.Time `json:"observedAt"`
+}
+
+// KarpenterStatus is a release of Karpenter's AWS provider. The counts are missing while the controller's version is unknown.
+type KarpenterStatus struct {
+	// version is the tag of its image, with a v in front.
+	// +kubebuilder:validation:MaxLength=64
+	Version string `json:"version"`
+
+	// exact is false when the catalogue lacks this release's table, so that the counts are an estimate.
+	Exact bool `json:"exact"`
+
+	// aheadInstanceTypeCount is on how many types Karpenter counts on a trunk that the controller is not known to give.
+	// +optional
+	AheadInstanceTypeCount *int32 `json:"aheadInstanceTypeCount,omitempty"`
+
+	// behindInstanceTypeCount is how many types the controller gives a trunk that Karpenter does not know of.
+	// +optional
+	BehindInstanceTypeCount *int32 `json:"behindInstanceTypeCount,omitempty"`
 }
 
 // NodePoolStatus is the state of one NodePool.
@@ -112,7 +135,7 @@ type NodePoolStatus struct {
 
 	// state is Protected (it can launch only allowed types), Held (but for types that running nodes
 	// use), Drifted (it can launch others, or its entry is out of date), Blocked (an entry would break
-	// it, so it has none), Unknown (there is no version to judge by) or Skipped (not the AWS provider's).
+	// it, or Karpenter says that it has), Unknown (there is no version to judge by) or Skipped (not the AWS provider's).
 	State NodePoolState `json:"state"`
 
 	// heldInstanceTypes are not allowed, but stay launchable because running nodes use them.
@@ -204,6 +227,7 @@ const (
 	ReasonBlocked               = "Blocked"
 	ReasonDrifted               = "Drifted"
 	ReasonHeld                  = "Held"
+	ReasonExposed               = "Exposed"
 	ReasonNoOffendingNodes      = "NoOffendingNodes"
 	ReasonStuckNodeClaims       = "StuckNodeClaims"
 	ReasonOffendingNodes        = "OffendingNodes"

@@ -71,6 +71,7 @@ spec:
           - deployments
           verbs:
           - list
+          - watch
         - apiGroups:
           - authentication.k8s.io
           resources:
@@ -99,6 +100,13 @@ spec:
           verbs:
           - create
           - patch
+        - apiGroups:
+          - karpenter.k8s.aws
+          resources:
+          - ec2nodeclasses
+          verbs:
+          - list
+          - watch
         - apiGroups:
           - karpenter.sh
           resources:

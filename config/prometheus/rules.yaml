@@ -36,6 +36,45 @@ spec:
               Controller does not support. The status of policy {{ $labels.policy }} says why.
             runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatnodepoolexposed
 
+        - alert: TrunkCompatNodePoolBlocked
+          expr: |-
+            max without (instance, pod) (last_over_time(trunkcompat_nodepools{state="Blocked"}[2m])) > 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: A NodePool cannot be protected.
+            description: >-
+              Policy {{ $labels.policy }} cannot protect {{ $value }} NodePool(s), because its entry would leave
+              them nothing to launch, or Karpenter says that it has. Run kubectl trunkcompat status.
+            runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatnodepoolblocked
+
+        - alert: TrunkCompatNodePoolInDoubt
+          expr: |-
+            max without (instance, pod) (last_over_time(trunkcompat_nodepool_in_doubt_instance_types[2m])) > 0
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: A NodePool can launch instance types that the cluster may be unable to trunk.
+            description: >-
+              NodePool {{ $labels.nodepool }} can launch {{ $value }} instance type(s) that policy {{ $labels.policy }}
+              cannot judge, because the VPC Resource Controller's version is not known exactly.
+            runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatnodepoolindoubt
+
+        - alert: TrunkCompatPinContradicted
+          expr: |-
+            max without (instance, pod) (last_over_time(trunkcompat_pin_contradicted[2m])) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: A policy pins another version than the VPC Resource Controller has announced.
+            description: >-
+              Policy {{ $labels.policy }} judges instance types by a release that the cluster does not run.
+              Correct or remove its spec.controllerVersion.
+            runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatpincontradicted
+
         - alert: TrunkCompatOffendingNodes
           expr: |-
             max without (instance, pod) (last_over_time(trunkcompat_offending_nodes{reason="Unsupported"}[2m])) > 0

@@ -80,7 +80,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	now, planner, facts := r.Clock.Now(), r.Cache.Planner(), r.Cache.Facts(pool.Pool)
 	r.rejected = slices.DeleteFunc(r.rejected, func(last rejection) bool { return now.Sub(last.at) > afterRejection })
-	wait, candidates := planner.UntilStuck(now, facts), planner.Deletable(facts, now)
+	wait, candidates := planner.UntilChange(now, facts), planner.Deletable(facts, now)
 	// An earlier failure stands for as long as this pass puts off trying again.
 	putOff := len(candidates) > 0 && slices.ContainsFunc(r.rejected, func(last rejection) bool { return last.pool == pool.Name })
 	var errs []error

@@ -108,7 +108,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 func (r *Reconciler) sync(ctx context.Context, pool nodepool.NodePool, past *history) (wait time.Duration, err error) {
 	now, planner, facts := r.Clock.Now(), r.Cache.Planner(), r.Cache.Facts(pool.Pool)
-	decision, untilStuck := planner.Decide(facts, now), planner.UntilStuck(now, facts)
+	decision, untilChange := planner.Decide(facts, now), planner.UntilChange(now, facts)
 	if pool.HandedOver && !decision.Changes && r.Cache.SavedState().State.Entries[pool.Name].Digest != "" {
 		// Tidying the blank annotation away now would make the entry pass for ours again. Wait until the state forgets it.
 		return 0, nil
@@ -126,7 +126,7 @@ func (r *Reconciler) sync(ctx context.Context, pool nodepool.NodePool, past *his
 		r.settle(ctx, planner, facts, pool, decision, past)
 		err := r.tidy(ctx, pool)
 		past.tidyFollows = err != nil
-		return untilStuck, err
+		return untilChange, err
 	}
 	if decision.NeedsFreshClaims(pool.Pool) {
 		fresh, err := r.claims.refresh(ctx, planner, pool, facts)
@@ -134,7 +134,7 @@ func (r *Reconciler) sync(ctx context.Context, pool nodepool.NodePool, past *his
 		case err == nil:
 			facts = fresh
 			if decision = planner.Decide(facts, now); !decision.Changes {
-				return untilStuck, nil
+				return untilChange, nil
 			}
 		case decision.Entry == nil && planner.Starved(facts):
 			// The entry is starving the pool, so its removal waits for nothing.
@@ -143,7 +143,7 @@ func (r *Reconciler) sync(ctx context.Context, pool nodepool.NodePool, past *his
 		}
 	}
 	if !planner.Remembers(pool.Name, decision) {
-		return plan.Soonest(untilStuck, time.Second), nil // the end of a hold is saved first
+		return plan.Soonest(untilChange, time.Second), nil // the end of a hold is saved first
 	}
 	if past.sameAsDeployed(pool) {
 		pool.ForgetEdit()
@@ -158,7 +158,7 @@ func (r *Reconciler) sync(ctx context.Context, pool nodepool.NodePool, past *his
 	r.announce(ctx, planner, facts, written, decision)
 	past.settle(written, r.Clock.Now())
 	past.tidyFollows = written.HasLeftovers()
-	return untilStuck, nil
+	return untilChange, nil
 }
 
 // settle accepts a pool that needs no write, and announces an entry that the webhook gave it unasked.
@@ -180,7 +180,7 @@ func (r *Reconciler) announce(ctx context.Context, planner *plan.Planner, before
 	if d.Entry == nil {
 		reason = nodepool.EventEntryRemoved
 	}
-	if d.Obstacle.Exists() {
+	if d.Obstacle.Exists() || d.Reopens {
 		eventType = corev1.EventTypeWarning
 	}
 	log.FromContext(ctx).Info(message)

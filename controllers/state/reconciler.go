@@ -35,7 +35,7 @@ type Reconciler struct {
 func (r *Reconciler) Watch(q run.Queue) {
 	c, wake := r.Store.Cache, run.WakeAfter(q, 20*time.Millisecond)
 	for _, subscribe := range []func(func()){
-		c.OnInputs, c.OnFacts, c.State.OnChange, c.Events.OnChange,
+		c.OnInputs, c.OnFacts, c.State.OnChange, c.Events.OnChange, c.PoolEvents.OnChange,
 		r.Platform.OnChange, r.Health.WebhookDown.OnChange, r.Health.EKSError.OnChange, r.Store.olderOperator.OnChange,
 	} {
 		subscribe(wake)
@@ -82,11 +82,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	}
 	planner, pools := c.Planner(), c.AllFacts()
 	state := saved.State
-	state.Entries = planner.WrittenEntries(pools, state.Entries)
+	state.Entries = planner.WrittenEntries(pools, state.Entries, now.Add(-run.LongestPause-time.Second))
 	if planner.Inputs().Fault.Input == "" {
-		state.EndedHolds = planner.EndedHolds(pools, now)
+		state.EndedHolds, state.Backstops = planner.EndedHolds(pools, now), planner.Backstops(pools, state.Entries, now)
 	}
-	return reconcile.Result{RequeueAfter: planner.UntilStuck(now, pools...)}, store.save(ctx, saved, state)
+	return reconcile.Result{RequeueAfter: planner.UntilChange(now, pools...)}, store.save(ctx, saved, state)
 }
 
 // mayOverwrite says no while a rewrite could lose something that only the unreadable state knows.

@@ -83,5 +83,5 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if len(errs) > 0 {
 		return reconcile.Result{}, errors.Join(errs...)
 	}
-	return reconcile.Result{RequeueAfter: planner.UntilStuck(now, pools...)}, nil
+	return reconcile.Result{RequeueAfter: planner.UntilChange(now, pools...)}, nil
 }

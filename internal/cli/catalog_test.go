@@ -63,7 +63,7 @@ func storedCatalog(t *testing.T, l *lab.Lab) *corev1.ConfigMap {
 
 func expectAdded(t *testing.T, object *corev1.ConfigMap, want ...string) {
 	t.Helper()
-	cat, err := kube.DecodeDocument(object, catalog.Key).Catalog()
+	cat, err := kube.DecodeCatalog(object).Parse()
 	lab.Must(t, err)
 	var added []string
 	for _, release := range cat.Releases() {
@@ -85,8 +85,8 @@ func TestCatalogCommandsWithoutACluster(t *testing.T) {
 		want []string
 	}{
 		{"list", ExitOK, []string{"v1.7.15  1,030  926", "Catalogue:    built-in"}},
-		{"show v1.7.15", ExitOK, []string{"1,029 instance types", "built-in"}},
-		{"show 1.7.15-eksbuild.1", ExitOK, []string{"1,029 instance types"}},
+		{"show v1.7.15", ExitOK, []string{"1,046 instance types", "built-in"}},
+		{"show 1.7.15-eksbuild.1", ExitOK, []string{"1,046 instance types"}},
 		{"show v1.7.15 --trunking", ExitOK, []string{"926 instance types"}},
 		{"show v1.7.15-3-gabc123 -o yaml", ExitOK, []string{"exact: false", "release: v1.7.15"}},
 		{"show v1.4.10", ExitError, []string{"older than v1.5.0"}},
@@ -108,7 +108,7 @@ func TestCatalogCommandsWithoutACluster(t *testing.T) {
 func TestCatalogShowSuitsTerraform(t *testing.T) {
 	isolate(t)
 	full := decodeOutput[catalogcmd.AllowedTypes](t, runLine(t, "catalog show v1.7.16 -o json"))
-	if len(full.InstanceTypes) != 1062 || full.BranchENIs["r8a.xlarge"] != 18 || !full.Exact {
+	if len(full.InstanceTypes) != 1079 || full.BranchENIs["r8a.xlarge"] != 18 || !full.Exact {
 		t.Errorf("got %d types, %d branch ENIs for r8a.xlarge, exact %t", len(full.InstanceTypes), full.BranchENIs["r8a.xlarge"], full.Exact)
 	}
 	// The external data source sends its query on standard input, and takes only strings.

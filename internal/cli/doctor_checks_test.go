@@ -124,7 +124,17 @@ var skewSituations = []situation{
 
 	{"a pod insists on a family that our entry closes", func(w *world, broken bool) {
 		w.add(poolOf("web", ourEntry("r7a.xlarge")), selecting(podOn("", "pay", nil), fixture.FamilyLabel, either(broken, "r8a", "r7a")))
-	}, []string{"error blocked-by-policy Pod/pay"}, []string{"only r8a for it", "NodePool web", "render the pool's manifest again", "trunkcompat explain r8a."}},
+	}, []string{"error blocked-by-policy Pod/pay"}, []string{"only r8a for it", "NodePool web", "use a tainted pool", "trunkcompat explain r8a."}},
+
+	{"a pod insists on a supported family that a rendered entry lacks", func(w *world, broken bool) {
+		w.add(poolOf("web", ourEntry("r7a.xlarge")), selecting(podOn("", "pay", nil), fixture.FamilyLabel, either(broken, "m5", "r7a")))
+	}, []string{"error blocked-by-policy Pod/pay"}, []string{"only m5 for it", "render the pool's manifest again"}},
+
+	{"a policy includes an unsupported type", func(w *world, broken bool) {
+		policy := mainPolicy(v1alpha1.ModeEnforce)
+		policy.Spec.InstanceTypes.Include = []v1alpha1.InstanceTypePattern{"r8a.*"}
+		w.add(policy, poolOf("web", ourEntry(either(broken, "r8a.xlarge", "r7a.xlarge"))))
+	}, []string{"warning nodepool-exposed NodePool/web"}, []string{"which policy main includes"}},
 
 	{"our entry is not to blame in a pool that the pod may not use", func(w *world, broken bool) {
 		pod := selecting(podOn("", "pay", nil), fixture.FamilyLabel, "r8a")
@@ -133,8 +143,7 @@ var skewSituations = []situation{
 	}, []string{"error blocked-by-policy Pod/pay"}, nil},
 
 	{"Karpenter finds no compatible type in a pool with our entry", func(w *world, broken bool) {
-		event := fixture.ControllerEvent("web", corev1.EventTypeWarning, "NoCompatibleInstanceTypes", "", either(broken, time.Now(), longAgo))
-		event.InvolvedObject.Kind, event.Source.Component = "NodePool", "karpenter"
+		event := fixture.NothingToLaunch(poolOf("web"), either(broken, time.Now(), longAgo))
 		w.add(poolOf("web", fixture.In(fixture.FamilyLabel, "r7a", "r8a"), ourEntry("r7a.xlarge")), event)
 	}, []string{"error blocked-by-policy NodePool/web"}, []string{"r8a"}},
 }

@@ -156,7 +156,7 @@ func TestRenderAddsTheEntryAndKeepsEveryOtherByte(t *testing.T) {
 				t.Fatalf("found %d pools, want %d", len(pools), tc.pools)
 			}
 			for _, pool := range pools {
-				if !pool.Rendered() || pool.Untidy || len(pool.Entry.Types) != 1029 || pool.Entry.Admits("r8a.xlarge") {
+				if !pool.Rendered() || pool.Untidy || len(pool.Entry.Types) != 1046 || pool.Entry.Admits("r8a.xlarge") {
 					t.Errorf("NodePool %s has the entry %v", pool.Name, pool.Entry)
 				}
 			}
@@ -193,7 +193,7 @@ func TestRenderRefreshesAnExportedList(t *testing.T) {
 	exported := strings.Replace(poolManifest("web", onDemand, "- key: node.kubernetes.io/instance-type", "  operator: In", "  values:", "  - managed-by.trunkcompat", "  - m5.large"),
 		"metadata:\n", "metadata:\n  annotations:\n    karpenter.sh/nodepool-hash: \"1\"\n    trunkcompat.io/policies: default\n    trunkcompat.io/revision: 0a1b\n", 1)
 	got := rendered(t, listManifest(exported), atV1715)
-	if pool := poolsIn(t, got)[0]; len(pool.Entry.Types) != 1029 || strings.Contains(got, "trunkcompat.io/") || !strings.Contains(got, "nodepool-hash") {
+	if pool := poolsIn(t, got)[0]; len(pool.Entry.Types) != 1046 || strings.Contains(got, "trunkcompat.io/") || !strings.Contains(got, "nodepool-hash") {
 		t.Errorf("got\n%s", got)
 	}
 }
@@ -273,6 +273,8 @@ func TestCommandsOnFiles(t *testing.T) {
 		"rendered.yaml":  poolManifest("old", in(instancetype.KeyName, "managed-by.trunkcompat, m5.large")),
 		"starved.yaml":   starvedPool,
 		"listed.yaml":    poolManifest("listed", in(instancetype.KeyName, "c5.large, t3.small")),
+		"zone.yaml":      poolManifest("zone", in("topology.kubernetes.io/zone", "us-west-2a")),
+		"gpu.yaml":       poolManifest("gpu", in("karpenter.k8s.aws/instance-gpu-name", "b300")),
 		"cpu.yaml":       poolManifest("cpu", in("karpenter.k8s.aws/instance-cpu", `"4"`)),
 		"auto.yaml":      autoModePool,
 		"escape.yaml":    strings.Replace(openPool, "name: web", `name: "a\e[2Jb"`, 1),
@@ -293,15 +295,24 @@ func TestCommandsOnFiles(t *testing.T) {
 		{"plan -f pool.yaml", ExitError, "Pass --controller-version"},
 		{"plan -f pool.yaml --controller-version latest", ExitError, "not a controller version"},
 		{"plan -f pool.yaml --controller-version v1.4.10", ExitError, "older than v1.5.0"},
-		{"plan -f pool.yaml --controller-version 1.7.17", ExitOK, "1,062 instance types under controller v1.7.17 (a lower bound"},
+		{"plan -f pool.yaml --controller-version 1.7.17", ExitOK, "1,079 instance types under controller v1.7.17 (not catalogued, so judged by v1.7.16 and v1.7.18"},
 		{"plan -f pool.yaml --controller-version v9.0.0", ExitOK, "newer than the catalogue"},
 		{"plan -f pool.yaml cpu.yaml", ExitError, "give each file its own -f"},
 		{"plan -f pool.yaml --check" + atV1715, ExitFindings, "1 of 1 NodePool would change"},
 		{"plan -f listed.yaml --check" + atV1715, ExitOK, "no change  Protected"},
 		{"plan -f starved.yaml --check" + atV1715, ExitFindings, "What could hurt\n  - Blocked: NodePool starved"},
-		{"plan -f cpu.yaml" + atV1715, ExitOK, "Could not check that an allowed type fits: karpenter.k8s.aws/instance-cpu"},
+		{"plan -f cpu.yaml" + atV1715, ExitOK, "No NodePool would be Blocked"},
+		{"plan -f zone.yaml" + atV1715, ExitOK, "Could not check that an allowed type fits NodePool zone's topology.kubernetes.io/zone"},
+		{"plan -f gpu.yaml --check" + atV1715, ExitFindings, "The types that fit would be closed: p6-b300"},
+		{"plan -f pool.yaml --karpenter-version 1.9.0" + atV1715, ExitOK, "NodePool web can launch 61 instance types that would get no trunk"},
+		{"plan -f pool.yaml --karpenter-version v1.8.2 --controller-version v1.8.3", ExitOK, "Karpenter v1.8.2 would expose no NodePool"},
+		{"plan -f pool.yaml --karpenter-version next" + atV1715, ExitError, `--karpenter-version: "next" is not a version`},
+		{"explain r8a.xlarge --karpenter-version v1.8.2", ExitOK, "v1.8.2 does not know it"},
+		{"explain r8a.xlarge --karpenter-version v1.8.5", ExitOK, "(an estimate: the catalogue lacks its table) knows it, and counts on a trunk"},
+		{"explain r8gn.large", ExitOK, "v1.7.14, or earlier"},
+		{"explain trn2.48xlarge" + atV1715, ExitOK, "no release of the controller or of Karpenter lists it"},
 		{"plan -f escape.yaml" + atV1715, ExitOK, `a\x1b[2Jb`},
-		{"plan -f pool.yaml -f web.yaml", ExitOK, "Policy main (web.yaml:1) allows 1,062"},
+		{"plan -f pool.yaml -f web.yaml", ExitOK, "Policy main (web.yaml:1) allows 1,079"},
 		{"plan -f pool.yaml -f web.yaml --policy none.yaml", ExitOK, "Policy main (none.yaml:1) allows 9 instance types."},
 		{"plan -f pool.yaml -f web.yaml -f none.yaml", ExitError, "none.yaml:1: policy main is already at web.yaml:1"},
 		{"plan -f pool.yaml --policy nodeclass.yaml", ExitError, "nodeclass.yaml: no TrunkCompatibilityPolicy found"},

@@ -33,8 +33,10 @@ func TestPlanNamesTheNodesThatAManifestItselfReplaces(t *testing.T) {
 		{"a template label", same + "    metadata: {labels: {team: shop}}\n", replaced + "changes spec.template.metadata.labels" + node},
 		{"a template label with a placeholder", same + "    metadata: {labels: {team: \"${TEAM}\"}}\n", "may replace 1 node"},
 		{"a taint", same + "      taints: [{key: a, effect: NoSchedule}]\n", replaced + "changes spec.template.spec.taints" + node},
-		{"a label that it lacks", poolManifest("web", stored, in("karpenter.k8s.aws/instance-cpu", `"4"`)),
-			"may replace 1 node in NodePool web, depending on the manifest's karpenter.k8s.aws/instance-cpu" + node},
+		{"a label that its specs tell", poolManifest("web", stored, in("karpenter.k8s.aws/instance-cpu", `"4"`)),
+			"would replace 1 node in NodePool web, because the manifest requires another karpenter.k8s.aws/instance-cpu" + node},
+		{"a label that it lacks", poolManifest("web", stored, in("karpenter.k8s.aws/instance-cpu-sustained-clock-speed-mhz", `"3100"`)),
+			"may replace 1 node in NodePool web, depending on the manifest's karpenter.k8s.aws/instance-cpu-sustained-clock-speed-mhz" + node},
 		{"a placeholder", poolManifest("web", stored, in(corev1.LabelTopologyZone, `"${ZONE}"`)), "may replace 1 node"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

@@ -20,11 +20,11 @@ func blockedByPolicy(f *Facts) ([]Finding, error) {
 	}
 	for _, pool := range f.Pools.Value {
 		// An event from before the pool's last change may be about requirements that are gone.
-		if at, starved := f.Starved.Value[pool.Pool.Name]; starved && !at.Before(pool.Changed.Add(-resolve.ClockSkew)) {
+		if at := pool.NothingToLaunch.At; !at.IsZero() && !at.Before(pool.Pool.Changed.Add(-resolve.ClockSkew)) {
 			findings = append(findings, starvedPool(f, &pool)...)
 		}
 	}
-	return findings, cmp.Or(f.Pods.Err, f.Starved.Err)
+	return findings, cmp.Or(f.Pods.Err, f.KarpenterEventsErr)
 }
 
 func blockedPods(f *Facts, d *Demand) []Finding {
@@ -60,7 +60,7 @@ func starvedPool(f *Facts, starved *Pool) []Finding {
 	return []Finding{{
 		Severity: Error,
 		Object:   "NodePool/" + pool.Name,
-		Message: fmt.Sprintf("Karpenter finds no compatible instance type for this pool. Its requirements on CPU, memory, GPU or zone may leave only types that trunkcompat's entry closes: %s.",
+		Message: fmt.Sprintf("Karpenter finds no compatible instance type for this pool. Its requirements, or its zones, may leave only types that trunkcompat's entry closes: %s.",
 			f.families(closed)),
 		Fix: blockedFix(f, "Widen the pool's requirements", pool.Name, closed[0]),
 	}}
@@ -75,6 +75,10 @@ func blockedFix(f *Facts, first, poolName, example string) Fix {
 	case policy != nil && policy.Spec.Suspend:
 		include += ", and set spec.suspend to false"
 	}
-	return fix(first+". If a closed type is wanted and needs no trunk, use a pool that no policy selects, or "+include+". To see why one is closed:",
-		f.plugin("explain", example))
+	otherWay := "use a pool that no policy selects, or " + include
+	if f.Planner.JudgeOf(pool).Judge(example).Unsupported {
+		// Including it would let pods with their own security groups get stuck on it.
+		otherWay = "use a tainted pool that no policy selects"
+	}
+	return fix(first+". If a closed type is wanted and needs no trunk, "+otherWay+". To see why one is closed:", f.plugin("explain", example))
 }

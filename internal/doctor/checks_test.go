@@ -45,9 +45,9 @@ func in(key string, values ...string) requirements.Requirement {
 }
 
 func poolOf(list ...requirements.Requirement) Pool {
-	pool := Pool{NodeClass: "default"}
+	var pool Pool
 	pool.Pool = plan.NewPool("web", list, nil)
-	pool.Pool.NodeClassGroup = "karpenter.k8s.aws"
+	pool.Pool.NodeClassGroup, pool.Pool.NodeClass = "karpenter.k8s.aws", "default"
 	return pool
 }
 

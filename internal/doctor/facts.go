@@ -39,8 +39,8 @@ type Facts struct {
 	// TrunkDenials says, by node, when AWS last denied the controller a trunk ENI. Its Err stands for
 	// all of the controller's events.
 	TrunkDenials Fact[map[string]time.Time]
-	// Starved says, by pool, when Karpenter last found no compatible instance type.
-	Starved Fact[map[string]time.Time]
+	// KarpenterEventsErr says why the pools lack Karpenter's events.
+	KarpenterEventsErr error
 	// NodeClasses are the EC2NodeClasses, by name.
 	NodeClasses Fact[map[string]NodeClass]
 	CNI         Fact[Workload]
@@ -67,10 +67,7 @@ type Node struct {
 // Pool is a NodePool, with what decides whether a pod may use it.
 type Pool struct {
 	plan.PoolFacts
-	NodeClass string
-	Taints    []corev1.Taint
-	// Changed is when it was last written, its status aside.
-	Changed time.Time
+	Taints []corev1.Taint
 
 	admitted []*instancetype.Type
 }

@@ -25,8 +25,7 @@ func instanceTypeUnsupported(f *Facts) ([]Finding, error) {
 		case policy.CannotServe(node.Node):
 			findings = append(findings, unsupportedNode(f, policy, node.Node, awaited[node.Name]))
 		case doubt == nil && f.awaitsTrunk(node.Node) && policy.Judge(node.InstanceType).InDoubt:
-			doubt = fmt.Errorf("nodes of type %s cannot be judged, because controller %s is only a lower bound (pass --controller-version)",
-				node.InstanceType, policy.Controller.Version)
+			doubt = fmt.Errorf("nodes of type %s cannot be judged, because %s", node.InstanceType, whyInDoubt(policy))
 		}
 	}
 	return findings, cmp.Or(f.Nodes.Err, f.versionUnknown(), doubt)

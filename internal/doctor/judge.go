@@ -69,11 +69,19 @@ func whyUnsupported(policy *plan.Policy, instanceType string) string {
 	switch controller := policy.Controller; {
 	case policy.Support.Rejected(instanceType) && (!controller.Exact || controller.Releases[0].Supports(instanceType)):
 		return "the VPC Resource Controller has rejected"
-	case controller.Exact:
+	case controller.Exact || controller.Between:
 		return "VPC Resource Controller " + controller.Version + " does not support"
 	default:
 		return "no VPC Resource Controller from " + controller.Version + " on supports"
 	}
+}
+
+// whyInDoubt completes "it cannot be judged, because ...".
+func whyInDoubt(policy *plan.Policy) string {
+	if policy.Controller.Between {
+		return "the catalogue lacks controller " + policy.Controller.Version + " (run kubectl trunkcompat catalog update)"
+	}
+	return "controller " + policy.Controller.Version + " is only a lower bound (pass --controller-version)"
 }
 
 // canTrunk reports whether some release gives a type a trunk, or might.

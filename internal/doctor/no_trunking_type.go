@@ -49,7 +49,7 @@ func onlyTrunkless(f *Facts, d *Demand) []string {
 		}
 	}
 	for _, group := range f.NodeGroups.Value {
-		if group.Autoscaled() && group.MaxSize > 0 && trunks(d.typesInGroup(group)...) {
+		if group.Autoscaled() && group.MaxSize > 0 && trunks(f.typesInGroup(d, group)...) {
 			return nil
 		}
 	}

@@ -75,7 +75,7 @@ func nodeRolePermissions(f *Facts) ([]Finding, error) {
 func roleShownByNodes(f *Facts, role Role) bool {
 	pools := map[string]bool{}
 	for _, pool := range f.Pools.Value {
-		pools[pool.Pool.Name] = slices.Contains(role.UsedBy, "EC2NodeClass/"+pool.NodeClass)
+		pools[pool.Pool.Name] = slices.Contains(role.UsedBy, "EC2NodeClass/"+pool.Pool.NodeClass)
 	}
 	return f.newestHasTrunk(func(node *Node) bool {
 		return pools[node.NodePool] || slices.Contains(role.UsedBy, "Nodegroup/"+node.Labels["eks.amazonaws.com/nodegroup"])

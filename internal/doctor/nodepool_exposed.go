@@ -12,18 +12,22 @@ import (
 // nodePoolExposed finds pools that can launch an unsupported type.
 func nodePoolExposed(f *Facts) ([]Finding, error) {
 	var findings []Finding
+	var doubt error
 	for _, pool := range f.Pools.Value {
 		policy := f.Planner.JudgeOf(pool.Pool)
-		exposed := f.Planner.Exposed(policy, pool.PoolFacts)
-		if len(exposed) == 0 {
+		exposure := f.Planner.Exposure(policy, pool.PoolFacts)
+		if n := exposure.InDoubt.Len(); n > 0 && doubt == nil {
+			doubt = fmt.Errorf("NodePool %s can launch %s that cannot be judged, because %s", pool.Pool.Name, text.Count(n, "instance type"), whyInDoubt(policy))
+		}
+		if exposure.Unsupported.Len() == 0 {
 			continue
 		}
-		message := fmt.Sprintf("This pool can launch %s that %s, such as %s. A pod with security groups that gets such a node stays Pending.",
-			text.Count(len(exposed), "instance type"), whyUnsupported(policy, exposed[0]), report.Examples(f.Planner.Catalog(), exposed))
+		message := fmt.Sprintf("This pool %s. A pod with security groups that gets such a node stays Pending.",
+			report.CanLaunch(f.Planner.Catalog(), exposure.Unsupported, whyUnsupported(policy, exposure.Unsupported.All()[0])))
 		todo := exposedFix(f, pool)
 		findings = append(findings, Finding{Severity: Warning, Object: "NodePool/" + pool.Pool.Name, Message: message, Fix: todo, Cause: message + todo.Advice})
 	}
-	return findings, cmp.Or(f.Pools.Err, f.versionUnknown())
+	return findings, cmp.Or(f.Pools.Err, f.versionUnknown(), doubt)
 }
 
 func exposedFix(f *Facts, pool Pool) Fix {

@@ -2,12 +2,13 @@ package doctor
 
 import (
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
@@ -36,8 +37,8 @@ func (d *Demand) typesIn(pool *Pool, admitted []*instancetype.Type) []string {
 }
 
 // typesInGroup is typesIn for a node group, which may give its nodes labels that AWS does not show.
-func (d *Demand) typesInGroup(group nodegroup.Group) []string {
-	types := new(instancetype.Table).With(group.InstanceTypes...).All()
+func (f *Facts) typesInGroup(d *Demand, group nodegroup.Group) []string {
+	types := lo.Map(group.InstanceTypes, func(name string, _ int) *instancetype.Type { return f.Planner.Catalog().Types().Get(name) })
 	labels := group.Labels()
 	return d.typesWhere(types, func(r requirements.Requirement) bool {
 		value, known := labels[r.Key]
@@ -46,19 +47,19 @@ func (d *Demand) typesInGroup(group nodegroup.Group) []string {
 }
 
 func (d *Demand) typesWhere(types []*instancetype.Type, canMeet func(requirements.Requirement) bool) []string {
-	found := map[string]bool{}
+	found := map[requirements.Fit][]string{}
 	for _, term := range d.Terms {
 		if slices.ContainsFunc(term, func(r requirements.Requirement) bool { return !canMeet(r) }) {
 			continue
 		}
 		wanted := requirements.NewSet(term, nil)
 		for _, t := range types {
-			if wanted.Fits(t) {
-				found[t.Name] = true
-			}
+			fit := wanted.Fit(t)
+			found[fit] = append(found[fit], t.Name)
 		}
 	}
-	return slices.Sorted(maps.Keys(found))
+	// Types without specs count only if no other is known to fit.
+	return slices.Compact(slices.Sorted(slices.Values(lo.CoalesceSliceOrEmpty(found[requirements.Fits], found[requirements.MayFit]))))
 }
 
 // poolCanMeet reports whether a pool's nodes could have a label that a pod asks for.

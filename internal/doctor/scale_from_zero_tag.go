@@ -44,7 +44,7 @@ func tagFinding(f *Facts, advice nodegroup.Advice) (Finding, bool) {
 		finding.Fix.Commands = append(finding.Fix.Commands, change.Command(f.Region))
 	}
 	waiting := slices.DeleteFunc(f.Pods.Value.waitingForBranches(), func(d *Demand) bool {
-		return group.DesiredSize > 0 || !slices.ContainsFunc(d.typesInGroup(group), f.canTrunk)
+		return group.DesiredSize > 0 || !slices.ContainsFunc(f.typesInGroup(d, group), f.canTrunk)
 	})
 
 	switch value, tagged := group.Tag(); {

@@ -36,7 +36,7 @@ func zoneUnreachable(f *Facts) ([]Finding, error) {
 			findings = append(findings, zoneFinding(f, pool, Error, foreign, strings.TrimSpace("outside the nodes' region "+region), ""))
 		case len(uncovered) > 0:
 			findings = append(findings, zoneFinding(f, pool, Warning, uncovered,
-				"where its EC2NodeClass "+pool.NodeClass+" has no subnet", ", or give the node class a subnet there"))
+				"where its EC2NodeClass "+pool.Pool.NodeClass+" has no subnet", ", or give the node class a subnet there"))
 		case len(subnets) == 0 && region == "":
 			unread = cmp.Or(unread, f.Nodes.Err, errors.New("no node's label names the region"))
 		default:
@@ -61,11 +61,11 @@ func subnetsOf(f *Facts, pool Pool) ([]Subnet, error) {
 	if pool.Pool.NodeClassGroup != "karpenter.k8s.aws" {
 		return nil, nil
 	}
-	if subnets := f.NodeClasses.Value[pool.NodeClass].Subnets; len(subnets) > 0 {
+	if subnets := f.NodeClasses.Value[pool.Pool.NodeClass].Subnets; len(subnets) > 0 {
 		return subnets, nil
 	}
 	return nil, fmt.Errorf("zones were compared with the region only: %w",
-		cmp.Or(f.NodeClasses.Err, fmt.Errorf("EC2NodeClass %s is missing or shows no subnets", pool.NodeClass)))
+		cmp.Or(f.NodeClasses.Err, fmt.Errorf("EC2NodeClass %s is missing or shows no subnets", pool.Pool.NodeClass)))
 }
 
 func zoneFinding(f *Facts, pool Pool, severity Severity, zones []string, where, otherWay string) Finding {

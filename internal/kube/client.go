@@ -48,10 +48,11 @@ func OurLabels() labels.Set { return labels.Set{"app.kubernetes.io/name": "trunk
 
 // The custom resources that we read.
 var (
-	NodePools  = schema.GroupVersionResource{Group: "karpenter.sh", Version: "v1", Resource: "nodepools"}
-	NodeClaims = schema.GroupVersionResource{Group: "karpenter.sh", Version: "v1", Resource: "nodeclaims"}
-	Policies   = v1alpha1.GroupVersion.WithResource("trunkcompatibilitypolicies")
-	CNINodes   = schema.GroupVersionResource{Group: "vpcresources.k8s.aws", Version: "v1alpha1", Resource: "cninodes"}
+	NodePools   = schema.GroupVersionResource{Group: "karpenter.sh", Version: "v1", Resource: "nodepools"}
+	NodeClaims  = schema.GroupVersionResource{Group: "karpenter.sh", Version: "v1", Resource: "nodeclaims"}
+	NodeClasses = schema.GroupVersionResource{Group: "karpenter.k8s.aws", Version: "v1", Resource: "ec2nodeclasses"}
+	Policies    = v1alpha1.GroupVersion.WithResource("trunkcompatibilitypolicies")
+	CNINodes    = schema.GroupVersionResource{Group: "vpcresources.k8s.aws", Version: "v1alpha1", Resource: "cninodes"}
 )
 
 // Client reads from and writes to the API server. Nothing that it returns is cached.

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -82,6 +81,7 @@ func DecodeNodeClaim(object *unstructured.Unstructured) (NodeClaim, error) {
 	claim := plan.Claim{
 		Name:             object.GetName(),
 		NodePool:         shared(labels[LabelNodePool]),
+		Created:          object.GetCreationTimestamp().UTC(),
 		NodeName:         typed.Status.NodeName,
 		InstanceType:     shared(labels[corev1.LabelInstanceTypeStable]),
 		Initialized:      meta.IsStatusConditionTrue(typed.Status.Conditions, "Initialized"),
@@ -94,45 +94,6 @@ func DecodeNodeClaim(object *unstructured.Unstructured) (NodeClaim, error) {
 		claim.Registered = c.LastTransitionTime.UTC()
 	}
 	return NodeClaim{Claim: claim, UID: object.GetUID()}, nil
-}
-
-// DecodeEvent reads a notice or a rejection. ok is false for every other event, and for one that claims
-// to have happened after the API server stored it: that stays false once its time has come.
-func DecodeEvent(event *corev1.Event) (fact resolve.Event, ok bool) {
-	if event.Source.Component != ControllerComponent || event.InvolvedObject.Kind != "Node" {
-		return resolve.Event{}, false
-	}
-	if fact, ok = resolve.ParseEvent(event.Reason, event.Message); !ok {
-		return resolve.Event{}, false
-	}
-	at := EventTime(event)
-	if stored := lastWritten(event); !stored.IsZero() && at.After(stored) {
-		if at.After(stored.Add(resolve.ClockSkew)) {
-			return resolve.Event{}, false
-		}
-		at = stored
-	}
-	fact.At = resolve.Moment{Time: at.UTC(), Sequence: Sequence(event.ResourceVersion)}
-	fact.Version, fact.RejectedType = shared(fact.Version), shared(fact.RejectedType)
-	if fact.RejectedType != "" {
-		fact.Node = event.InvolvedObject.Name
-	}
-	return fact, true
-}
-
-// EventTime returns when an event last happened.
-func EventTime(event *corev1.Event) time.Time {
-	return cmp.Or(ptr.Deref(event.Series, corev1.EventSeries{}).LastObservedTime.Time,
-		event.LastTimestamp.Time, event.EventTime.Time, event.FirstTimestamp.Time, event.CreationTimestamp.Time)
-}
-
-func lastWritten(object metav1.Object) (last time.Time) {
-	for _, entry := range object.GetManagedFields() {
-		if entry.Time != nil && entry.Time.After(last) {
-			last = entry.Time.Time
-		}
-	}
-	return last
 }
 
 // DecodePolicy reads a policy.
@@ -196,10 +157,10 @@ func DecodeLease(object *coordinationv1.Lease) Lease {
 	return lease
 }
 
-// Catalog parses the document of the catalogue's ConfigMap.
-func (d Document) Catalog() (*catalog.Catalog, error) {
-	if d.Text == "" {
-		return nil, errors.New("it has no key " + catalog.Key)
+// DecodeCatalog reads the catalogue's ConfigMap.
+func DecodeCatalog(object *corev1.ConfigMap) (files catalog.Files) {
+	for key, file := range files.ByKey() {
+		*file = DecodeDocument(object, key).Text
 	}
-	return catalog.Parse([]byte(d.Text))
+	return files
 }

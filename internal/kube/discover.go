@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"regexp"
 
-	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -76,19 +75,4 @@ func (c *Client) nameFromKarpenter(ctx context.Context) (string, error) {
 		}
 	}
 	return "", err
-}
-
-// KarpenterDeployments finds Karpenter by its chart's label, or else by its usual name.
-func (c *Client) KarpenterDeployments(ctx context.Context) ([]appsv1.Deployment, error) {
-	deployments := c.Dynamic.Resource(appsv1.SchemeGroupVersion.WithResource("deployments"))
-	list, err := deployments.List(ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=karpenter"})
-	if err == nil && len(list.Items) == 0 {
-		list, err = deployments.List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=karpenter"})
-	}
-	if err != nil {
-		return nil, err
-	}
-	var typed appsv1.DeploymentList
-	err = runtime.DefaultUnstructuredConverter.FromUnstructured(list.UnstructuredContent(), &typed)
-	return typed.Items, err
 }

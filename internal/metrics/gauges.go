@@ -29,7 +29,7 @@ type policyFindings struct {
 func (f *Findings) Add(a plan.Assessment, status v1alpha1.TrunkCompatibilityPolicyStatus) {
 	a.Pools = slices.Clone(a.Pools)
 	for i, pool := range a.Pools {
-		a.Pools[i] = plan.PoolAssessment{Pool: plan.Pool{Name: pool.Pool.Name}, State: pool.State, Exposed: pool.Exposed}
+		a.Pools[i] = plan.PoolAssessment{Pool: plan.Pool{Name: pool.Pool.Name}, State: pool.State, Exposed: pool.Exposed, InDoubt: pool.InDoubt}
 	}
 	f.policies = append(f.policies, policyFindings{a, status})
 }
@@ -55,6 +55,10 @@ var (
 	skew            = gauge("trunkcompat_skew_instance_types", "Types that the newest catalogued release supports and this cluster does not.", "policy")
 	nodePools       = gauge("trunkcompat_nodepools", "NodePools that the policy's selector matches, by state.", "policy", "state")
 	exposed         = gauge("trunkcompat_nodepool_exposed_instance_types", "Catalogued, unsupported types that the NodePool can still launch.", "policy", "nodepool")
+	inDoubt         = gauge("trunkcompat_nodepool_in_doubt_instance_types", "Types that the NodePool can launch, and that an inexact controller version may not support.", "policy", "nodepool")
+	karpenterInfo   = gauge("trunkcompat_karpenter_info", "The running release of Karpenter, and whether its table is known exactly.", "policy", "version", "exact")
+	karpenterSkew   = gauge("trunkcompat_karpenter_skew_instance_types", "Types that only Karpenter (ahead) or only the controller (behind) knows to trunk.", "policy", "direction")
+	pinContradicted = gauge("trunkcompat_pin_contradicted", "1 if the controller has announced another release than the policy pins.", "policy")
 	offendingNodes  = gauge("trunkcompat_offending_nodes", "Nodes that are of an unsupported type, or stuck.", "policy", "reason")
 	catalogOutdated = gauge("trunkcompat_catalog_outdated", "1 if the controller is newer than every catalogued release.", "policy")
 )
@@ -98,6 +102,14 @@ func (out emitter) policy(a plan.Assessment, status v1alpha1.TrunkCompatibilityP
 	}
 	out.flag(versionKnown, a.Policy.Resolved(), name)
 	out.flag(catalogOutdated, a.Policy.Controller.BeyondCatalog, name)
+	out.flag(pinContradicted, a.PinContradicted, name)
+	if k := a.Karpenter; k.Known() {
+		out.flag(karpenterInfo, true, name, k.Version, strconv.FormatBool(k.Exact))
+	}
+	if skew := a.Policy.KarpenterSkew(); skew != nil {
+		out.count(karpenterSkew, skew.Ahead, name, "ahead")
+		out.count(karpenterSkew, skew.Behind, name, "behind")
+	}
 	// Without a version, a zero would claim that there is no skew.
 	if a.Policy.Controller.Known() {
 		out.count(skew, a.Policy.Support.Skew(), name)
@@ -108,6 +120,9 @@ func (out emitter) policy(a plan.Assessment, status v1alpha1.TrunkCompatibilityP
 	for _, pool := range a.Pools {
 		if pool.State != v1alpha1.PoolSkipped {
 			out.count(exposed, pool.Exposed, name, pool.Pool.Name)
+		}
+		if pool.State != v1alpha1.PoolSkipped && a.Policy.Controller.Known() {
+			out.count(inDoubt, pool.InDoubt, name, pool.Pool.Name)
 		}
 	}
 	for _, reason := range []v1alpha1.OffenceReason{v1alpha1.OffenceUnsupported, v1alpha1.OffenceStuck} {

@@ -164,6 +164,6 @@ func (p Pool) annotated() bool { return len(p.Policies) > 0 && !p.AnnotationLost
 func (p Pool) repeats(stored Pool) bool {
 	sameEntry := p.annotated() && p.Entry.Equal(stored.Entry) && slices.Equal(p.Policies, stored.Policies)
 	return stored.Entry != nil && stored.annotated() && (p.Entry == nil || sameEntry) &&
-		p.NodeClassGroup == stored.NodeClassGroup && maps.Equal(p.Labels, stored.Labels) &&
+		p.NodeClassGroup == stored.NodeClassGroup && p.NodeClass == stored.NodeClass && maps.Equal(p.Labels, stored.Labels) &&
 		p.UserEntries == stored.UserEntries && reflect.DeepEqual(p.User, stored.User)
 }

@@ -17,6 +17,9 @@ type Assessment struct {
 	Pools []PoolAssessment
 	// Offending has the stuck nodes first.
 	Offending []v1alpha1.OffendingNode
+	Karpenter resolve.Karpenter
+	// PinContradicted says that the controller has announced another release than the policy's pin.
+	PinContradicted bool
 }
 
 // PoolAssessment is how one pool stands with one policy.
@@ -27,22 +30,27 @@ type PoolAssessment struct {
 	Drift DriftCause
 	// Obstacle is what makes the pool Blocked, or with DriftStarved what its entry does to it.
 	Obstacle Obstacle
+	// Backstop is set if it makes the pool Blocked. Reopened says that it has opened types, and is not only reported.
+	Backstop *resolve.Backstop
+	Reopened bool
 	// Policies are those that share the pool, this one included.
 	Policies []*Policy
-	// FrozenByFault and InvalidPolicy say why the operator leaves the entry as it is.
-	FrozenByFault bool
-	InvalidPolicy *Policy
+	// FrozenByFault, ReservationsUnread and InvalidPolicy say why the operator leaves the entry as it is.
+	FrozenByFault, ReservationsUnread bool
+	InvalidPolicy                     *Policy
 
 	Held []Hold
 	// ReplaceNodes is the most cautious setting among the Policies.
 	ReplaceNodes v1alpha1.ReplaceNodes
 	// Unpermitted are the types that the pool can launch, and that are neither permitted nor held.
-	Unpermitted []string
+	Unpermitted Types
 	// StillClosed are allowed types that the entry may not open, because it is frozen or WaitsFor cannot act.
 	StillClosed []string
 	WaitsFor    *Policy
-	// Exposed counts the catalogued, unsupported types that the pool can launch.
-	Exposed int
+	// Exposed and InDoubt count the catalogued types that the pool can launch, and that are unsupported or in doubt.
+	Exposed, InDoubt int
+	// Included are the unsupported types that the pool can launch because the policy includes them.
+	Included Types
 }
 
 // DriftCause says how a pool differs from what its policies want.
@@ -72,7 +80,7 @@ func CompareStates(a, b v1alpha1.NodePoolState) int {
 
 // Assess judges the pools and nodes that a policy selects.
 func (p *Planner) Assess(policy *Policy, pools []PoolFacts, now time.Time) Assessment {
-	a := Assessment{Policy: policy}
+	a := Assessment{Policy: policy, Karpenter: p.Karpenter(), PinContradicted: p.inputs.State.Contradicts(policy.Spec.ControllerVersion)}
 	for _, f := range pools {
 		switch {
 		case !policy.Selects(f.Pool):
@@ -97,6 +105,11 @@ func (a Assessment) In(state v1alpha1.NodePoolState) []PoolAssessment {
 	return slices.Collect(where(slices.Values(a.Pools), func(pool PoolAssessment) bool { return pool.State == state }))
 }
 
+// Exposed lists the pools that can launch an unsupported type which the policy includes.
+func (a Assessment) Exposed() []PoolAssessment {
+	return filter(a.Pools, func(pool PoolAssessment) bool { return pool.Included.Len() > 0 })
+}
+
 // Selected counts the pools that are not skipped.
 func (a Assessment) Selected() int { return len(a.Pools) - len(a.In(v1alpha1.PoolSkipped)) }
 
@@ -107,11 +120,15 @@ func (a Assessment) OffendingFor(reason v1alpha1.OffenceReason) []v1alpha1.Offen
 
 func (s situation) assess(policy *Policy) PoolAssessment {
 	p, pool := s.planner, s.Pool
-	a := PoolAssessment{Pool: pool, State: v1alpha1.PoolUnknown, Exposed: len(filter(s.exposed(policy), p.Catalog().Has))}
+	exposure, backstop := s.exposure(policy), s.backstop()
+	a := PoolAssessment{
+		Pool: pool, State: v1alpha1.PoolUnknown, Included: exposure.Included, ReservationsUnread: s.reservationsUnread(),
+		Exposed: exposure.Unsupported.where(p.Catalog().Has).Len(), InDoubt: exposure.InDoubt.where(p.Catalog().Has).Len(),
+	}
 	if !policy.Resolved() {
 		return a
 	}
-	governs, frozen := slices.Contains(s.policies, policy), p.frozen(s.policies)
+	governs, frozen := slices.Contains(s.policies, policy), s.frozen()
 	a.FrozenByFault, a.InvalidPolicy = p.inputs.Fault.Input != "", first(s.policies, (*Policy).invalid)
 	a.WaitsFor = first(s.policies, func(other *Policy) bool { return !other.acts() })
 	if governs && !pool.Rendered() && (frozen || a.WaitsFor != nil) {
@@ -125,18 +142,16 @@ func (s situation) assess(policy *Policy) PoolAssessment {
 	a.Held = filter(d.Held, func(h Hold) bool {
 		return !policy.Permits(h.InstanceType) && pool.User.Admits(p.types.Get(h.InstanceType))
 	})
-	for t := range s.under(pool.Entry) {
-		if !policy.Permits(t.Name) && !isHeld(d.Held, t.Name) {
-			a.Unpermitted = append(a.Unpermitted, t.Name)
-		}
-	}
+	a.Unpermitted = s.launchable(pool.Entry, func(name string) bool { return !policy.Permits(name) && !isHeld(d.Held, name) })
 	a.State = v1alpha1.PoolDrifted
 	switch future := policy.allowlists() && s.openToFutureTypes(pool.Entry); {
 	case s.starvation().Exists():
 		a.Drift, a.Obstacle = DriftStarved, s.starvation()
-	case d.Obstacle.Exists() && (future || len(a.Unpermitted) > 0):
+	case backstop != nil:
+		a.State, a.Backstop, a.Reopened = v1alpha1.PoolBlocked, backstop, governs && !pool.Rendered() && a.WaitsFor == nil && a.Unpermitted.Len() > 0
+	case d.Obstacle.Exists() && (future || a.Unpermitted.Len() > 0):
 		a.State, a.Obstacle = v1alpha1.PoolBlocked, d.Obstacle
-	case len(a.Unpermitted) > 0:
+	case a.Unpermitted.Len() > 0:
 		a.Drift = DriftUnpermittedTypes
 	case future:
 		a.Drift = DriftFutureTypes

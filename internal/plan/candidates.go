@@ -2,6 +2,7 @@ package plan
 
 import (
 	"iter"
+	"reflect"
 	"slices"
 
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
@@ -11,17 +12,22 @@ import (
 // candidates are the instance types that one pool has to choose from.
 type candidates struct {
 	pool Pool
-	// all has every type that anything names, and admitted those that the user's requirements let through.
+	// user is the pool's requirements under its node class.
+	user requirements.Set
+	// all has every type that anything names, and admitted those whose names pass the user's requirements.
 	all, admitted []*instancetype.Type
 	// entryOnly are the types that only the pool's entry names. They may not exist.
 	entryOnly []string
+	// specsMayBeLost says that the pool is unchanged and the catalogue unreadable, so missing specs are no news about it.
+	specsMayBeLost bool
 }
 
 func (p *Planner) candidatesOf(f PoolFacts) candidates {
 	unknown := func(name string) bool { return !p.types.Has(name) && instancetype.ValidName(name) }
 	listed, _ := f.Pool.User.ListedTypes()
-	others := filter(slices.Concat(listed, mapped(f.Claims, func(claim Claim) string { return claim.InstanceType })), unknown)
-	c := candidates{pool: f.Pool}
+	others := filter(slices.Concat(listed, f.NodeClass.Reserved, mapped(f.Claims, func(claim Claim) string { return claim.InstanceType })), unknown)
+	c := candidates{pool: f.Pool, user: f.Pool.User.With(f.NodeClass)}
+	c.specsMayBeLost = p.inputs.Fault.Input == InputCatalog && reflect.DeepEqual(f.current().User, f.Pool.User)
 	if f.Pool.Entry != nil {
 		c.entryOnly = slices.Collect(where(slices.Values(f.Pool.Entry.Types), func(name string) bool { return unknown(name) && !slices.Contains(others, name) }))
 	}
@@ -52,64 +58,49 @@ func (c candidates) under(entry *requirements.Entry) iter.Seq[*instancetype.Type
 	}
 }
 
-// fits reports whether an admitted type is known to exist, and has a processor that the pool takes.
-func (c candidates) fits(t *instancetype.Type) bool {
-	return c.pool.User.FitsProcessor(t) && !slices.Contains(c.entryOnly, t.Name)
+// fit is the one answer to whether the pool could launch a type without our entry.
+func (c candidates) fit(t *instancetype.Type) requirements.Fit {
+	if slices.Contains(c.entryOnly, t.Name) {
+		return requirements.DoesNotFit
+	}
+	return c.user.Fit(t)
 }
 
-// Admitted lists the types that a pool could launch without our entry.
-func (p *Planner) Admitted(f PoolFacts) []*instancetype.Type {
-	c := p.candidatesOf(f)
-	return filter(c.admitted, c.fits)
+// Types are some of the types that a pool could launch. Both lists are sorted.
+type Types struct {
+	// Known are known to fit the pool. WithoutSpecs lack the specs that would tell.
+	Known, WithoutSpecs []string
 }
 
-// Exposed lists the types that a pool can launch, and that a policy takes to be unsupported.
-func (p *Planner) Exposed(policy *Policy, f PoolFacts) []string {
-	return p.candidatesOf(f).exposed(policy)
+// All lists both kinds, sorted.
+func (t Types) All() []string {
+	return slices.Sorted(slices.Values(slices.Concat(t.Known, t.WithoutSpecs)))
 }
 
-func (c candidates) exposed(policy *Policy) (names []string) {
-	for t := range c.under(c.pool.Entry) {
-		if policy.Judge(t.Name).Unsupported && c.fits(t) && !c.pool.Skipped() {
-			names = append(names, t.Name)
+// Len counts both kinds.
+func (t Types) Len() int { return len(t.Known) + len(t.WithoutSpecs) }
+
+// launchable picks among the types that the pool could launch with an entry.
+func (c candidates) launchable(entry *requirements.Entry, pick func(name string) bool) (types Types) {
+	for t := range c.under(entry) {
+		if !pick(t.Name) {
+			continue
+		}
+		switch c.fit(t) {
+		case requirements.Fits:
+			types.Known = append(types.Known, t.Name)
+		case requirements.MayFit:
+			types.WithoutSpecs = append(types.WithoutSpecs, t.Name)
 		}
 	}
-	return names
+	return types
 }
 
-// Obstacle is why a pool cannot have an entry. The zero Obstacle is none.
-type Obstacle struct {
-	requirements.Starvation
-	// ListFull says that the user's requirements leave no place for ours.
-	ListFull bool
-	// OnlyHeld says that nothing but held types would be left. Such an entry would protect nothing, and tie
-	// the pool to whichever sizes happen to be running.
-	OnlyHeld bool
+// Admitted lists the types that a pool could launch without our entry, or might.
+func (p *Planner) Admitted(f PoolFacts) []*instancetype.Type {
+	c := p.candidatesOf(f)
+	return filter(c.admitted, func(t *instancetype.Type) bool { return c.fit(t) != requirements.DoesNotFit })
 }
-
-// Exists reports whether there is an obstacle.
-func (o Obstacle) Exists() bool { return o != Obstacle{} }
-
-// obstacle says why an entry would break the pool.
-func (c candidates) obstacle(entry *requirements.Entry, held []Hold) Obstacle {
-	if entry == nil {
-		return Obstacle{}
-	}
-	if c.pool.UserEntries >= requirements.MaxEntries {
-		return Obstacle{ListFull: true}
-	}
-	left := where(c.under(entry), func(t *instancetype.Type) bool { return entry.Closed() || !slices.Contains(c.entryOnly, t.Name) })
-	if starvation := c.pool.User.Starvation(left); starvation.Cause != "" {
-		return Obstacle{Starvation: starvation}
-	}
-	return Obstacle{OnlyHeld: len(held) > 0 && !some(left, func(t *instancetype.Type) bool { return !isHeld(held, t.Name) && c.fits(t) })}
-}
-
-// starvation says how the entry that the pool has breaks it, as it can after an edit by the user.
-func (c candidates) starvation() Obstacle { return c.obstacle(c.pool.Entry, nil) }
-
-// Starved reports whether a pool's present entry leaves it unable to launch.
-func (p *Planner) Starved(f PoolFacts) bool { return p.candidatesOf(f).starvation().Exists() }
 
 // openToFutureTypes reports whether, with an entry, the pool could launch a type that is released tomorrow.
 func (c candidates) openToFutureTypes(entry *requirements.Entry) bool {
@@ -127,7 +118,5 @@ func (c candidates) safe(entry *requirements.Entry, policies intersection, held 
 
 // closedButAllowed lists the types that the user's requirements and all the policies allow, and the pool's entry does not.
 func (c candidates) closedButAllowed(policies intersection) []string {
-	return instancetype.Names(filter(c.admitted, func(t *instancetype.Type) bool {
-		return !c.pool.Entry.Admits(t.Name) && policies.permits(t.Name) && c.pool.User.FitsProcessor(t)
-	}))
+	return c.launchable(nil, func(name string) bool { return !c.pool.Entry.Admits(name) && policies.permits(name) }).All()
 }

@@ -46,7 +46,7 @@ func (s situation) decide() Decision {
 	case ungoverned && !s.planner.inputs.Fault.PoliciesUnread:
 		// Our entry goes when it is no longer wanted.
 		return s.remove()
-	case ungoverned || s.planner.frozen(s.policies):
+	case ungoverned || s.frozen():
 		// Failure changes nothing.
 		return s.freeze()
 	default:
@@ -54,9 +54,20 @@ func (s situation) decide() Decision {
 	}
 }
 
+// frozen reports whether the entry must stay as it is, because something that it depends on cannot be read.
+func (s situation) frozen() bool { return s.planner.frozen(s.policies) || s.reservationsUnread() }
+
+func (s situation) reservationsUnread() bool { return s.NodeClassForbidden && s.user.ReservedOnly() }
+
 // enforce has the rules for a pool whose inputs are all usable. Again the first that fits applies.
 func (s situation) enforce() Decision {
 	resolved, acting := filter(s.policies, (*Policy).Resolved), filter(s.policies, (*Policy).acts)
+	if len(acting) == len(s.policies) && !s.Pool.Rendered() && !s.untrimmed && s.backstop() != nil {
+		// Karpenter has found nothing to launch.
+		d := s.write(s.wanted(mapped(acting, (*Policy).reopening)), s.remove)
+		d.Reopens = true
+		return d
+	}
 	if len(resolved) > 0 && s.starvation().Exists() {
 		// No pool is left with nothing to launch, so this entry is replaced even under suspension.
 		return s.write(s.wanted(resolved), s.remove)

@@ -132,7 +132,7 @@ func TestDecide(t *testing.T) {
 
 func TestRenderDoesNotTrim(t *testing.T) {
 	d := plan.New(inputs(t, exact)).Render(facts(with(larges(), "In m5.large")), now)
-	if len(d.Entry.Types) != 1029 || d.Policies != nil || !d.Changes {
+	if len(d.Entry.Types) != 1046 || d.Policies != nil || !d.Changes {
 		t.Errorf("got %d types for the policies %v", len(d.Entry.Types), d.Policies)
 	}
 }
@@ -176,7 +176,7 @@ func TestOffending(t *testing.T) {
 		{"an unsupported type", exact, running("r8a.large"), v1alpha1.OffenceUnsupported},
 		{"a node with a trunk", exact, trunked, ""},
 		{"a type in doubt", bound, running("r8a.large"), ""},
-		{"an included type", exact + ", instanceTypes: {include: [r8a.large]}", running("r8a.large"), ""},
+		{"an included type", exact + ", instanceTypes: {include: [r8a.large]}", running("r8a.large"), v1alpha1.OffenceUnsupported},
 		{"an excluded type that is supported", exact + ", instanceTypes: {exclude: [m5.large]}", running("m5.large"), ""},
 		{"a t3 node under base Trunking", exact + ", instanceTypes: {base: Trunking}", running("t3.small"), ""},
 		{"a Windows node of an unknown type", exact, windows("t8i.small"), v1alpha1.OffenceUnsupported},

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 
@@ -19,7 +17,9 @@ type Decision struct {
 	Changes bool
 	// Obstacle is what keeps the pool from having the entry that it needs.
 	Obstacle Obstacle
-	Held     []Hold
+	// Reopens says that the backstop has reopened the types that lack only support.
+	Reopens bool
+	Held    []Hold
 	// EndedHolds are types that running nodes use and the entry closes all the same.
 	EndedHolds []string
 }
@@ -32,8 +32,7 @@ func (d Decision) Revision() string {
 	if d.Entry == nil {
 		return NoEntryRevision
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %s %q", d.Policies, d.Entry.Operator, d.Entry.Types))
-	return hex.EncodeToString(sum[:8])
+	return shortHash(fmt.Sprintf("%q %s %q", d.Policies, d.Entry.Operator, d.Entry.Types))
 }
 
 // SatisfiedBy reports whether a pool holds what the decision wants.

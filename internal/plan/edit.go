@@ -104,14 +104,15 @@ func (n labelledNode) fits(r requirements.Requirement) (fits, known bool) {
 	r.Key = requirements.NormalKey(r.Key)
 	value, labelled := n.labels[r.Key]
 	// The AWS provider gives every NodeClaim its CPU count. With that there, a missing label is really missing.
-	complete := n.labels["karpenter.k8s.aws/instance-cpu"] != ""
+	complete := n.labels[instancetype.KeyCPUs] != ""
 	switch {
 	case labelled:
 		return r.MatchesLabel(value), true
 	case complete || !fromProvider(r.Key):
 		return r.Matches(value), true
 	}
-	return requirements.NewSet([]requirements.Requirement{r}, nil).Fits(n.instanceType), requirements.NameShows(r.Key) && r.Key != instancetype.KeyCPUMaker
+	fit := r.Fit(n.instanceType)
+	return fit != requirements.DoesNotFit, fit != requirements.MayFit
 }
 
 // fromProvider reports whether a label comes with the instance, and not from the pool.

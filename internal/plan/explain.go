@@ -15,6 +15,8 @@ type Explanation struct {
 	// First is the oldest release that supports the type, or nil. LaterWithout are the later ones that do not.
 	First        *catalog.Release
 	LaterWithout []*catalog.Release
+	// FirstMayBeEarlier says that the catalogue has a gap before First.
+	FirstMayBeEarlier bool
 	// BranchENIs is as of the release BranchENIsIn: the cluster's if it supports the type, or else the newest that does.
 	BranchENIs   int
 	BranchENIsIn *catalog.Release
@@ -23,7 +25,12 @@ type Explanation struct {
 // Explain gathers what is known about an instance type.
 func (p *Planner) Explain(name string) Explanation {
 	x := Explanation{Policies: filter(p.policies, (*Policy).Resolved)}
+	var previous catalog.Version
 	for _, release := range p.Catalog().Releases() {
+		if x.First == nil {
+			previous.Patch++
+			x.FirstMayBeEarlier, previous = release.Supports(name) && release.Version != previous, release.Version
+		}
 		if release.Supports(name) {
 			x.First, x.BranchENIsIn = cmp.Or(x.First, release), release
 		} else if x.First != nil {

@@ -13,9 +13,11 @@ import (
 
 // Pool is what matters about a NodePool.
 type Pool struct {
-	Name           string
-	Labels         labels.Set
-	NodeClassGroup string
+	Name                      string
+	Labels                    labels.Set
+	NodeClassGroup, NodeClass string
+	// Changed is when another than the operator last wrote the requirements.
+	Changed time.Time
 	// User is what the user asks for, and UserEntries how many places in the list that takes.
 	User        requirements.Set
 	UserEntries int
@@ -61,6 +63,7 @@ type Claim struct {
 	Name, NodePool, NodeName string
 	// InstanceType is empty until the claim is launched.
 	InstanceType string
+	Created      time.Time
 	// Registered is when its node joined, or zero.
 	Registered                    time.Time
 	Initialized, Deleting         bool
@@ -96,6 +99,11 @@ type PoolFacts struct {
 	Stored *Pool
 	Claims []Claim
 	Nodes  []resolve.Node
+	// NodeClass is the pool's EC2NodeClass. NodeClassForbidden says that we lack the permission to read it.
+	NodeClass          requirements.NodeClass
+	NodeClassForbidden bool
+	// NothingToLaunch is the latest event in which Karpenter found no instance type for the pool, if any.
+	NothingToLaunch resolve.PoolEvent
 }
 
 // current is the pool that "can launch now" refers to.

@@ -19,6 +19,8 @@ type Hold struct {
 	InDoubt bool
 	// HasTrunk says that one of the nodes has a trunk, or on Windows its addresses, so that no setting of replaceNodes ends the hold.
 	HasTrunk bool
+	// SinceBackstop says that one of the nodes was launched because nothing else could be, so that Always does not end the hold.
+	SinceBackstop bool
 }
 
 func isHeld(held []Hold, name string) bool {
@@ -72,6 +74,9 @@ func (s situation) holds(policies intersection) (held []Hold, ended []string) {
 		})
 		hasTrunk := lo.EveryBy(objections, func(v resolve.Verdict) bool { return v.LacksSupport }) &&
 			slices.ContainsFunc(s.Claims, func(claim Claim) bool { return claim.InstanceType == name && claim.running() && claim.Node.Served() })
+		sinceBackstop := slices.ContainsFunc(s.Claims, func(claim Claim) bool {
+			return claim.InstanceType == name && launchedSince(s.planner.inputs.State.Backstops[s.Pool.Name], claim)
+		})
 		// A type that only the user's own requirements rule out counts as open, so that undoing that edit stops the replacement.
 		open := s.current().Entry.Admits(name)
 		switch remembered := slices.Contains(s.planner.inputs.State.EndedHolds[s.Pool.Name], name); {
@@ -81,20 +86,20 @@ func (s situation) holds(policies intersection) (held []Hold, ended []string) {
 			ended = append(ended, name)
 		case !open:
 			// A hold never reopens a closed type.
-		case c.endsHold(objections, inDoubt, stuck):
+		case c.endsHold(objections, inDoubt, stuck, sinceBackstop):
 			ended = append(ended, name)
 		default:
-			held = append(held, Hold{InstanceType: name, Nodes: running[name], InDoubt: inDoubt})
+			held = append(held, Hold{InstanceType: name, Nodes: running[name], InDoubt: inDoubt, SinceBackstop: sinceBackstop})
 		}
 	}
 	return held, ended
 }
 
-func (c caution) endsHold(objections []resolve.Verdict, inDoubt, stuck bool) bool {
-	switch c.replaceNodes {
-	case v1alpha1.ReplaceAlways:
+func (c caution) endsHold(objections []resolve.Verdict, inDoubt, stuck, sinceBackstop bool) bool {
+	switch {
+	case c.replaceNodes == v1alpha1.ReplaceAlways && !sinceBackstop:
 		return !inDoubt
-	case v1alpha1.ReplaceWhenStuck:
+	case c.replaceNodes != v1alpha1.ReplaceNever:
 		return slices.ContainsFunc(objections, func(v resolve.Verdict) bool {
 			return v.Rule == resolve.RuleExcluded || (stuck && v.Unsupported)
 		})

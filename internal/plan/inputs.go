@@ -12,6 +12,8 @@ type Inputs struct {
 	State    resolve.State
 	Policies []v1alpha1.TrunkCompatibilityPolicy
 	Fault    Fault
+	// Karpenter is the version of Karpenter to report on, or empty if that is unknown.
+	Karpenter string
 
 	// Version, if set, stands in for the pin of every policy.
 	Version v1alpha1.ControllerVersion

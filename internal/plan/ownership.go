@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"strings"
+	"time"
 
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
@@ -13,7 +15,11 @@ import (
 // that the operator wrote, by which it knows the entry again when a tool has dropped the annotation.
 
 func digest(entry *requirements.Entry) string {
-	sum := sha256.Sum256([]byte(string(entry.Operator) + " " + strings.Join(entry.Types, " ")))
+	return shortHash(string(entry.Operator) + " " + strings.Join(entry.Types, " "))
+}
+
+func shortHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:8])
 }
 
@@ -25,13 +31,18 @@ func (p Pool) Recognize(written map[string]resolve.WrittenEntry) Pool {
 	return p
 }
 
-// WrittenEntries returns what the state should record about the operator's entries, by pool.
-func (p *Planner) WrittenEntries(pools []PoolFacts, before map[string]resolve.WrittenEntry) map[string]resolve.WrittenEntry {
+// WrittenEntries returns what the state should record about the operator's entries, by pool. An entry that is
+// new to the state was written no earlier than since.
+func (p *Planner) WrittenEntries(pools []PoolFacts, before map[string]resolve.WrittenEntry, since time.Time) map[string]resolve.WrittenEntry {
 	written := map[string]resolve.WrittenEntry{}
 	for _, f := range pools {
 		switch record, found := before[f.Pool.Name]; {
 		case f.Pool.Managed():
-			written[f.Pool.Name] = resolve.WrittenEntry{Digest: digest(f.Pool.Entry), Policies: f.Pool.Policies}
+			entry := resolve.WrittenEntry{Digest: digest(f.Pool.Entry), Policies: f.Pool.Policies, Since: since}
+			if entry.Digest == record.Digest {
+				entry.Since = cmp.Or(record.Since, since)
+			}
+			written[f.Pool.Name] = entry
 		case f.Pool.Entry == nil && found && len(p.governing(f.Pool)) > 0:
 			// A deploy has dropped the entry for a moment, which is not worth a write.
 			written[f.Pool.Name] = record

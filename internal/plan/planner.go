@@ -8,6 +8,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
 // Planner decides about pools. It never changes, so it is safe to share.
@@ -75,6 +76,11 @@ func (p *Planner) Inputs() Inputs { return p.inputs }
 // Catalog returns the catalogue that the planner judges by.
 func (p *Planner) Catalog() *catalog.Catalog { return p.inputs.Catalog }
 
+// Karpenter returns the release of Karpenter that reports go by.
+func (p *Planner) Karpenter() resolve.Karpenter {
+	return resolve.LookUpKarpenter(p.inputs.Catalog, p.inputs.Karpenter)
+}
+
 // Policies lists the policies by name.
 func (p *Planner) Policies() []*Policy { return p.policies }
 
@@ -115,7 +121,8 @@ func (p *Planner) frozen(policies []*Policy) bool {
 	return p.inputs.Fault.Input != "" || slices.ContainsFunc(policies, (*Policy).invalid)
 }
 
-// CanLaunch reports whether a type passes both the user's requirements and our entry.
+// CanLaunch reports whether a type's name passes both the user's requirements and our entry. It is for the types
+// of running nodes, which are known to fit the rest.
 func (p *Planner) CanLaunch(pool Pool, name string) bool {
 	return pool.User.Admits(p.types.Get(name)) && pool.Entry.Admits(name)
 }

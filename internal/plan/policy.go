@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -24,9 +25,13 @@ type Policy struct {
 	Enforces   bool
 	Controller resolve.Controller
 	Support    resolve.Support
+	// KarpenterSkew returns nil unless both versions are known.
+	KarpenterSkew func() *resolve.KarpenterSkew
 	// SelectorError says why the selector is invalid.
 	SelectorError error
 
+	// reopens makes it permit the types that lack only support. See Backstops.
+	reopens  bool
 	selector labels.Selector
 	types    *resolve.Types
 	// verdicts and permitted cover the types of table, by their index.
@@ -42,6 +47,7 @@ func (p *Planner) newPolicy(name string, spec v1alpha1.TrunkCompatibilityPolicyS
 	policy := &Policy{Name: name, Spec: spec, Enforces: spec.Mode == v1alpha1.ModeEnforce || in.WhatIf}
 	policy.Controller = resolve.Version(in.Catalog, spec, in.State)
 	policy.Support = resolve.NewSupport(in.Catalog, policy.Controller, in.State)
+	policy.KarpenterSkew = sync.OnceValue(func() *resolve.KarpenterSkew { return policy.Support.SkewWith(p.Karpenter()) })
 	policy.types = resolve.NewTypes(policy.Support, spec.InstanceTypes)
 	policy.selector, policy.SelectorError = parseSelector(spec.NodePoolSelector)
 	return policy
@@ -88,7 +94,9 @@ func (p *Policy) suspended() bool { return p.Spec.Suspend }
 
 func (p *Policy) invalid() bool { return p.SelectorError != nil }
 
-func (p *Policy) allowlists() bool { return p.Spec.Strategy == v1alpha1.StrategyAllowlist }
+func (p *Policy) allowlists() bool {
+	return p.Spec.Strategy == v1alpha1.StrategyAllowlist && (!p.reopens || p.Spec.InstanceTypes.Base == v1alpha1.BaseNone)
+}
 
 // Judge gives the policy's verdict on a type.
 func (p *Policy) Judge(name string) resolve.Verdict {
@@ -102,7 +110,7 @@ func (p *Policy) Judge(name string) resolve.Verdict {
 func (p *Policy) Permits(name string) bool { return p.permits(p.Judge(name)) }
 
 func (p *Policy) permits(v resolve.Verdict) bool {
-	return v.Allowed || (!p.allowlists() && v.Reason == resolve.Uncatalogued)
+	return v.Allowed || (!p.allowlists() && v.Reason == resolve.Uncatalogued) || (p.reopens && v.LacksSupport && v.Reason != resolve.NeverTrunks)
 }
 
 // CannotServe reports whether a node lacks its trunk because its type is unsupported.

@@ -5,7 +5,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
@@ -34,6 +37,10 @@ type Preview struct {
 	Deleted []Claim
 	// Unchecked are the keys that may rule out more types than we can tell.
 	Unchecked []string
+	// IdleReservations are the closed types for which the pool has reserved capacity.
+	IdleReservations []string
+	// Exposure is that of the pool as it stands, to the planner's Karpenter.
+	Exposure Exposure
 
 	// After is how the pool would then stand with Policy, the one that finds the most to report.
 	After     PoolAssessment
@@ -69,10 +76,12 @@ func (p *Planner) PreviewRender(f PoolFacts, edit *Edit, now time.Time) Preview 
 func (p *Planner) preview(f PoolFacts, edit *Edit, before *requirements.Entry, d Decision, now time.Time) Preview {
 	v := Preview{Decision: d, Change: changeBetween(before, d.Entry), Effect: p.Effect(f, d), After: PoolAssessment{State: NotSelected}}
 	if f.Pool.Skipped() {
-		v.Launchable = 0 // the catalogue does not say what another provider launches
+		v.Launchable = Types{} // the catalogue does not say what another provider launches
 	}
-	if d.Entry != nil {
-		v.Unchecked = f.Pool.User.Unchecked()
+	v.Exposure = p.exposureToKarpenter(f)
+	c, closes := p.candidatesOf(f), func(name string) bool { return !d.Entry.Admits(name) }
+	if closed := c.launchable(nil, closes); closed.Len() > 0 {
+		v.Unchecked, v.IdleReservations = c.user.Unchecked(), lo.Intersect(c.user.Reserved(), closed.All())
 	}
 	byName := func(a, b Drift) int { return strings.Compare(a.Claim.Name, b.Claim.Name) }
 	v.Drifts = slices.SortedFunc(slices.Values(mapped(v.Replaced, func(claim Claim) Drift { return Drift{Claim: claim, Certain: true} })), byName)
@@ -138,10 +147,10 @@ func (p *Planner) Exemption(pool Pool) Exemption {
 
 // Effect is what a decision does to a pool.
 type Effect struct {
-	// Opened and Closed are the types that the pool gains and loses, sorted.
-	Opened, Closed []string
-	// Launchable counts the named types that the pool can launch afterwards.
-	Launchable int
+	// Opened and Closed are the types that the pool gains and loses, and Launchable those that it has afterwards.
+	Opened, Closed, Launchable Types
+	// ClosedFamilies are those that the pool names and loses, of which we know no type.
+	ClosedFamilies []string
 	// Replaced are the running nodes that Karpenter will replace because of the entry.
 	Replaced []Claim
 }
@@ -149,22 +158,19 @@ type Effect struct {
 // Effect compares a decision with the pool as it is in the cluster.
 func (p *Planner) Effect(f PoolFacts, d Decision) Effect {
 	c, current := p.candidatesOf(f), f.current()
-	var e Effect
-	for _, t := range c.admitted {
-		before, after := current.Entry.Admits(t.Name), d.Entry.Admits(t.Name)
-		switch {
-		case before && !after:
-			e.Closed = append(e.Closed, t.Name)
-		case after && !before:
-			e.Opened = append(e.Opened, t.Name)
-		}
-		if after {
-			e.Launchable++
+	e := Effect{
+		Opened:     c.launchable(d.Entry, func(name string) bool { return !current.Entry.Admits(name) }),
+		Closed:     c.launchable(current.Entry, func(name string) bool { return !d.Entry.Admits(name) }),
+		Launchable: c.launchable(d.Entry, func(string) bool { return true }),
+	}
+	for _, r := range c.user.On(instancetype.KeyFamily) {
+		if r.Operator == requirements.In && d.Entry.Closed() && !current.Entry.Closed() {
+			e.ClosedFamilies = lo.Union(e.ClosedFamilies, lo.Without(r.Values, lo.Map(c.all, func(t *instancetype.Type, _ int) string { return t.Family })...))
 		}
 	}
 	e.Replaced = filter(f.Claims, func(claim Claim) bool {
-		_, closed := slices.BinarySearch(e.Closed, claim.InstanceType)
-		return closed && claim.running() && p.CanLaunch(current, claim.InstanceType)
+		name := claim.InstanceType
+		return claim.running() && p.CanLaunch(current, name) && f.Pool.User.Admits(p.types.Get(name)) && !d.Entry.Admits(name)
 	})
 	return e
 }

@@ -131,7 +131,7 @@ func TestALowerBoundAllowsNoTypeThatALaterReleaseLacks(t *testing.T) {
 		}
 		for _, later := range releases[i:] {
 			for _, name := range allowed {
-				if _, known := later.Branches(name); !known {
+				if !later.Knows(name) && !catalog.Embedded().InNoTable(name) {
 					t.Fatalf("at least %s allows %s, which %s lacks", release.Version, name, later.Version)
 				}
 			}

@@ -42,9 +42,13 @@ func NextDeletion(earlier []time.Time, now time.Time) (wait time.Duration, remem
 	return 0, append(recent, now)
 }
 
-// UntilStuck says how soon a NodeClaim of some pools could become stuck for some policy, or 0 if none could.
-func (p *Planner) UntilStuck(now time.Time, pools ...PoolFacts) (soonest time.Duration) {
+// UntilChange says how soon time alone could change the plan for some pools, or 0 if it cannot: a NodeClaim
+// becomes stuck, or a backstop ends.
+func (p *Planner) UntilChange(now time.Time, pools ...PoolFacts) (soonest time.Duration) {
 	for _, f := range pools {
+		if record := p.inputs.State.Backstops[f.Pool.Name]; record.Active {
+			soonest = Soonest(soonest, max(record.Until.Sub(now), time.Second))
+		}
 		for claim := range where(slices.Values(f.Claims), Claim.Waiting) {
 			for _, policy := range p.policies {
 				if at, ever := claim.StuckAt(policy.Spec.StuckNodeClaims.After.Duration); ever && !now.After(at) {

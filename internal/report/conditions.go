@@ -2,8 +2,6 @@ package report
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -47,10 +45,7 @@ func (r reporter) versionResolved() metav1.Condition {
 	policy, c, state := r.Policy, r.Policy.Controller, r.inputs.State
 	eksError := formatIfSet("EKS, which is optional, did not tell the platform: %s.", r.problems.EKSError)
 	const pin = "Set spec.controllerVersion if you know it."
-	var rejected string
-	if len(state.Rejected) > 0 {
-		rejected = fmt.Sprintf("The controller has rejected %s.", text.List(slices.Sorted(maps.Keys(state.Rejected)), 2*text.Few))
-	}
+	rejected := formatIfSet("The controller has rejected %s.", text.List(policy.Support.RejectedTypes(), 2*text.Few))
 	switch {
 	case policy.Spec.InstanceTypes.Base == v1alpha1.BaseNone:
 		return met(v1alpha1.ReasonNotNeeded, "With base None the allowed types do not depend on the controller's version.", rejected)
@@ -67,7 +62,7 @@ func (r reporter) versionResolved() metav1.Condition {
 	switch c.Source {
 	case v1alpha1.SourcePinned:
 		origin = fmt.Sprintf("Controller %s is pinned by spec.controllerVersion.", c.Version)
-		if state.Contradicts(policy.Spec.ControllerVersion) {
+		if r.PinContradicted {
 			origin += fmt.Sprintf(" The controller's own notice disagrees: it says %s. Remove the pin to follow it.", state.CurrentNotice())
 		}
 	case v1alpha1.SourceNodeEvent:
@@ -79,6 +74,8 @@ func (r reporter) versionResolved() metav1.Condition {
 	}
 	if c.Standing {
 		doubt = "Its types stand until the controller announces its version again."
+	} else if c.Between {
+		doubt = fmt.Sprintf("The catalogue lacks that release, so only types that both %s and %s support are allowed.", c.Releases[0].Version, c.Releases[1].Version)
 	} else if !c.Exact {
 		doubt = fmt.Sprintf("That is a lower bound: only types that %s and every later release support are allowed.", c.Releases[0].Version)
 	}
@@ -110,12 +107,19 @@ func (r reporter) poolsInSync() metav1.Condition {
 	}
 	// The state of the pool that needs attention most is also the reason.
 	worst := r.pools[0]
+	if exposed := r.Exposed(); worst.State == v1alpha1.PoolProtected && len(exposed) > 0 {
+		return unmet(v1alpha1.ReasonExposed, Included(r.inputs.Catalog, policy, exposed[0]), formatIfSet("Also exposed: %s.", poolNames(exposed[1:])))
+	}
 	if worst.State == v1alpha1.PoolProtected {
 		return met(v1alpha1.ReasonProtected, text.Count(r.Selected(), "NodePool")+" can launch only allowed instance types.", worst.Message)
 	}
 	var also string
 	if others := r.In(worst.State)[1:]; len(others) > 0 {
-		also = fmt.Sprintf("Also %s: %s.", worst.State, text.ListOf(others, func(pool plan.PoolAssessment) string { return pool.Pool.Name }))
+		also = fmt.Sprintf("Also %s: %s.", worst.State, poolNames(others))
 	}
 	return unmet(string(worst.State), worst.Message, also)
+}
+
+func poolNames(pools []plan.PoolAssessment) string {
+	return text.ListOf(pools, func(pool plan.PoolAssessment) string { return pool.Pool.Name })
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
@@ -16,19 +17,21 @@ func Written(cat *catalog.Catalog, d plan.Decision, e plan.Effect) string {
 	switch {
 	case d.Obstacle.Exists():
 		parts = append(parts, "Removed the entry, which would "+obstacle(d.Obstacle))
+	case d.Reopens:
+		parts = append(parts, "Karpenter found no instance type to launch, so the types that lack only the controller's support are open again")
 	case d.Entry == nil:
 		parts = append(parts, "Removed the entry")
 	default:
-		parts = append(parts, "The pool can now launch "+text.Count(e.Launchable, "known instance type"))
+		parts = append(parts, "The pool can now launch "+text.Count(len(e.Launchable.Known), "known instance type"))
 	}
 	if len(e.Replaced) > 0 {
 		parts = append(parts, "Karpenter will replace "+text.Count(len(e.Replaced), "node"))
 	}
-	if len(e.Opened) > 0 {
-		parts = append(parts, "Opened "+text.List(Families(cat, e.Opened), shown))
+	if e.Opened.Len() > 0 {
+		parts = append(parts, "Opened "+text.List(Families(cat, e.Opened.All()), shown))
 	}
-	if len(e.Closed) > 0 {
-		parts = append(parts, "Closed "+text.List(Families(cat, e.Closed), shown))
+	if closed := slices.Concat(e.ClosedFamilies, Families(cat, e.Closed.Known), Families(cat, e.Closed.WithoutSpecs)); len(closed) > 0 {
+		parts = append(parts, "Closed "+text.List(closed, shown))
 	}
 	return strings.Join(parts, ". ") + "."
 }

@@ -7,8 +7,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
@@ -41,8 +44,14 @@ func (r reporter) poolOf(node v1alpha1.OffendingNode) plan.PoolAssessment {
 	return r.Pools[slices.IndexFunc(r.Pools, func(pool plan.PoolAssessment) bool { return pool.Pool.Name == node.NodePool })]
 }
 
-// blockedAdvice is for nodes whose pools cannot get an entry, and so go on launching their types. It is empty for others.
-func (r reporter) blockedAdvice(nodes []v1alpha1.OffendingNode) string {
+// relaunchAdvice is for nodes whose pools go on launching their types, because the pool is Blocked or the policy
+// includes the type. It is empty for others.
+func (r reporter) relaunchAdvice(nodes []v1alpha1.OffendingNode) string {
+	if lo.EveryBy(nodes, func(node v1alpha1.OffendingNode) bool {
+		return r.Policy.Judge(node.InstanceType).Rule == resolve.RuleIncluded
+	}) {
+		return fmt.Sprintf("The policy includes %s, so Karpenter would launch it again: take it out of spec.instanceTypes.include first.", nodes[0].InstanceType)
+	}
 	if slices.ContainsFunc(nodes, func(node v1alpha1.OffendingNode) bool { return r.poolOf(node).State != v1alpha1.PoolBlocked }) {
 		return ""
 	}
@@ -51,11 +60,11 @@ func (r reporter) blockedAdvice(nodes []v1alpha1.OffendingNode) string {
 
 func (r reporter) offendingAdvice() string {
 	policy := r.Policy
-	if advice := cmp.Or(r.blockedAdvice(r.Offending), inactiveAdvice(policy)); advice != "" {
+	if advice := cmp.Or(r.relaunchAdvice(r.Offending), inactiveAdvice(policy)); advice != "" {
 		return advice
 	}
 	alwaysWouldHelp := policy.Spec.ReplaceNodes != v1alpha1.ReplaceAlways && slices.ContainsFunc(r.Offending, func(node v1alpha1.OffendingNode) bool {
-		return slices.ContainsFunc(r.poolOf(node).Held, func(h plan.Hold) bool { return h.InstanceType == node.InstanceType && !h.HasTrunk })
+		return slices.ContainsFunc(r.poolOf(node).Held, func(h plan.Hold) bool { return h.InstanceType == node.InstanceType && !h.HasTrunk && !h.SinceBackstop })
 	})
 	if alwaysWouldHelp {
 		return "Set spec.replaceNodes to Always to have Karpenter replace such nodes."
@@ -73,8 +82,8 @@ func (r reporter) stuckAdvice(stuck []v1alpha1.OffendingNode) string {
 	switch {
 	case !slices.ContainsFunc(stuck, func(node v1alpha1.OffendingNode) bool { return policy.Judge(node.InstanceType).Unsupported }):
 		return "The type is not known to be unsupported, so the cause may be another: run kubectl trunkcompat doctor."
-	case r.blockedAdvice(stuck) != "":
-		return r.blockedAdvice(stuck)
+	case r.relaunchAdvice(stuck) != "":
+		return r.relaunchAdvice(stuck)
 	case inactiveAdvice(policy) != "":
 		return inactiveAdvice(policy) + " Once the pool closes the type, delete the NodeClaim to free them."
 	case policy.Spec.StuckNodeClaims.Action == v1alpha1.StuckDelete:

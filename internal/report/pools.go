@@ -9,7 +9,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
@@ -26,13 +26,16 @@ func Pool(cat *catalog.Catalog, policy *plan.Policy, a plan.PoolAssessment, prob
 		}
 		return fmt.Sprintf("NodePool %s gets no entry until the controller's version is known.", name)
 	case v1alpha1.PoolBlocked:
-		return blockedMessage(a)
+		if a.Backstop != nil {
+			return text.Sentences(backstopMessage(policy, a), problem.sentence(), frozenMessage(a))
+		}
+		return blockedMessage(cat, a)
 	case v1alpha1.PoolDrifted:
 		return driftMessage(cat, policy, a, delay)
 	case v1alpha1.PoolHeld:
-		return text.Sentences(heldMessage(policy, a), delay)
+		return text.Sentences(heldMessage(policy, a), Included(cat, policy, a), delay)
 	default:
-		return delay
+		return text.Sentences(Included(cat, policy, a), delay)
 	}
 }
 
@@ -61,31 +64,13 @@ func Exemption(planner *plan.Planner, pool plan.Pool) string {
 	}
 }
 
-// obstacle completes "an entry would ...".
-func obstacle(o plan.Obstacle) string {
-	switch {
-	case o.ListFull:
-		return "be its 101st requirement, and Karpenter allows 100"
-	case o.OnlyHeld:
-		return "leave it only the types of its running nodes, none of which is allowed"
-	case o.Cause == requirements.OtherProcessor:
-		return "leave it only types of another architecture or CPU maker"
-	case o.Cause == requirements.TooFewValues:
-		return fmt.Sprintf("leave it %d of the %d values that its minValues on %s needs", o.Have, o.Need, o.Key)
-	default:
-		return "leave it nothing to launch"
+// Included tells of the unsupported types that a pool can launch because the policy includes them. It is empty if there are none.
+func Included(cat *catalog.Catalog, policy *plan.Policy, a plan.PoolAssessment) string {
+	if a.Included.Len() == 0 {
+		return ""
 	}
-}
-
-func blockedMessage(a plan.PoolAssessment) string {
-	next := fmt.Sprintf("Widen its requirements to types that %s allows. If it runs no pods with their own security groups, leave it out of spec.nodePoolSelector instead.", judge(a.Policies[0]))
-	switch {
-	case a.Obstacle.ListFull:
-		next = "Merge or remove one of its requirements."
-	case len(a.Policies) > 1:
-		next = fmt.Sprintf("Widen it, or the policies that share it (%s), until they have types in common.", text.List(plan.PolicyNames(a.Policies), text.Few))
-	}
-	return fmt.Sprintf("NodePool %s is not protected, because an entry would %s. %s", a.Pool.Name, obstacle(a.Obstacle), next)
+	return fmt.Sprintf("NodePool %s can launch %s, which policy %s includes although the controller does not support it. A pod with its own security groups that gets such a node stays Pending. "+
+		"Take it out of spec.instanceTypes.include, or correct the controller's version if that is wrong.", a.Pool.Name, text.List(Families(cat, a.Included.All()), text.Few), policy.Name)
 }
 
 func driftMessage(cat *catalog.Catalog, policy *plan.Policy, a plan.PoolAssessment, delay string) string {
@@ -96,7 +81,7 @@ func driftMessage(cat *catalog.Catalog, policy *plan.Policy, a plan.PoolAssessme
 	case plan.DriftStarved:
 		finding = "has an entry that no longer fits its requirements, and would " + obstacle(a.Obstacle)
 	case plan.DriftUnpermittedTypes:
-		finding = fmt.Sprintf("can launch %s that %s does not allow, such as %s", text.Count(len(a.Unpermitted), "instance type"), judge(policy), Examples(cat, a.Unpermitted))
+		finding = CanLaunch(cat, a.Unpermitted, judge(policy)+" does not allow")
 	case plan.DriftFutureTypes:
 		finding = "can launch instance types that AWS has yet to release"
 	}
@@ -115,6 +100,9 @@ func driftMessage(cat *catalog.Catalog, policy *plan.Policy, a plan.PoolAssessme
 func frozenMessage(a plan.PoolAssessment) string {
 	if a.InvalidPolicy != nil {
 		return fmt.Sprintf("Its entry is frozen until the selector of policy %s is corrected.", a.InvalidPolicy.Name)
+	}
+	if a.ReservationsUnread {
+		return fmt.Sprintf("NodePool %s takes only reserved capacity, so its entry is frozen until the operator may list and watch EC2NodeClasses.", a.Pool.Name)
 	}
 	return when(a.FrozenByFault, "Its entry is frozen: see the NodePoolsInSync condition.")
 }
@@ -144,12 +132,14 @@ func heldMessage(policy *plan.Policy, a plan.PoolAssessment) string {
 	case lo.EveryBy(held, func(h plan.Hold) bool { return policy.Judge(h.InstanceType).Unsupported }):
 		which = judge(policy) + " does not support"
 	case lo.EveryBy(held, func(h plan.Hold) bool { return h.InDoubt }):
-		which = "a controller of at least " + policy.Controller.Version + " may not support"
-		wayOut = fmt.Sprintf("Pin spec.controllerVersion, or list %s in spec.instanceTypes.include or exclude.", it)
+		which = lo.Ternary(policy.Controller.Between, "controller ", "a controller of at least ") + policy.Controller.Version + " may not support"
+		wayOut = fmt.Sprintf("%s, or list %s in spec.instanceTypes.include or exclude.", settleDoubt(policy.Controller, "Pin spec.controllerVersion"), it)
 	}
 	switch {
 	case lo.EveryBy(held, func(h plan.Hold) bool { return h.HasTrunk }):
 		wayOut = fmt.Sprintf("A node with a trunk is never replaced for lack of support. If the controller does support %s, correct spec.controllerVersion or use spec.instanceTypes.include; if not, use exclude.", it)
+	case lo.EveryBy(held, func(h plan.Hold) bool { return h.SinceBackstop }):
+		wayOut = "Karpenter launched such nodes when it found no allowed type, so even replaceNodes Always spares them. Once an allowed type is on offer, delete their NodeClaims."
 	case inactiveAdvice(policy) != "":
 		wayOut = inactiveAdvice(policy)
 	case policy.Spec.ReplaceNodes == v1alpha1.ReplaceAlways && a.ReplaceNodes != v1alpha1.ReplaceAlways:
@@ -165,7 +155,7 @@ func judge(p *plan.Policy) string {
 	switch {
 	case !p.Controller.Known() || rules.Base != v1alpha1.BaseCompatible || len(rules.Exclude) > 0:
 		return "this policy"
-	case p.Controller.Exact || p.Controller.Standing:
+	case p.Controller.Exact || p.Controller.Standing || p.Controller.Between:
 		return "controller " + p.Controller.Version
 	default:
 		return "the lower bound " + p.Controller.Version
@@ -182,4 +172,9 @@ func inactiveAdvice(policy *plan.Policy) string {
 	default:
 		return ""
 	}
+}
+
+// settleDoubt says how to get an exact version. A pin would not help with one that the catalogue lacks.
+func settleDoubt(c resolve.Controller, pin string) string {
+	return lo.Ternary(c.Between, "Run kubectl trunkcompat catalog update", pin)
 }

@@ -3,7 +3,6 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -42,9 +41,10 @@ func Status(object *v1alpha1.TrunkCompatibilityPolicy, in plan.Inputs, a plan.As
 	status := v1alpha1.TrunkCompatibilityPolicyStatus{
 		ObservedGeneration:       object.Generation,
 		Controller:               controllerStatus(a.Policy.Controller, in.State.Notice, object.Status.Controller, now),
+		Karpenter:                KarpenterStatus(a.Karpenter, a.Policy),
 		AllowedInstanceTypeCount: count32(len(a.Policy.Allowed())),
 		ProvenInstanceTypes:      atMost(a.Policy.Proven(), v1alpha1.MaxListedInstanceTypes),
-		RejectedInstanceTypes:    atMost(slices.Sorted(maps.Keys(in.State.Rejected)), v1alpha1.MaxListedInstanceTypes),
+		RejectedInstanceTypes:    atMost(a.Policy.Support.RejectedTypes(), v1alpha1.MaxListedInstanceTypes),
 		SelectedNodePoolCount:    count32(a.Selected()),
 		ProtectedNodePoolCount:   count32(len(a.In(v1alpha1.PoolProtected))),
 		NodePools:                atMost(r.pools, v1alpha1.MaxListedObjects),
@@ -74,6 +74,18 @@ func controllerStatus(c resolve.Controller, notice resolve.Notice, before *v1alp
 		status.ObservedAt = metav1.NewTime(notice.FirstSeen).Rfc3339Copy()
 	case before != nil && before.Version == c.Version:
 		status.ObservedAt = before.ObservedAt
+	}
+	return status
+}
+
+// KarpenterStatus compares a release of Karpenter with a policy's controller. It is nil if the release is unknown.
+func KarpenterStatus(k resolve.Karpenter, policy *plan.Policy) *v1alpha1.KarpenterStatus {
+	if !k.Known() {
+		return nil
+	}
+	status := &v1alpha1.KarpenterStatus{Version: k.Version, Exact: k.Exact}
+	if skew := policy.KarpenterSkew(); skew != nil {
+		status.AheadInstanceTypeCount, status.BehindInstanceTypeCount = new(count32(skew.Ahead)), new(count32(skew.Behind))
 	}
 	return status
 }

@@ -44,6 +44,16 @@ func Examples(cat *catalog.Catalog, types []string) string {
 	return text.List(Families(cat, types), 2*text.Few)
 }
 
+// CanLaunch completes "NodePool web ..." with some types, and with what holds for them: "the policy does not allow".
+func CanLaunch(cat *catalog.Catalog, types plan.Types, which string) string {
+	if len(types.Known) == 0 {
+		return fmt.Sprintf("may be able to launch %s that %s, such as %s; the catalogue lacks the specs that would tell",
+			text.Count(types.Len(), "instance type"), which, Examples(cat, types.WithoutSpecs))
+	}
+	return fmt.Sprintf("can launch %s that %s, such as %s", text.Count(len(types.Known), "instance type"), which, Examples(cat, types.Known)) +
+		when(len(types.WithoutSpecs) > 0, fmt.Sprintf(", and perhaps %s without specs", text.Number(len(types.WithoutSpecs))))
+}
+
 // Verdict is a clause on why a policy permits a type, or does not.
 func Verdict(policy *plan.Policy, name string) string {
 	switch v := policy.Judge(name); {
@@ -51,6 +61,8 @@ func Verdict(policy *plan.Policy, name string) string {
 		return "it is in spec.instanceTypes.exclude"
 	case v.Rule == resolve.RuleRejected:
 		return "the controller has rejected a node of this type in this cluster"
+	case v.Rule == resolve.RuleIncluded && v.Unsupported:
+		return "it is in spec.instanceTypes.include, although the controller does not support it, so pods may get stuck on it"
 	case v.Rule == resolve.RuleIncluded:
 		return "it is in spec.instanceTypes.include"
 	case v.Rule == resolve.RuleProven:
@@ -61,12 +73,16 @@ func Verdict(policy *plan.Policy, name string) string {
 		return "the base is None, and it is not in spec.instanceTypes.include"
 	case v.Reason == resolve.Uncatalogued:
 		return "no catalogued release has it; to allow it all the same, add it to spec.instanceTypes.include"
+	case v.Reason == resolve.InNoTable:
+		return "no release of the controller or of Karpenter lists it, so Karpenter sends it no pod that needs a trunk"
 	case v.Reason == resolve.NeverTrunks && v.Allowed:
 		return "it never has a trunk, so Karpenter sends it no pod that needs one"
 	case v.Reason == resolve.NeverTrunks:
 		return "it never has a trunk, and the base is Trunking"
 	case v.Reason == resolve.Supported:
 		return "the controller supports it"
+	case v.Reason == resolve.NotInEveryRelease && policy.Controller.Between:
+		return "the catalogue lacks this version, and only one of the releases around it supports this type; run kubectl trunkcompat catalog update"
 	case v.Reason == resolve.NotInEveryRelease:
 		return "the version is only a lower bound, and not every release that it could be supports this type; pin spec.controllerVersion, or add the type to spec.instanceTypes.include"
 	case v.Reason == resolve.KnownWithoutTrunk:
@@ -77,18 +93,32 @@ func Verdict(policy *plan.Policy, name string) string {
 }
 
 // Controller says which version it is, where that comes from, and whether it is exact.
-func Controller(version string, source v1alpha1.VersionSource, exact, fromFlag bool) string {
+func Controller(c resolve.Controller, fromFlag bool) string {
 	origin := map[v1alpha1.VersionSource]string{
 		v1alpha1.SourcePinned:           "pinned by the policy",
 		v1alpha1.SourceNodeEvent:        "from its own node event",
 		v1alpha1.SourcePlatformVersion:  "from the EKS platform version",
 		v1alpha1.SourceEarlierNodeEvent: "from a node event on an earlier platform",
-	}[source]
+	}[c.Source]
 	if fromFlag {
 		origin = "from --controller-version"
 	}
-	if exact {
-		return fmt.Sprintf("%s (exact, %s)", version, origin)
+	switch {
+	case c.Exact:
+		return fmt.Sprintf("%s (exact, %s)", c.Version, origin)
+	case c.Between:
+		return fmt.Sprintf("%s (not catalogued, so judged by %s and %s; %s)", c.Version, c.Releases[0].Version, c.Releases[1].Version, origin)
+	default:
+		return fmt.Sprintf("%s (a lower bound, %s)", c.Version, origin)
 	}
-	return fmt.Sprintf("%s (a lower bound, %s)", version, origin)
+}
+
+// Karpenter says which release it is, and how its table differs from the controller's.
+func Karpenter(k v1alpha1.KarpenterStatus) string {
+	release := k.Version + when(!k.Exact, " (an estimate: the catalogue lacks its table)")
+	if k.AheadInstanceTypeCount == nil || k.BehindInstanceTypeCount == nil {
+		return release
+	}
+	return fmt.Sprintf("%s, which is %s ahead of the controller and %s behind",
+		release, text.Count(int(*k.AheadInstanceTypeCount), "type"), text.Number(int(*k.BehindInstanceTypeCount)))
 }

@@ -23,6 +23,7 @@ func TestOperators(t *testing.T) {
 
 func TestStarvation(t *testing.T) {
 	left := []*instancetype.Type{new(instancetype.Table).Get("m5.large"), new(instancetype.Table).Get("m5.xlarge")}
+	closed := new(instancetype.Table).With("m8a.large", "m8g.large").All()
 	for _, c := range []struct {
 		name    string
 		r       Requirement
@@ -37,16 +38,17 @@ func TestStarvation(t *testing.T) {
 		{"two types cannot have three CPU counts", Requirement{Key: "karpenter.k8s.aws/instance-cpu", Operator: Exists, MinValues: 3}, true},
 		{"zones do not depend on types", Requirement{Key: "topology.kubernetes.io/zone", Operator: Exists, MinValues: 3}, false},
 	} {
-		if why := NewSet([]Requirement{c.r}, nil).Starvation(slices.Values(left)); (why.Cause != "") != c.starves {
+		if why := NewSet([]Requirement{c.r}, nil).Starvation(slices.Values(left), slices.Values(closed)); (why.Cause != "") != c.starves {
 			t.Errorf("%s: got %+v", c.name, why)
 		}
 	}
 }
 
 func TestUnchecked(t *testing.T) {
-	set := NewSet([]Requirement{{Key: instancetype.KeyFamily}, {Key: instancetype.KeyCPUMaker}, {Key: "karpenter.k8s.aws/instance-memory"}, {Key: "example.com/team"}},
+	const clockSpeed = "karpenter.k8s.aws/instance-cpu-sustained-clock-speed-mhz"
+	set := NewSet([]Requirement{{Key: instancetype.KeyFamily}, {Key: instancetype.KeyCPUMaker}, {Key: instancetype.KeyMemory}, {Key: clockSpeed}, {Key: "example.com/team"}},
 		map[string]string{"topology.kubernetes.io/zone": "us-west-2a"})
-	if got := set.Unchecked(); !slices.Equal(got, []string{"karpenter.k8s.aws/instance-memory", "topology.kubernetes.io/zone"}) {
+	if got := set.Unchecked(); !slices.Equal(got, []string{clockSpeed, "topology.kubernetes.io/zone"}) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -20,7 +20,7 @@ func (s *State) forgetEvidenceBefore(change Moment) {
 	}
 }
 
-func (s *State) learnEvidence(nodes []Node, rejections []Event) {
+func (s *State) learnEvidence(seen Observations, rejections []Event) {
 	proven, rejected := map[string]Proof{}, map[string]Rejection{}
 	maps.Copy(proven, s.Proven)
 	maps.Copy(rejected, s.Rejected)
@@ -28,7 +28,7 @@ func (s *State) learnEvidence(nodes []Node, rejections []Event) {
 
 	newestProof := map[string]time.Time{}
 	lacking := map[string]Node{}
-	for _, node := range nodes {
+	for _, node := range seen.Nodes {
 		switch {
 		case node.PodENI == 0:
 			lacking[node.Name] = node
@@ -42,6 +42,10 @@ func (s *State) learnEvidence(nodes []Node, rejections []Event) {
 	slices.SortFunc(rejections, byMoment)
 	for _, event := range slices.Backward(rejections) {
 		s.reject(event, lacking[event.Node], newestProof[event.RejectedType])
+		if rejection, found := rejected[event.RejectedType]; found && slices.Contains(seen.Awaited, event.Node) {
+			rejection.PodsWaited = true
+			rejected[event.RejectedType] = rejection
+		}
 	}
 }
 
@@ -75,7 +79,8 @@ func (s *State) reject(event Event, node Node, newestProof time.Time) {
 	case rejected:
 		// A proof overrules the rejections up to the recorded one, so move it on to a new node's. Repeats are no news.
 		if node.Created.After(known.At.Time) && event.At.After(known.At) && event.Node != known.Node {
-			s.Rejected[name] = Rejection{Node: event.Node, At: event.At, OutweighsUpTo: known.OutweighsUpTo}
+			known.Node, known.At = event.Node, event.At
+			s.Rejected[name] = known
 		}
 	case newestProof.After(event.At.Time):
 		s.Proven[name] = Proof{Overrules: event.At}

@@ -120,9 +120,11 @@ type PlatformObservation struct {
 // Observations are everything that can be seen at one time.
 type Observations struct {
 	// Cluster is the UID of the namespace kube-system, if that can be read.
-	Cluster  string
-	Nodes    []Node
-	Events   []Event
+	Cluster string
+	Nodes   []Node
+	Events  []Event
+	// Awaited names the nodes whose NodeClaims wait for the controller.
+	Awaited  []string
 	Platform PlatformObservation
 	Now      time.Time
 }

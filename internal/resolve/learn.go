@@ -23,7 +23,7 @@ func Learn(s State, seen Observations) State {
 	s.Cluster = cmp.Or(seen.Cluster, s.Cluster)
 	s.learnNotice(notices, seen.Now)
 	s.learnPlatform(seen.Platform, notices)
-	s.learnEvidence(seen.Nodes, rejections)
+	s.learnEvidence(seen, rejections)
 	return s
 }
 

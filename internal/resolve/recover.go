@@ -34,7 +34,7 @@ func Recover(policies []v1alpha1.TrunkCompatibilityPolicy) State {
 			s.Proven[name] = Proof{}
 		}
 		for _, name := range status.RejectedInstanceTypes {
-			s.Rejected[name] = Rejection{}
+			s.Rejected[name] = Rejection{PodsWaited: true}
 		}
 	}
 	if s.validate() != nil {

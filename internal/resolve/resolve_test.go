@@ -12,6 +12,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
@@ -265,20 +267,16 @@ func TestVerdicts(t *testing.T) {
 		{"", "r8a.large", "base"},
 		{exact + ", instanceTypes: {base: Trunking}", "t3.small", "base"},
 		{exact + ", instanceTypes: {base: None}", "c8a.large", "base"},
-		{exact + `, instanceTypes: {include: ["r8a.*"]}`, "r8a.large", "include allowed"},
+		{exact + `, instanceTypes: {include: ["r8a.*"]}`, "r8a.large", "include allowed unsupported"},
 		{exact + `, instanceTypes: {include: ["zz9.*"]}`, "zz9.large", "base unsupported"},
-		{exact + ", instanceTypes: {include: [zz9.large]}", "zz9.large", "include allowed"},
+		{exact + ", instanceTypes: {include: [zz9.large]}", "zz9.large", "include allowed unsupported"},
 		{exact + ", instanceTypes: {include: [m5.large]}", "m5.large", "rejected unsupported"},
 		{exact + `, instanceTypes: {include: [c5.large], exclude: ["c5.*"]}`, "c5.large", "exclude"},
 	} {
 		s := spec(t, c.spec)
 		v := resolve.NewTypes(resolve.NewSupport(catalog.Embedded(), resolve.Version(catalog.Embedded(), s, state), state), s.InstanceTypes).Judge(c.instanceType)
 		got := string(v.Rule)
-		for word, set := range map[string]bool{" allowed": v.Allowed, " unsupported": v.Unsupported, " doubt": v.InDoubt} {
-			if set {
-				got += word
-			}
-		}
+		got += lo.Ternary(v.Allowed, " allowed", "") + lo.Ternary(v.Unsupported, " unsupported", "") + lo.Ternary(v.InDoubt, " doubt", "")
 		if got != c.want {
 			t.Errorf("%s under {%s}: got %q, want %q", c.instanceType, c.spec, got, c.want)
 		}

@@ -55,6 +55,9 @@ type State struct {
 	Deletions []time.Time `json:"deletions,omitempty"`
 	// Entries records, by NodePool, the entry that the operator wrote.
 	Entries map[string]WrittenEntry `json:"entries,omitempty"`
+	// Backstops are by NodePool.
+	Backstops map[string]Backstop `json:"backstops,omitempty"`
+
 	// Problems are the last leader's. A new leader starts from them, so that a change of leader changes no status.
 	Problems Problems `json:"problems,omitzero"`
 }
@@ -70,6 +73,29 @@ type Problems struct {
 type WrittenEntry struct {
 	Digest   string   `json:"digest"`
 	Policies []string `json:"policies"`
+	// Since is the earliest that the entry can have been written.
+	Since time.Time `json:"since,omitzero"`
+}
+
+// Backstop records that Karpenter found no type to launch in a pool with an entry.
+type Backstop struct {
+	// Active says that the types which were closed for lack of support are open, up to Until.
+	Active bool `json:"active,omitempty"`
+	// Since is when this first happened to the pool. Nodes that were launched later are held.
+	Since time.Time `json:"since"`
+	// Until is when the entry is, or was, tried again.
+	Until time.Time `json:"until"`
+	// Repeats counts the earlier times with the same Inputs, and sets the length of the pause.
+	Repeats int `json:"repeats,omitempty"`
+	// Inputs is a digest of the pool's requirements and the allowed types.
+	Inputs string    `json:"inputs"`
+	Event  PoolEvent `json:"event"`
+}
+
+// PoolEvent is Karpenter's event NoCompatibleInstanceTypes.
+type PoolEvent struct {
+	At      time.Time `json:"at"`
+	Message string    `json:"message"`
 }
 
 // Notice is the controller's newest word on its own version.
@@ -96,6 +122,8 @@ type Rejection struct {
 	At   Moment `json:"at"`
 	// OutweighsUpTo is the creation of the newest node that already had a trunk. Only a newer one is a later proof.
 	OutweighsUpTo time.Time `json:"outweighsUpTo,omitzero"`
+	// PodsWaited says that Karpenter had launched such a node for pods that need the controller.
+	PodsWaited bool `json:"podsWaited,omitempty"`
 }
 
 type savedState struct {

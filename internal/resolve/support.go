@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/samber/lo"
@@ -21,10 +22,16 @@ func NewSupport(cat *catalog.Catalog, controller Controller, s State) Support {
 	return Support{cat, controller, s}
 }
 
-// Rejected reports whether the controller has rejected a node of a type.
+// Rejected reports whether the controller has rejected a node of a type. It rejects every node of a type that
+// is in no table, which does harm only once Karpenter has launched one for pods that need the controller.
 func (s Support) Rejected(name string) bool {
-	_, found := s.state.Rejected[name]
-	return found
+	rejection, found := s.state.Rejected[name]
+	return found && (rejection.PodsWaited || !s.catalog.InNoTable(name))
+}
+
+// RejectedTypes lists the types that are Rejected, sorted.
+func (s Support) RejectedTypes() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.state.Rejected)), func(name string) bool { return !s.Rejected(name) })
 }
 
 // Proven reports whether a node of a type has got a trunk.
@@ -36,21 +43,18 @@ func (s Support) Proven(name string) bool {
 // Unsupported reports whether the controller certainly cannot serve a type. Without a version, only a rejection shows that.
 func (s Support) Unsupported(name string) bool {
 	supports := func(r *catalog.Release) bool { return r.Supports(name) }
-	return s.Rejected(name) || (s.controller.Known() && !s.Proven(name) && !s.mayBeNewer(name) &&
+	return s.Rejected(name) || (s.controller.Known() && !s.Proven(name) && !s.mayBeNewer(name) && !s.catalog.InNoTable(name) &&
 		!slices.ContainsFunc(s.controller.Releases, supports) && !slices.ContainsFunc(s.controller.beforeUpgrade, supports))
 }
 
 // mayBeNewer reports whether a type may have come with a release that is newer than the catalogue.
 func (s Support) mayBeNewer(name string) bool {
-	return !s.catalog.Has(name) && !s.controller.Exact && !s.controller.wasExact
+	return !s.catalog.InController(name) && !s.catalog.InNoTable(name) && !s.controller.Exact && !s.controller.Between && !s.controller.wasExact
 }
 
 // knows reports whether some release that the controller could be lists a type, with or without a trunk.
 func (s Support) knows(name string) bool {
-	return slices.ContainsFunc(s.controller.Releases, func(r *catalog.Release) bool {
-		_, known := r.Branches(name)
-		return known
-	})
+	return slices.ContainsFunc(s.controller.Releases, func(r *catalog.Release) bool { return r.Knows(name) })
 }
 
 // inReleases checks every release that the controller could be, because a later release can drop a type.

@@ -30,6 +30,8 @@ const (
 	Supported BaseReason = iota
 	// NeverTrunks is a type such as t3, which base Compatible allows and base Trunking does not.
 	NeverTrunks
+	// InNoTable is a type such as trn2, which base Compatible allows.
+	InNoTable
 	BaseIsNone
 	Uncatalogued
 	// NotInEveryRelease is a type that only some of the releases above a lower bound support.
@@ -44,7 +46,7 @@ type Verdict struct {
 	Rule    Rule
 	Reason  BaseReason
 	Allowed bool
-	// Unsupported says that the controller certainly cannot serve the type.
+	// Unsupported says that the controller certainly cannot serve the type, even if the policy includes it.
 	Unsupported bool
 	// InDoubt says that the type is closed only because the version is inexact.
 	InDoubt bool
@@ -74,10 +76,11 @@ func (t *Types) Named() []string { return slices.Concat(t.include.names, t.exclu
 func (t *Types) Judge(name string) Verdict {
 	s := t.support
 	included := t.include.hasName(name) || (s.catalog.Has(name) && t.include.hasPattern(name))
+	inNoTable := s.catalog.InNoTable(name)
 	surely, possibly := s.inReleases(func(r *catalog.Release) bool {
-		return r.Supports(name) && (t.base != v1alpha1.BaseTrunking || r.Trunks(name))
+		return (r.Supports(name) || inNoTable) && (t.base != v1alpha1.BaseTrunking || r.Trunks(name))
 	})
-	v := Verdict{Rule: RuleBase, Unsupported: s.Rejected(name) || (!included && s.Unsupported(name))}
+	v := Verdict{Rule: RuleBase, Unsupported: s.Unsupported(name)}
 	switch {
 	case t.exclude.hasName(name) || t.exclude.hasPattern(name):
 		v.Rule = RuleExcluded
@@ -105,6 +108,8 @@ func (t *Types) baseReason(name string, v Verdict) BaseReason {
 		return Uncatalogued
 	case t.base == v1alpha1.BaseNone:
 		return BaseIsNone
+	case cat.InNoTable(name) && v.Allowed:
+		return InNoTable
 	case cat.NeverTrunks(name) && (v.Allowed || t.base == v1alpha1.BaseTrunking):
 		return NeverTrunks
 	case v.Allowed:

@@ -12,8 +12,10 @@ type Controller struct {
 	// Version is as its source gave it. It may be set and still be too old to be Known.
 	Version string
 	Source  v1alpha1.VersionSource
-	// Exact is false for a lower bound.
+	// Exact is false for a lower bound, and for a version that the catalogue lacks.
 	Exact bool
+	// Between says that the version is known but not catalogued, so that its two neighbours are the Releases.
+	Between bool
 	// Releases are those that types are judged by, oldest first: all that the controller could be, unless Standing.
 	Releases []*catalog.Release
 	// Standing says that the version was known before the platform's last upgrade, and that its types stand
@@ -25,7 +27,7 @@ type Controller struct {
 	// BeyondCatalog says that the controller is newer than every catalogued release.
 	BeyondCatalog bool
 
-	// wasExact says that the standing version was exact in its time.
+	// wasExact says that the standing version was exact in its time, or Between.
 	wasExact bool
 	// beforeUpgrade has the releases of a standing version that a higher bound has overtaken. Their types stay open.
 	beforeUpgrade []*catalog.Release
@@ -56,7 +58,7 @@ func Version(cat *catalog.Catalog, spec v1alpha1.TrunkCompatibilityPolicySpec, s
 	switch {
 	case standing.Version == "":
 	case highest.Version == standing.Version:
-		c.Standing, c.wasExact, c.Exact = true, c.Exact, false
+		c.Standing, c.wasExact, c.Exact, c.Between = true, c.Exact || c.Between, false, false
 	default:
 		c.beforeUpgrade = lookUp(cat, standing).Releases
 	}
@@ -137,9 +139,14 @@ func (s State) supersededByNotice(earlier catalog.Platform) bool {
 func lookUp(cat *catalog.Catalog, c Controller) Controller {
 	version := number(c.Version)
 	c.Releases = cat.From(version)
-	c.Exact = c.Exact && c.Known() && c.Releases[0].Version == version && catalog.NamesTag(c.Version)
+	tagged := c.Exact && c.Known() && catalog.NamesTag(c.Version)
+	c.Exact = tagged && c.Releases[0].Version == version
+	// The next minor version is a parallel branch, whose first release may be older than this one.
+	c.Between = tagged && !c.Exact && len(c.Releases) > 1 && c.Releases[1].Version.Minor == version.Minor && c.Releases[1].Version.Major == version.Major
 	if c.Exact {
 		c.Releases = c.Releases[:1]
+	} else if c.Between {
+		c.Releases = c.Releases[:2]
 	}
 	c.BeyondCatalog = version.Compare(cat.Newest().Version) > 0
 	return c

@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 )
 
@@ -101,4 +103,16 @@ func List[T any](ctx context.Context, c *Cluster, resource schema.GroupVersionRe
 		return nil, fmt.Errorf("cannot list %s: %w", resource.GroupResource(), err)
 	}
 	return all, nil
+}
+
+// Region returns the region of some of the cluster's nodes, or "".
+func (c *Cluster) Region(ctx context.Context) string {
+	ctx, cancel := c.FirstContact(ctx)
+	defer cancel()
+	selector := corev1.LabelTopologyRegion + "," + kube.LabelComputeType + "!=hybrid"
+	nodes, err := c.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: 1})
+	if err != nil || len(nodes.Items) == 0 {
+		return ""
+	}
+	return kube.DecodeNode(&nodes.Items[0]).Region
 }

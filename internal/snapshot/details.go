@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
@@ -27,6 +29,7 @@ type details struct {
 	mu          sync.Mutex
 	nodes       map[string]doctor.Node
 	pools       map[string]doctor.Pool
+	classes     map[string]doctor.NodeClass
 	templates   map[string]plan.Template
 	claimLabels map[string]labels.Set
 	denials     map[string]time.Time
@@ -34,7 +37,7 @@ type details struct {
 
 func newDetails(progress func(format string, args ...any)) *details {
 	return &details{
-		progress: progress, nodes: map[string]doctor.Node{}, pools: map[string]doctor.Pool{},
+		progress: progress, nodes: map[string]doctor.Node{}, pools: map[string]doctor.Pool{}, classes: map[string]doctor.NodeClass{},
 		templates: map[string]plan.Template{}, claimLabels: map[string]labels.Set{}, denials: map[string]time.Time{},
 	}
 }
@@ -50,22 +53,17 @@ func (d *details) keep(object runtime.Object) {
 		}
 	case *corev1.Event:
 		if object.InvolvedObject.Kind == "Node" && object.Reason == "TrunkENICreationFailed" && strings.Contains(object.Message, "UnauthorizedOperation") {
-			noteEvent(d.denials, object)
+			d.denials[object.InvolvedObject.Name] = lo.Latest(d.denials[object.InvolvedObject.Name], kube.EventTime(object))
 		}
 	case *unstructured.Unstructured:
 		switch name := object.GetName(); object.GetKind() {
 		case "NodePool":
 			d.pools[name], d.templates[name] = decodePool(object), nodepool.DecodeTemplate(object)
+		case "EC2NodeClass":
+			d.classes[name] = decodeNodeClass(object)
 		case "NodeClaim":
 			d.claimLabels[name] = object.GetLabels()
 		}
-	}
-}
-
-// noteEvent keeps the latest time of the events about each object.
-func noteEvent(latest map[string]time.Time, event *corev1.Event) {
-	if at := kube.EventTime(event); at.After(latest[event.InvolvedObject.Name]) {
-		latest[event.InvolvedObject.Name] = at
 	}
 }
 

@@ -36,12 +36,7 @@ func (s *Snapshot) DoctorFacts(ctx context.Context, planner *plan.Planner) *doct
 	reads.Go(func() { f.Pods = fact(s.pods(ctx)) })
 	reads.Go(func() { f.CNI = fact(s.cni(ctx)) })
 	reads.Go(func() { f.Karpenter = fact(s.karpenter(ctx)) })
-	reads.Go(func() { f.NodeClasses = fact(s.nodeClasses(ctx)) })
 	reads.Go(func() { machines, f.Machines.Err = s.machines(ctx) })
-	// The API server has to scan every event for these, and they matter only where there is an entry.
-	if slices.ContainsFunc(f.Pools.Value, func(pool doctor.Pool) bool { return pool.Pool.Entry != nil }) {
-		reads.Go(func() { f.Starved = fact(s.starvedPools(ctx)) })
-	}
 	reads.Wait()
 	s.addFromAWS(ctx, f, machines)
 	return f
@@ -59,6 +54,8 @@ func (s *Snapshot) addCached(f *doctor.Facts) {
 		pool.PoolFacts = facts
 		f.Pools.Value = append(f.Pools.Value, pool)
 	}
+	f.NodeClasses = fact(s.details.classes, explain(c.NodeClasses.Err(), "list", kube.NodeClasses.GroupResource()))
+	f.KarpenterEventsErr = explain(c.PoolEvents.Err(), "list", corev1.Resource("events"))
 	f.Claims.Err = explain(c.Claims.Err(), "list", kube.NodeClaims.GroupResource())
 	// A NodeClaim need not belong to a pool.
 	f.Claims.Value = c.FactsWith(plan.Pool{}, c.Claims.All()).Claims

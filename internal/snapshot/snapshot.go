@@ -6,14 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	appsv1 "k8s.io/api/apps/v1"
+
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/aws/eks"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/doctor"
 	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
+	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
@@ -29,7 +34,9 @@ type Snapshot struct {
 	// EKSErr says why EKS could not be asked for the platform.
 	EKSErr error
 
-	details *details
+	details       *details
+	karpenterOnce sync.Once
+	deployments   doctor.Fact[[]appsv1.Deployment]
 	// stateElsewhere is set when the operator seems to be in another namespace than we looked in.
 	stateElsewhere error
 }
@@ -111,6 +118,14 @@ func (s *Snapshot) Stalled() error {
 
 // Gaps lists what else could not be read, and would have sharpened the result.
 func (s *Snapshot) Gaps() []error {
-	gaps := []error{s.Cache.Policies.Err(), s.Cache.Events.Err(), cmp.Or(s.Cache.State.Err(), s.Cache.Catalog.Err(), s.stateElsewhere)}
+	gaps := []error{s.Cache.Policies.Err(), cmp.Or(s.Cache.Events.Err(), s.Cache.PoolEvents.Err()), s.reservationsErr(), cmp.Or(s.Cache.State.Err(), s.Cache.Catalog.Err(), s.stateElsewhere)}
 	return slices.DeleteFunc(gaps, func(err error) bool { return err == nil || apierrors.IsNotFound(err) })
+}
+
+// reservationsErr says why the EC2NodeClasses could not be read, if a pool depends on their reservations.
+func (s *Snapshot) reservationsErr() error {
+	if slices.ContainsFunc(s.Cache.Pools.All(), func(pool nodepool.NodePool) bool { return pool.User.ReservedOnly() }) {
+		return s.Cache.NodeClasses.Err()
+	}
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 )
 
 // cniName is that of the VPC CNI's DaemonSet and of its main container.
@@ -25,11 +26,11 @@ func (c *Cluster) cni(ctx context.Context) (doctor.Workload, error) {
 	if err != nil {
 		return doctor.Workload{}, explain(err, "get", appsv1.Resource("daemonsets"))
 	}
-	return workloadOf("DaemonSet", set, set.Spec.Template.Spec, mainContainer(set.Spec.Template.Spec, cniName)), nil
+	return workloadOf("DaemonSet", set, set.Spec.Template.Spec, kube.MainContainer(set.Spec.Template.Spec, cniName)), nil
 }
 
-func (c *Cluster) karpenter(ctx context.Context) ([]doctor.Workload, error) {
-	deployments, err := c.KarpenterDeployments(ctx)
+func (s *Snapshot) karpenter(ctx context.Context) ([]doctor.Workload, error) {
+	deployments, err := s.karpenterDeployments(ctx)
 	if err != nil {
 		return nil, explain(err, "list", appsv1.Resource("deployments"))
 	}
@@ -39,7 +40,7 @@ func (c *Cluster) karpenter(ctx context.Context) ([]doctor.Workload, error) {
 	var workloads []doctor.Workload
 	for i := range deployments {
 		pod := deployments[i].Spec.Template.Spec
-		container := mainContainer(pod, "controller")
+		container := kube.MainContainer(pod, kube.KarpenterContainer)
 		workload := workloadOf("Deployment", &deployments[i], pod, container)
 		if value, given := flagValue(slices.Concat(container.Command, container.Args), "reserved-enis"); given {
 			workload.Env[doctor.ReservedENIsVariable] = doctor.Fact[string]{Value: value}
@@ -47,10 +48,6 @@ func (c *Cluster) karpenter(ctx context.Context) ([]doctor.Workload, error) {
 		workloads = append(workloads, workload)
 	}
 	return workloads, nil
-}
-
-func mainContainer(pod corev1.PodSpec, usualName string) corev1.Container {
-	return pod.Containers[max(0, slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == usualName }))]
 }
 
 func workloadOf(kind string, object metav1.Object, pod corev1.PodSpec, container corev1.Container) doctor.Workload {

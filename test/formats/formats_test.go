@@ -164,7 +164,7 @@ func TestEntryV1(t *testing.T) {
 		Policies: []string{"default", "payments"},
 	}
 	want := plan.Pool{
-		Name: "batch", Labels: labels.Set{"team": "payments"}, NodeClassGroup: "karpenter.k8s.aws",
+		Name: "batch", Labels: labels.Set{"team": "payments"}, NodeClassGroup: "karpenter.k8s.aws", NodeClass: "default",
 		User: requirements.NewSet([]requirements.Requirement{users}, nil), UserEntries: 1, Entry: decision.Entry, Policies: decision.Policies,
 		// During an upgrade, a leader and a webhook of different versions must agree on it.
 		Revision: decision.Revision(),

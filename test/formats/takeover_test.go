@@ -13,6 +13,7 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/hack/kubeyaml"
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
@@ -54,6 +55,7 @@ func TestAClusterOfTheFirstReleaseIsTakenOverUnchanged(t *testing.T) {
 		lab.Must(t, objects.Into(v1alpha1.Kind+"/"+name, &released))
 		var got lab.Status
 		lab.Must(t, l.WaitPolicy(t.Context(), name, func(s lab.Status) bool { got = s; return true }))
+		released.Status.AllowedInstanceTypeCount += int32(len(catalog.Embedded().Facts().Karpenter.InNoTable)) // the first release closed those
 		same(t, name, findings(released.Status), findings(got))
 	}
 	lab.Eventually(t, func() error {

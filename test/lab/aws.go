@@ -26,16 +26,20 @@ func UseAWS(t *testing.T, settings []string) {
 	}
 }
 
-// account has what Karpenter and the controller need. EC2 offers every type that WithR8a knows.
+// account has what Karpenter and the controller need.
 func account(opts Options) awsapi.Account {
 	if !opts.runsWorkloads() {
 		return awsapi.Account{}
 	}
 	version, _ := catalog.ParseVersion(WithR8a)
 	release, _ := catalog.Embedded().Release(version)
+	if opts.InstanceTypes == nil {
+		opts.InstanceTypes = awsapi.Catalogued(slices.Sorted(maps.Keys(release.Table().Branches))...)
+	}
 	everything := awsapi.Role{Allowed: []string{"*"}}
 	return awsapi.Account{
-		InstanceTypes: awsapi.EstimateInstanceTypes(slices.Sorted(maps.Keys(release.Table().Branches))),
+		InstanceTypes: opts.InstanceTypes,
+		Reserved:      opts.Reserved,
 		Subnets:       []awsapi.Subnet{{ID: awsapi.NodeSubnet}},
 		Roles:         map[string]awsapi.Role{awsapi.ClusterRole: everything, awsapi.NodeRole: everything},
 	}

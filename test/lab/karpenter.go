@@ -10,10 +10,13 @@ import (
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
+// NodeClass describes an EC2NodeClass that works in the lab.
+func NodeClass() fixture.NodeClass {
+	return fixture.NodeClass{InstanceProfile: awsapi.NodeProfile, Images: awsapi.ImageIDs(), Subnet: awsapi.NodeSubnet, SecurityGroup: awsapi.NodeSecurityGroup}
+}
+
 func (l *Lab) runKarpenter(args []string) {
-	Must(l.t, l.Create(l.t.Context(), fixture.NodeClass{
-		InstanceProfile: awsapi.NodeProfile, Images: awsapi.ImageIDs(), Subnet: awsapi.NodeSubnet, SecurityGroup: awsapi.NodeSecurityGroup,
-	}.Object()))
+	Must(l.t, l.Create(l.t.Context(), NodeClass().Object()))
 	l.Karpenter = l.Run(Command{Path: l.tool("karpenter"), Args: args, Env: append(l.AWS.Env(),
 		"CLUSTER_NAME="+awsapi.ClusterName,
 		"CLUSTER_ENDPOINT="+l.Config.Host,
@@ -26,10 +29,11 @@ func (l *Lab) runKarpenter(args []string) {
 	)})
 }
 
-func (l *Lab) waitForKarpenter() {
+// WaitNodeClass waits until Karpenter can launch from an EC2NodeClass.
+func (l *Lab) WaitNodeClass(name string) {
 	l.t.Helper()
 	Must(l.t, l.Karpenter.WaitUntil(l.t.Context(), func() error {
-		class, err := l.Get(l.t.Context(), fixture.EC2NodeClassKind, fixture.EC2NodeClass.Name)
+		class, err := l.Get(l.t.Context(), fixture.EC2NodeClassKind, name)
 		if ready := fixture.Condition(class, "Ready"); err == nil && ready.Status != metav1.ConditionTrue {
 			return fmt.Errorf("the EC2NodeClass is not ready: %s", ready.Message)
 		}

@@ -52,8 +52,8 @@ func nodeOf(instance awsapi.Instance) *corev1.Node {
 	node.Spec.ProviderID = "aws:///" + awsapi.Zone + "/" + instance.ID
 	// Karpenter's user data has the kubelet set this taint.
 	node.Spec.Taints = []corev1.Taint{{Key: "karpenter.sh/unregistered", Effect: corev1.TaintEffectNoExecute}}
-	node.Status.Capacity[corev1.ResourceCPU] = *resource.NewQuantity(int64(instance.Type.CPUs), resource.DecimalSI)
-	node.Status.Capacity[corev1.ResourceMemory] = *resource.NewQuantity(int64(instance.Type.MemoryMiB)<<20, resource.BinarySI)
+	node.Status.Capacity[corev1.ResourceCPU] = resource.MustParse(instance.Type.CPUs)
+	node.Status.Capacity[corev1.ResourceMemory] = resource.MustParse(instance.Type.MemoryMiB + "Mi")
 	node.Status.Capacity[corev1.ResourceEphemeralStorage] = resource.MustParse("20Gi")
 	node.Status.Allocatable = node.Status.Capacity
 	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: instance.Address}}

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 func init() { log.SetLogger(logr.Discard()) } // without a logger, the clients print a warning and a stack trace
@@ -60,6 +61,9 @@ type Options struct {
 	Karpenter bool
 	// KarpenterArgs go after Karpenter's usual flags.
 	KarpenterArgs []string
+	// InstanceTypes are what EC2 has for Karpenter, by default every type that WithR8a knows. Reserved are those with a reservation.
+	InstanceTypes []awsapi.InstanceType
+	Reserved      []string
 	// VPCController is the release of the VPC Resource Controller to run, BeforeR8a or WithR8a, with its
 	// webhooks and the stand-in for aws-node.
 	VPCController string
@@ -101,7 +105,7 @@ func New(t T, opts Options) *Lab {
 		l.UpgradeEKS(opts.VPCController)
 	}
 	if opts.Karpenter {
-		l.waitForKarpenter()
+		l.WaitNodeClass(fixture.EC2NodeClass.Name)
 	}
 	return l
 }

@@ -42,13 +42,16 @@ func TestTheManagerFollowsTheCatalogueConfigMap(t *testing.T) {
 	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: kube.DefaultNamespace, Name: catalog.ConfigMap}}
 	lab.Must(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(stored), stored))
 	good := stored.Data[catalog.Key]
-	for _, bad := range []struct{ text, cause string }{
-		{good[:len(good)/2], "truncated"},
-		{good + strings.Repeat(" ", catalog.MaxBytes), "too large"},
-		{strings.Replace(good, `"formatVersion": 1`, `"formatVersion": 2`, 1), "newer format 2"},
-		{"", "no key catalog.json"},
+	for _, bad := range []struct{ key, text, cause string }{
+		{catalog.Key, good[:len(good)/2], "truncated"},
+		{catalog.Key, good + strings.Repeat(" ", catalog.MaxBytes), "too large"},
+		{catalog.Key, strings.Replace(good, `"formatVersion": 1`, `"formatVersion": 2`, 1), "newer format 2"},
+		{catalog.Key, "", "no key catalog.json"},
+		{catalog.SpecsKey, `{"formatVersion": 1, "labels": ["cpu"]}`, "specs.json: the specs' labels"},
+		{catalog.KarpenterKey, good[:len(good)/2], "karpenter.json: the file of Karpenter's tables is truncated"},
 	} {
-		stored.Data[catalog.Key] = bad.text
+		stored.Data = map[string]string{catalog.Key: good}
+		stored.Data[bad.key] = bad.text
 		lab.Must(t, l.Client.Update(t.Context(), stored))
 		lab.Eventually(t, func() error {
 			ready := kubectl(t, l, "get", "trunkcompat/p", "-o", `jsonpath={.status.conditions[?(@.type=="Ready")]}`)

@@ -43,6 +43,12 @@ var faults = map[string]struct {
 		history{inEU(`trunkcompat_nodepool_exposed_instance_types{policy="p",nodepool="web"}`): "61x19 0x9"},
 		"14m", "15m", "20m", `policy="p",nodepool="web"`,
 	},
+	"NodePoolBlocked": {history{inEU(`trunkcompat_nodepools{policy="p",state="Blocked"}`): "1x9 0x9", inEU(`trunkcompat_nodepools{policy="p",state="Held"}`): "1x20"}, "4m", "5m", "10m", `policy="p",state="Blocked"`},
+	"NodePoolInDoubt": {
+		history{inEU(`trunkcompat_nodepool_in_doubt_instance_types{policy="p",nodepool="web"}`): "12x69 0x9"},
+		"59m", "60m", "70m", `policy="p",nodepool="web"`,
+	},
+	"PinContradicted": {history{inEU(`trunkcompat_pin_contradicted{policy="p"}`): "1x19 0x9"}, "14m", "15m", "20m", `policy="p"`},
 	"OffendingNodes": {
 		history{inEU(`trunkcompat_offending_nodes{policy="p",reason="Unsupported"}`): "3x39 0x9"},
 		"29m", "30m", "40m", `policy="p",reason="Unsupported"`,

@@ -79,15 +79,24 @@ func TestTheOutagePagesAndItsCureClearsIt(t *testing.T) {
 	promtoolTest(t, manager.waitFor(t, isProtected).forTwoHours(), firing("2h"))
 }
 
+func TestWhatWeCannotSeeOrProtectFires(t *testing.T) {
+	pool := fixture.NodePool{Name: "r8a", Requirements: []fixture.Requirement{fixture.In(fixture.FamilyLabel, "r8a")}}
+	l := newLab(t, pool.Object(), pinned("v1.7.15-3-gabc123", v1alpha1.ModeEnforce), fixture.VersionNotice("node", "v1.7.16", time.Now()))
+	blind := startReplica(t, l).waitFor(t, `trunkcompat_pin_contradicted{policy="p"} 1`, `trunkcompat_nodepool_in_doubt_instance_types{nodepool="r8a",policy="p"} 12`)
+	promtoolTest(t, blind.forTwoHours(), firing("2h",
+		`NodePoolBlocked cluster="eu",policy="p",state="Blocked"`, `NodePoolInDoubt cluster="eu",policy="p",nodepool="r8a"`, `PinContradicted cluster="eu",policy="p"`))
+}
+
 var metricName = regexp.MustCompile(`trunkcompat_[a-z_]+`)
 
 func TestTheRulesTheDashboardAndTheManualMatchWhatIsExported(t *testing.T) {
-	// A webhook that the API server does not call, and one revert, bring out every metric.
-	l := newLab(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeEnforce))
+	// Karpenter, a webhook that the API server does not call, and one revert bring out every metric.
+	l := newLab(t, fixture.KarpenterDeployment("1.14.1"), fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeEnforce))
 	manager := startReplica(t, l, "--enable-webhook", "--webhook-bind-address="+lab.FreeAddress())
 	manager.waitFor(t, isProtected)
 	kubectl(t, l, "patch", "nodepool/web", "--field-manager=flux", "--type=merge", "-p", `{"spec":{"template":{"spec":{"requirements":[]}}}}`)
-	everything := manager.waitFor(t, isProtected, "trunkcompat_webhook_working 0", `trunkcompat_nodepool_reverts_total{manager="flux",nodepool="web"} 1`)
+	everything := manager.waitFor(t, isProtected, "trunkcompat_webhook_working 0",
+		`trunkcompat_karpenter_skew_instance_types{direction="ahead",policy="p"} 316`, `trunkcompat_nodepool_reverts_total{manager="flux",nodepool="web"} 1`)
 	promtool(t, string(everything), "check", "metrics")
 
 	exported := metricsIn(string(everything))

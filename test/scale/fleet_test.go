@@ -46,7 +46,7 @@ func generalPurpose() []fixture.Requirement {
 	}
 }
 
-// pool is as its user wrote it. Of every four, two get 726 types, one all 1,029, and one a few families.
+// pool is as its user wrote it. Of every four, two get 726 types, one all 1,046, and one a few families.
 func pool(i int) *unstructured.Unstructured {
 	list := []fixture.Requirement{fixture.In("karpenter.sh/capacity-type", "spot", "on-demand"), fixture.In("kubernetes.io/os", "linux")}
 	switch i % 4 {

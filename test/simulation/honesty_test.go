@@ -156,7 +156,7 @@ func (w *world) checkStatus(v view, p *policy) {
 			continue
 		}
 		for _, instanceType := range instanceTypes {
-			if pool.canLaunch(instanceType) && !j.verdict(instanceType).permitted {
+			if verdict := j.verdict(instanceType); pool.canLaunch(instanceType) && (!verdict.permitted || (verdict.included && verdict.unsupported)) {
 				w.breaks(honest, "%s is Ready while %s can launch %s", p.Name, name, instanceType)
 			}
 		}

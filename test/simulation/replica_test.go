@@ -42,10 +42,14 @@ func (w *world) newReplica() *replica {
 		&watch[resolve.Event]{store: w.events, table: c.Events},
 		&watch[policy]{store: w.policies, table: c.Policies},
 		&watch[kube.Document]{store: w.state, table: c.State},
-		&watch[kube.Document]{store: w.catalog, table: c.Catalog},
+		&watch[catalog.Files]{store: w.catalog, table: c.Catalog},
 	}}
 	c.Identity.Replace(map[string]string{"kube-system": "this"}, "")
 	c.Leases.Replace(nil, "")
+	c.NodeClasses.Replace(nil, "")
+	c.PoolEvents.Replace(nil, "")
+	c.KarpenterByLabel.Replace(nil, "")
+	c.KarpenterByName.Replace(nil, "")
 	c.State.Subscribe(func(change cache.Change[kube.Document]) {
 		if change.After != nil && w.goodStates[change.After.Text] != nil {
 			r.lastState = change.After.Text

@@ -34,7 +34,7 @@ func (w *world) viewOf(r *replica) view {
 	v.unreadable = v.state == nil ||
 		cmp.Or(c.Policies.Err(), c.Pools.Err(), c.Claims.Err(), c.Nodes.Err(), c.Events.Err(), c.State.Err(), c.Catalog.Err()) != nil
 	v.state = cmp.Or(v.state, &resolve.State{})
-	if document, exists := c.Catalog.Get(catalog.ConfigMap); document.Text == newerCatalog {
+	if files, exists := c.Catalog.Get(catalog.ConfigMap); files.Controller == newerCatalog {
 		v.releases = releases
 	} else if exists {
 		v.unreadable = true
@@ -174,7 +174,7 @@ func (j judge) verdict(name string) verdict {
 	mightBeSupported := maybe || (!catalogued && !j.version.oneTable)
 
 	v := verdict{included: slices.ContainsFunc(rules.Include, matches), excluded: slices.ContainsFunc(rules.Exclude, matches)}
-	v.unsupported = rejected || (known && !proven && !v.included && !mightBeSupported && !maybeBefore)
+	v.unsupported = rejected || (known && !proven && !mightBeSupported && !maybeBefore)
 	if v.excluded || rejected {
 		return v
 	}

@@ -53,12 +53,13 @@ type world struct {
 	controller build
 	awsDown    bool
 
-	policies       *store[policy]
-	pools          *store[nodepool.NodePool]
-	claims         *store[kube.NodeClaim]
-	nodes          *store[resolve.Node]
-	events         *store[resolve.Event]
-	state, catalog *store[kube.Document]
+	policies *store[policy]
+	pools    *store[nodepool.NodePool]
+	claims   *store[kube.NodeClaim]
+	nodes    *store[resolve.Node]
+	events   *store[resolve.Event]
+	state    *store[kube.Document]
+	catalog  *store[catalog.Files]
 
 	manifests    map[string]*pool
 	machines     []*machine
@@ -98,7 +99,7 @@ func newWorld(server *poolServer, webhookEnabled, awsDown bool, rung int) *world
 	r := &w.revision
 	w.policies, w.pools, w.claims = newStore[policy](r), newStore[nodepool.NodePool](r), newStore[kube.NodeClaim](r)
 	w.nodes, w.events = newStore[resolve.Node](r), newStore[resolve.Event](r)
-	w.state, w.catalog = newStore[kube.Document](r), newStore[kube.Document](r)
+	w.state, w.catalog = newStore[kube.Document](r), newStore[catalog.Files](r)
 	w.moveTo(rung)
 	w.leader, w.standby = w.newReplica(), w.newReplica()
 	w.deliver()
@@ -148,9 +149,9 @@ func (w *world) putDocument(s *store[kube.Document], name, text string) kube.Doc
 func (w *world) publishCatalog() {
 	switch {
 	case w.has(catalogCorrupt):
-		w.putDocument(w.catalog, catalog.ConfigMap, newerCatalog[:len(newerCatalog)/2])
+		w.catalog.put(catalog.ConfigMap, catalog.Files{Controller: newerCatalog[:len(newerCatalog)/2]}, w.revision.next())
 	case w.newerCatalog:
-		w.putDocument(w.catalog, catalog.ConfigMap, newerCatalog)
+		w.catalog.put(catalog.ConfigMap, catalog.Files{Controller: newerCatalog}, w.revision.next())
 	default:
 		w.catalog.remove(catalog.ConfigMap)
 	}

@@ -385,8 +385,8 @@ spec:
                 properties:
                   exact:
                     description: |-
-                      exact is false when the version is only a lower bound. Then only the types that it and every
-                      later release support are allowed.
+                      exact is false when the version is only a lower bound, or the catalogue lacks it. Then only the
+                      types are allowed that every release which it could be supports.
                     type: boolean
                   observedAt:
                     description: observedAt is when this version was first seen.
@@ -410,6 +410,33 @@ spec:
                 - exact
                 - observedAt
                 - source
+                - version
+                type: object
+              karpenter:
+                description: |-
+                  karpenter is the running release of Karpenter, and how its table differs from the controller's.
+                  It is missing unless the image of Karpenter's Deployment has a version as its tag.
+                properties:
+                  aheadInstanceTypeCount:
+                    description: aheadInstanceTypeCount is on how many types Karpenter
+                      counts on a trunk that the controller is not known to give.
+                    format: int32
+                    type: integer
+                  behindInstanceTypeCount:
+                    description: behindInstanceTypeCount is how many types the controller
+                      gives a trunk that Karpenter does not know of.
+                    format: int32
+                    type: integer
+                  exact:
+                    description: exact is false when the catalogue lacks this release's
+                      table, so that the counts are an estimate.
+                    type: boolean
+                  version:
+                    description: version is the tag of its image, with a v in front.
+                    maxLength: 64
+                    type: string
+                required:
+                - exact
                 - version
                 type: object
               nodePools:
@@ -439,7 +466,7 @@ spec:
                       description: |-
                         state is Protected (it can launch only allowed types), Held (but for types that running nodes
                         use), Drifted (it can launch others, or its entry is out of date), Blocked (an entry would break
-                        it, so it has none), Unknown (there is no version to judge by) or Skipped (not the AWS provider's).
+                        it, or Karpenter says that it has), Unknown (there is no version to judge by) or Skipped (not the AWS provider's).
                       enum:
                       - Protected
                       - Held

@@ -49,6 +49,7 @@ rules:
   - deployments
   verbs:
   - list
+  - watch
 - apiGroups:
   - authentication.k8s.io
   resources:
@@ -77,6 +78,13 @@ rules:
   verbs:
   - create
   - patch
+- apiGroups:
+  - karpenter.k8s.aws
+  resources:
+  - ec2nodeclasses
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - karpenter.sh
   resources:

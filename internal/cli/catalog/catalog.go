@@ -21,7 +21,7 @@ func NewCommand(e *command.Env) *cobra.Command {
 		Use:   "catalog",
 		Short: "Read and update the catalogue of controller releases",
 		Long: `Read and update the catalogue: the instance types that each release of the VPC
-Resource Controller supports.
+Resource Controller supports, Karpenter's copy of that table, and each type's specs.
 
 These commands use the built-in catalogue, with the releases in the cluster's
 ConfigMap added. They need no cluster.`,
@@ -47,6 +47,8 @@ type joinedCatalog struct {
 	origins []string
 	// originOf names the one that each release is from.
 	originOf map[catalog.Version]string
+	// ownSpecs are those that are not built in.
+	ownSpecs catalog.Specs
 }
 
 // add gives way to the releases that are already there, as the operator does.
@@ -56,6 +58,9 @@ func (j *joinedCatalog) add(origin string, other *catalog.Catalog) error {
 		return fmt.Errorf("%s: %w", origin, err)
 	}
 	j.Catalog, j.origins = extended, append(j.origins, origin)
+	if other != catalog.Embedded() {
+		j.ownSpecs = j.ownSpecs.Extend(other.Specs())
+	}
 	for _, release := range other.Releases() {
 		if j.originOf[release.Version] == "" {
 			j.originOf[release.Version] = origin

@@ -39,7 +39,7 @@ func readCatalogFile(path string, stdin io.Reader) (*catalog.Catalog, error) {
 		case err != nil:
 			return nil, fmt.Errorf("it is neither a catalogue nor a valid manifest: %w", err)
 		case object.Kind == "ConfigMap" && object.Name == catalog.ConfigMap:
-			return kube.DecodeDocument(&object, catalog.Key).Catalog()
+			return kube.DecodeCatalog(&object).Parse()
 		}
 	}
 }

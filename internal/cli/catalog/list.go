@@ -1,6 +1,9 @@
 package catalog
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/samber/lo"
@@ -12,9 +15,12 @@ import (
 
 // releaseList is what "catalog list" prints with -o.
 type releaseList struct {
-	Catalogs       []string         `json:"catalogs"`
-	Releases       []releaseSummary `json:"releases"`
-	PlatformBounds []catalog.Bound  `json:"platformBounds"`
+	Catalogs          []string          `json:"catalogs"`
+	Releases          []releaseSummary  `json:"releases"`
+	PlatformBounds    []catalog.Bound   `json:"platformBounds"`
+	KarpenterReleases []catalog.Version `json:"karpenterReleases"`
+	SpecsCount        int               `json:"specsCount"`
+	SpecsSources      []string          `json:"specsSources"`
 }
 
 type releaseSummary struct {
@@ -44,6 +50,8 @@ func newListCommand(e *command.Env, flags *catalogFlags) *cobra.Command {
 				}
 				e.Stdout.Table(rows)
 				e.Stdout.Printf("\n")
+				e.Stdout.Field("Karpenter", fmt.Sprintf("%s, from %s to %s", text.Count(len(list.KarpenterReleases), "release"), list.KarpenterReleases[0], lo.LastOrEmpty(list.KarpenterReleases)))
+				e.Stdout.Field("Specs", text.Count(list.SpecsCount, "instance type")+", from "+strings.Join(list.SpecsSources, " and "))
 				joined.printOrigins(e.Stdout)
 			})
 		},
@@ -51,7 +59,10 @@ func newListCommand(e *command.Env, flags *catalogFlags) *cobra.Command {
 }
 
 func listReleases(joined *joinedCatalog) releaseList {
-	list := releaseList{Catalogs: joined.origins, PlatformBounds: joined.Bounds()}
+	list := releaseList{Catalogs: joined.origins, PlatformBounds: joined.Bounds(), SpecsCount: len(joined.Specs().ByType), SpecsSources: joined.Specs().Sources}
+	for _, release := range joined.KarpenterReleases() {
+		list.KarpenterReleases = append(list.KarpenterReleases, release.Version)
+	}
 	for _, table := range joined.Tables() {
 		summary := releaseSummary{Version: table.Version, InstanceTypeCount: len(table.Branches), Catalog: joined.originOf[table.Version], Source: table.Source}
 		summary.TrunkingCount = len(table.Branches) - lo.Count(lo.Values(table.Branches), 0)

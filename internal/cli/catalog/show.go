@@ -22,6 +22,9 @@ type versionLookup struct {
 	Release catalog.Version `json:"release"`
 	// Exact is false when the release is only a lower bound.
 	Exact bool `json:"exact"`
+
+	// judgedBy completes "what ... agree on".
+	judgedBy string
 }
 
 // AllowedTypes is what "catalog show" prints with -o.
@@ -50,8 +53,8 @@ func newShowCommand(e *command.Env, flags *catalogFlags) *cobra.Command {
 		Short: "List the instance types that a controller version allows",
 		Long: `List the instance types that a policy pinned to this controller version allows.
 
-A version that is not catalogued counts as a lower bound: it allows what the
-release below it and every later one agree on.`,
+A version that is not catalogued allows what the releases around it agree on, or
+else what the release below it and every later one do.`,
 		Example: `  kubectl trunkcompat catalog show v1.7.15
   kubectl trunkcompat catalog show v1.7.15 --offline -o json > types.json`,
 		Args: command.ExactArguments(1, "name one version, as in: kubectl trunkcompat catalog show v1.7.15"),
@@ -95,6 +98,10 @@ func (j *joinedCatalog) allowed(typed string, base v1alpha1.Base) (AllowedTypes,
 		versionLookup: versionLookup{Version: controller.Version, Release: release.Version, Exact: controller.Exact},
 		Base:          base, Catalogs: j.origins, InstanceTypes: []string{}, BranchENIs: map[string]int{},
 	}
+	result.judgedBy = release.Version.String() + " and every later release"
+	if controller.Between {
+		result.judgedBy = fmt.Sprint(release.Version, " and ", controller.Releases[1].Version)
+	}
 	types := resolve.NewTypes(resolve.NewSupport(j.Catalog, controller, resolve.State{}), v1alpha1.InstanceTypes{Base: base})
 	for _, name := range j.InstanceTypes() {
 		if types.Judge(name).Allowed {
@@ -116,7 +123,7 @@ func (v versionLookup) describe() string {
 	if v.Exact {
 		return v.Version
 	}
-	return fmt.Sprintf("%s (not catalogued: what %s and every later release agree on)", v.Version, v.Release)
+	return fmt.Sprintf("%s (not catalogued: what %s agree on)", v.Version, v.judgedBy)
 }
 
 func printAllowedTypes(out *term.Printer, joined *joinedCatalog, allowed AllowedTypes) {

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
@@ -42,7 +45,7 @@ func (s *catalogStore) addTo(ctx context.Context, joined *joinedCatalog) (*corev
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the %s: %w", s, err)
 	}
-	stored, err := kube.DecodeDocument(object, catalog.Key).Catalog()
+	stored, err := kube.DecodeCatalog(object).Parse()
 	if err == nil {
 		err = joined.add(s.String(), stored)
 	}
@@ -77,20 +80,26 @@ func newCatalogConfigMap(namespace string) *corev1.ConfigMap {
 	}
 }
 
-// putCatalog sets the one key, after checking that the operator could read it, and reports whether it changed.
-func putCatalog(object *corev1.ConfigMap, cat *catalog.Catalog) (bool, error) {
-	data, err := cat.Marshal()
+// putCatalog sets our keys, after checking that the operator could read them, and reports whether they changed.
+// The built-in specs stay out, since they would override those of a newer operator.
+func putCatalog(object *corev1.ConfigMap, joined *joinedCatalog) (bool, error) {
+	facts := joined.Facts()
+	facts.Specs = joined.ownSpecs
+	stored, err := facts.Build()
 	if err != nil {
 		return false, err
 	}
-	if _, err := catalog.Parse(data); err != nil {
-		return false, err
+	files, err := stored.Files()
+	if err == nil {
+		_, err = files.Parse()
 	}
-	changed := object.Data[catalog.Key] != string(data)
-	if object.Data == nil {
-		object.Data = map[string]string{}
+	before := maps.Clone(object.Data)
+	object.Data = lo.Assign(object.Data)
+	for key, text := range files.ByKey() {
+		if object.Data[key] = *text; *text == "" {
+			delete(object.Data, key)
+		}
+		delete(object.BinaryData, key)
 	}
-	object.Data[catalog.Key] = string(data)
-	delete(object.BinaryData, catalog.Key)
-	return changed, nil
+	return !maps.Equal(before, object.Data), err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,7 +13,6 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/internal/catalog/upstream"
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
 	"github.com/trunkcompat/trunkcompat/internal/cli/term"
 	"github.com/trunkcompat/trunkcompat/internal/text"
@@ -24,9 +22,9 @@ import (
 type catalogUpdate struct {
 	*command.Env
 	*catalogFlags
-	printOnly, replace bool
-	skip               []string
-	timeout            time.Duration
+	printOnly, replace, specs bool
+	skip                      []string
+	timeout                   time.Duration
 }
 
 // updateResult is what "catalog update" prints with -o, unless it prints the manifest.
@@ -35,26 +33,34 @@ type updateResult struct {
 	Unavailable []catalog.Version `json:"unavailable"`
 	Newest      catalog.Version   `json:"newest"`
 	Written     bool              `json:"written"`
+	// AddedKarpenter and UnavailableKarpenter are releases of Karpenter. SpecsCount is how many types EC2 described.
+	AddedKarpenter       []catalog.Version `json:"addedKarpenter"`
+	UnavailableKarpenter []catalog.Version `json:"unavailableKarpenter"`
+	SpecsCount           int               `json:"specsCount,omitempty"`
 }
 
 func newUpdateCommand(e *command.Env, flags *catalogFlags) *cobra.Command {
 	u := &catalogUpdate{Env: e, catalogFlags: flags}
 	cmd := &cobra.Command{
 		Use:   "update",
-		Short: "Add new controller releases to the cluster's catalogue",
-		Long: `Download the controller releases that the catalogue lacks, and write the result to
-the ConfigMap trunkcompat-catalog. The operator picks it up without a restart.
+		Short: "Add new releases, or instance specs, to the cluster's catalogue",
+		Long: `Download the releases of the controller and of Karpenter that the catalogue lacks,
+and write the result to the ConfigMap trunkcompat-catalog. The operator picks it up
+without a restart. With --specs, also ask EC2 for the hardware of every instance type,
+which needs the permission ec2:DescribeInstanceTypes.
 
 Releases come from the Go module proxy in GOPROXY, which is read from the
 environment or from what "go env -w" has saved. Go need not be installed.`,
 		Example: `  kubectl trunkcompat catalog update
+  kubectl trunkcompat catalog update --specs
   kubectl trunkcompat catalog update --print --offline > catalog.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return u.run(cmd.Context()) },
 	}
 	cmd.Flags().BoolVar(&u.printOnly, "print", false, "Print the ConfigMap instead of writing it")
+	cmd.Flags().BoolVar(&u.specs, "specs", false, "Also add the specs of the instance types in the cluster's region, with your AWS credentials")
 	cmd.Flags().BoolVar(&u.replace, "replace", false, "Start afresh if the cluster's ConfigMap cannot be used")
-	cmd.Flags().StringSliceVar(&u.skip, "skip", nil, "A `release` not to download; may be repeated")
+	cmd.Flags().StringSliceVar(&u.skip, "skip", nil, "A controller `release` not to download; may be repeated")
 	cmd.Flags().DurationVar(&u.timeout, "timeout", 10*time.Minute, "How long all the downloads may take")
 	return cmd
 }
@@ -73,19 +79,20 @@ func (u *catalogUpdate) run(ctx context.Context) error {
 			return err
 		}
 	}
-	result, err := u.download(ctx, joined)
+	result, described, err := u.fetch(ctx, store, joined)
 	if err != nil {
 		return err
 	}
 	if u.printOnly {
 		object := newCatalogConfigMap(u.Namespace())
-		if _, err := putCatalog(object, joined.Catalog); err != nil {
+		joined.ownSpecs = joined.ownSpecs.Extend(described)
+		if _, err := putCatalog(object, joined); err != nil {
 			return err
 		}
 		u.Output = cmp.Or(u.Output, command.YAML)
 		return u.Print(object, nil)
 	}
-	if result.Written, err = u.save(ctx, store, joined); err != nil {
+	if result.Written, err = u.save(ctx, store, joined, described); err != nil {
 		return err
 	}
 	result.Newest = joined.Newest().Version
@@ -123,75 +130,17 @@ func (u *catalogUpdate) addStored(ctx context.Context, store *catalogStore, join
 	}
 }
 
-// download adds the missing releases. It passes over those that the proxy will not serve, and stops at any other error.
-func (u *catalogUpdate) download(ctx context.Context, joined *joinedCatalog) (updateResult, error) {
-	result := updateResult{Added: []catalog.Version{}, Unavailable: []catalog.Version{}}
-	ctx, cancel := context.WithTimeoutCause(ctx, u.timeout, fmt.Errorf("gave up after %s; --timeout allows more", u.timeout))
-	defer cancel()
-
-	proxy, missing, err := u.findMissing(ctx, joined.Catalog)
-	if err != nil {
-		return result, err
-	}
-	for i, version := range missing {
-		u.Stderr.Progress("[%d/%d] %s: downloading", i+1, len(missing), version)
-		table, err := proxy.Table(ctx, version)
-		if err == nil {
-			joined.Catalog, err = upstream.Add(joined.Catalog, table)
-		}
-		switch {
-		case err == nil:
-			u.Stderr.Printf("[%d/%d] %s: %s\n", i+1, len(missing), version, text.Count(len(table.Branches), "instance type"))
-			result.Added = append(result.Added, version)
-		case errors.Is(err, upstream.ErrUnavailable):
-			u.Warnf("leaving out %s: %v", version, err)
-			result.Unavailable = append(result.Unavailable, version)
-		default:
-			return result, fmt.Errorf("release %s: %w.\nNothing was written. To go on without that release, pass --skip %s", version, err, version)
-		}
-	}
-	return result, nil
-}
-
-func (u *catalogUpdate) findMissing(ctx context.Context, known *catalog.Catalog) (*upstream.Client, []catalog.Version, error) {
-	var skipped []string
-	for _, typed := range u.skip {
-		version, err := command.ParseVersion(typed)
-		if err != nil {
-			return nil, nil, fmt.Errorf("--skip: %w", err)
-		}
-		skipped = append(skipped, string(version))
-	}
-	settings, err := upstream.LoadSettings(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	proxy, err := upstream.NewClient(settings)
-	if err != nil {
-		return nil, nil, err
-	}
-	u.Stderr.Printf("Asking %s for the controller's releases\n", text.Escape(proxy.String()))
-	tags, err := proxy.Tags(ctx)
-	if err != nil {
-		return nil, nil, fmt.Errorf("cannot list the releases of %s: %w", upstream.Module, err)
-	}
-	missing := upstream.Missing(known, slices.DeleteFunc(tags, func(tag string) bool { return slices.Contains(skipped, tag) }))
-	if len(known.Releases())+len(missing) > catalog.MaxReleases {
-		return nil, nil, fmt.Errorf("the proxy lists %d more releases, and a catalogue holds at most %d", len(missing), catalog.MaxReleases)
-	}
-	return proxy, missing, nil
-}
-
 // save reads the ConfigMap once more, to keep what someone else has added during the downloads. It
 // writes even if nothing was downloaded, since the operator's built-in catalogue may be older than ours.
-func (u *catalogUpdate) save(ctx context.Context, store *catalogStore, joined *joinedCatalog) (written bool, err error) {
+func (u *catalogUpdate) save(ctx context.Context, store *catalogStore, joined *joinedCatalog, described catalog.Specs) (written bool, err error) {
 	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	err = retry.OnError(retry.DefaultRetry, lostRace, func() error {
 		object, err := u.addStored(ctx, store, joined)
 		if err != nil {
 			return err
 		}
-		if written, err = putCatalog(object, joined.Catalog); err != nil || !written {
+		joined.ownSpecs = joined.ownSpecs.Extend(described)
+		if written, err = putCatalog(object, joined); err != nil || !written {
 			return err
 		}
 		return store.write(ctx, object)
@@ -206,7 +155,13 @@ func printUpdateResult(out *term.Printer, store *catalogStore, result updateResu
 	} else {
 		out.Printf("The %s is unchanged. Its newest release is %s.\n", name, result.Newest)
 	}
-	if n := len(result.Unavailable); n > 0 {
+	if n := len(result.AddedKarpenter); n > 0 {
+		out.Printf("It has %s of Karpenter.\n", text.Count(n, "new release"))
+	}
+	if result.SpecsCount > 0 {
+		out.Printf("It has EC2's specs for %s.\n", text.Count(result.SpecsCount, "instance type"))
+	}
+	if n := len(result.Unavailable) + len(result.UnavailableKarpenter); n > 0 {
 		out.Printf("%s could not be downloaded; the next update tries again.\n", out.Warn(text.Count(n, "listed release")))
 	}
 }

@@ -42,12 +42,26 @@ func DescribePaths(paths []string) string {
 	})
 }
 
-// VersionFlag is the value of --controller-version.
+// VersionFlag is the value of --controller-version, or of --karpenter-version.
 type VersionFlag struct{ text string }
 
-// AddTo adds the flag.
+// AddTo adds --controller-version.
 func (f *VersionFlag) AddTo(flags *pflag.FlagSet) {
 	flags.StringVar(&f.text, "controller-version", "", "The VPC Resource Controller's `version`, such as v1.7.15 (default: from the policy or the cluster)")
+}
+
+// AddKarpenterTo adds --karpenter-version.
+func (f *VersionFlag) AddKarpenterTo(flags *pflag.FlagSet) {
+	flags.StringVar(&f.text, "karpenter-version", "", "The `version` of Karpenter to report on, such as v1.14.1 (default: the one that runs)")
+}
+
+// ParseKarpenter returns "" if the flag is not set.
+func (f *VersionFlag) ParseKarpenter() (string, error) {
+	version, err := f.Parse()
+	if err != nil {
+		return "", fmt.Errorf("--karpenter-version: %.70q is not a version such as v1.14.1", f.text)
+	}
+	return string(version), nil
 }
 
 // Parse returns "" if the flag is not set.

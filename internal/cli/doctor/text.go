@@ -17,8 +17,8 @@ const namesPerCause = 5
 func printDiagnosis(out *term.Printer, facts *doctor.Facts, found doctor.Report, answered bool) {
 	controller := "version unknown"
 	if c := facts.Planner.Baseline().Controller; c.Version != "" {
-		controller = report.Controller(c.Version, c.Source, c.Exact, facts.Planner.Inputs().Version != "")
-		if !c.Exact && c.Known() {
+		controller = report.Controller(c, facts.Planner.Inputs().Version != "")
+		if !c.Exact && !c.Between && c.Known() {
 			controller += ". Types in doubt are not reported; pass --controller-version if you know it."
 		}
 	}

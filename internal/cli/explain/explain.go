@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
 	"github.com/trunkcompat/trunkcompat/internal/cli/inputs"
@@ -28,11 +30,24 @@ type explanation struct {
 	Allowed  *bool           `json:"allowed,omitempty"`
 	Policies []policyVerdict `json:"policies"`
 	// BranchENIs is as of the release BranchENIsIn: the cluster's if it supports the type, or else the newest that does.
-	BranchENIs             int      `json:"branchENIs"`
-	BranchENIsIn           string   `json:"branchENIsIn,omitempty"`
-	FirstSupportingRelease string   `json:"firstSupportingRelease,omitempty"`
-	LaterReleasesWithout   []string `json:"laterReleasesWithout,omitempty"`
-	Suggestions            []string `json:"suggestions,omitempty"`
+	BranchENIs             int    `json:"branchENIs"`
+	BranchENIsIn           string `json:"branchENIsIn,omitempty"`
+	FirstSupportingRelease string `json:"firstSupportingRelease,omitempty"`
+	// FirstMayBeEarlier says that the catalogue has a gap before FirstSupportingRelease.
+	FirstMayBeEarlier    bool           `json:"firstMayBeEarlier,omitempty"`
+	LaterReleasesWithout []string       `json:"laterReleasesWithout,omitempty"`
+	Suggestions          []string       `json:"suggestions,omitempty"`
+	Karpenter            *karpenterView `json:"karpenter,omitempty"`
+	// Labels are those that follow from the type's specs. They are missing if the catalogue lacks those.
+	Labels labels.Set `json:"labels,omitempty"`
+}
+
+// karpenterView is a type's row in the table of one release of Karpenter.
+type karpenterView struct {
+	Version    string `json:"version"`
+	Exact      bool   `json:"exact"`
+	Known      bool   `json:"known"`
+	BranchENIs int    `json:"branchENIs"`
 }
 
 type policyVerdict struct {
@@ -51,7 +66,7 @@ func NewCommand(e *command.Env) *cobra.Command {
 		Use:   "explain TYPE",
 		Short: "Say whether an instance type is allowed, and why",
 		Long: `Say whether an instance type is allowed and by which rule, how many branch ENIs it
-has, and which controller release first supports it.
+has, which controller release first supports it, and whether Karpenter knows it.
 
 Without a cluster or a version, it tells what the catalogue knows.`,
 		Example: `  kubectl trunkcompat explain r8a.xlarge
@@ -60,6 +75,7 @@ Without a cluster or a version, it tells what the catalogue knows.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), e, args[0], flags) },
 	}
 	flags.AddTo(cmd.Flags())
+	flags.AddKarpenterTo(cmd.Flags())
 	return cmd
 }
 
@@ -93,7 +109,19 @@ func explain(in *inputs.Inputs, name string) explanation {
 	if !x.Catalogued {
 		x.Suggestions = nearestTypes(cat.InstanceTypes(), name)
 	}
-	if found.First != nil {
+	if k := in.Planner.Karpenter(); k.Known() {
+		x.Karpenter = &karpenterView{Version: k.Version, Exact: k.Exact}
+		x.Karpenter.BranchENIs, x.Karpenter.Known = k.Release.Branches(name)
+	}
+	if t := cat.Types().Get(name); t.Specs != nil {
+		x.Suggestions, x.Labels = nil, labels.Set{}
+		for _, key := range append([]string{instancetype.KeyNetworkBandwidth}, instancetype.SpecKeys...) {
+			if value, _ := t.Label(key); value != "" {
+				x.Labels[key] = value
+			}
+		}
+	}
+	if x.FirstMayBeEarlier = found.FirstMayBeEarlier; found.First != nil {
 		x.FirstSupportingRelease, x.BranchENIsIn = found.First.Version.String(), found.BranchENIsIn.Version.String()
 	}
 	for _, release := range found.LaterWithout {
@@ -129,7 +157,7 @@ func printExplanation(out *term.Printer, in *inputs.Inputs, x explanation, noVer
 		}
 		out.Field("Why", fmt.Sprintf("%s %s it (rule: %s): %s.", v.Describe(), verb, v.Rule, v.Reason))
 		if v.Controller != nil {
-			out.Field("Controller", v.Controller.Describe(in))
+			out.Field("Controller", v.DescribeController(in))
 		}
 	}
 	if noVersion != nil {
@@ -144,6 +172,8 @@ func printExplanation(out *term.Printer, in *inputs.Inputs, x explanation, noVer
 		support = fmt.Sprintf("no release up to %s, the newest in the catalogue", cat.Newest().Version)
 	case support == cat.Releases()[0].Version.String():
 		support += ", the oldest release in the catalogue"
+	case x.FirstMayBeEarlier:
+		support += ", or earlier: the catalogue has a gap before it"
 	}
 	if len(x.LaterReleasesWithout) > 0 {
 		support += "; missing again from " + text.List(x.LaterReleasesWithout, text.Few)
@@ -154,5 +184,35 @@ func printExplanation(out *term.Printer, in *inputs.Inputs, x explanation, noVer
 	} else if x.Catalogued {
 		out.Field("Branch ENIs", "0: pods with their own security groups cannot run on it")
 	}
-	out.Printf("\nKarpenter must know a type too: one that is newer than your Karpenter release gets no pod-eni pods.\n")
+	out.Field("Hardware", describeHardware(cat.Types().Get(x.InstanceType).Specs))
+	if k := x.Karpenter; k != nil {
+		out.Field("Karpenter", k.describe())
+	} else {
+		out.Printf("\nKarpenter must know a type too: one that is newer than your Karpenter release gets no pod-eni pods.\n")
+	}
+}
+
+func describeHardware(s *instancetype.Specs) string {
+	if s == nil {
+		return "unknown; kubectl trunkcompat catalog update --specs would learn it"
+	}
+	parts := []string{s.Architecture, s.CPUs + " CPUs", s.MemoryMiB + " MiB"}
+	for _, device := range [][2]string{{s.GPUCount, s.GPUName}, {s.AcceleratorCount, s.AcceleratorName}} {
+		if device[1] != "" {
+			parts = append(parts, device[0]+" x "+device[1])
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (k karpenterView) describe() string {
+	release := report.Karpenter(v1alpha1.KarpenterStatus{Version: k.Version, Exact: k.Exact})
+	switch {
+	case k.BranchENIs > 0:
+		return release + " knows it, and counts on a trunk"
+	case k.Known:
+		return release + " knows that it has no trunk, and sends it no pod-eni pod"
+	default:
+		return release + " does not know it, and sends it no pod-eni pod"
+	}
 }

@@ -27,6 +27,8 @@ type Flags struct {
 	Files, policyFiles []string
 	controllerVersion  command.VersionFlag
 	Offline            bool
+	// karpenterVersion is nil for a command that does not report on Karpenter.
+	karpenterVersion *command.VersionFlag
 }
 
 // AddTo adds all the flags but -f.
@@ -34,6 +36,12 @@ func (f *Flags) AddTo(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.policyFiles, "policy", nil, "A `file` with the policies to use, in place of any others")
 	f.controllerVersion.AddTo(flags)
 	flags.BoolVar(&f.Offline, "offline", false, "Do not read the cluster, even if there is one")
+}
+
+// AddKarpenterTo adds --karpenter-version.
+func (f *Flags) AddKarpenterTo(flags *pflag.FlagSet) {
+	f.karpenterVersion = &command.VersionFlag{}
+	f.karpenterVersion.AddKarpenterTo(flags)
 }
 
 // AddFilesTo adds -f.
@@ -50,6 +58,8 @@ type Inputs struct {
 	Snapshot   *snapshot.Snapshot
 	WhyOffline error
 	Now        time.Time
+	// KarpenterFromFlag says that the planner's Karpenter may not be the one that runs.
+	KarpenterFromFlag bool
 
 	// origins has the place of each policy that is in a file, by name.
 	origins map[string]string
@@ -66,10 +76,11 @@ type Target struct {
 // Load reads the files and then, as far as it can, the cluster. It fails without a cluster only if needsCluster.
 func Load(ctx context.Context, e *command.Env, flags Flags, needsCluster bool) (*Inputs, error) {
 	version, err := flags.controllerVersion.Parse()
-	if err != nil {
+	karpenter, karpenterErr := cmp.Or(flags.karpenterVersion, &command.VersionFlag{}).ParseKarpenter()
+	if err := cmp.Or(err, karpenterErr); err != nil {
 		return nil, err
 	}
-	in := &Inputs{origins: map[string]string{}, WhyOffline: command.ErrOffline}
+	in := &Inputs{origins: map[string]string{}, WhyOffline: command.ErrOffline, KarpenterFromFlag: karpenter != ""}
 	policies, err := in.readFiles(ctx, &manifest.Reader{Stdin: e.Stdin}, flags)
 	if err == nil && !flags.Offline {
 		err = in.readCluster(ctx, e)
@@ -82,6 +93,9 @@ func Load(ctx context.Context, e *command.Env, flags Flags, needsCluster bool) (
 		given = in.Snapshot.Inputs
 	} else if needsCluster || ctx.Err() != nil {
 		return nil, in.WhyOffline
+	}
+	if given.Karpenter = karpenter; karpenter == "" && flags.karpenterVersion != nil && in.Snapshot != nil {
+		given.Karpenter = in.Snapshot.KarpenterVersion(ctx)
 	}
 	if given.WhatIf = true; len(policies) > 0 {
 		given.Policies = policies

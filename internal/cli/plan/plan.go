@@ -33,12 +33,16 @@ A policy in Audit mode is planned as though it enforced.`,
   kubectl trunkcompat plan
 
   # What would it do to these manifests? This needs no cluster.
-  kubectl trunkcompat plan -f nodepools/ --controller-version v1.7.15`,
+  kubectl trunkcompat plan -f nodepools/ --controller-version v1.7.15
+
+  # What would an upgrade of Karpenter expose?
+  kubectl trunkcompat plan --karpenter-version v1.15.3`,
 		Args: command.NoArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), e, flags, check) },
 	}
 	flags.AddFilesTo(cmd.Flags())
 	flags.AddTo(cmd.Flags())
+	flags.AddKarpenterTo(cmd.Flags())
 	cmd.Flags().BoolVar(&check, "check", false, "Exit with 1 if a pool would change or be Blocked")
 	return cmd
 }

@@ -18,7 +18,10 @@ import (
 )
 
 func printPlan(out *term.Printer, in *inputs.Inputs, o preview.Result) {
-	printRisks(out, o)
+	printRisks(out, in.Planner.Catalog(), o)
+	if in.KarpenterFromFlag {
+		printExposure(out, in, o)
+	}
 	out.Printf("\n")
 	for _, policy := range o.Policies {
 		out.Paragraph("", "", describePolicy(in, policy))
@@ -44,7 +47,7 @@ func printPlan(out *term.Printer, in *inputs.Inputs, o preview.Result) {
 }
 
 // printRisks leads with what could hurt.
-func printRisks(out *term.Printer, o preview.Result) {
+func printRisks(out *term.Printer, cat *catalog.Catalog, o preview.Result) {
 	var risks []string
 	for _, pool := range o.NodePools {
 		risks = append(risks, pool.Disruptions()...)
@@ -53,6 +56,9 @@ func printRisks(out *term.Printer, o preview.Result) {
 		if pool.State == v1alpha1.PoolBlocked {
 			risks = append(risks, "Blocked: "+pool.Message)
 		}
+	}
+	for _, pool := range o.NodePools {
+		risks = append(risks, pool.Cautions(cat)...)
 	}
 	switch {
 	case len(risks) > 0:
@@ -67,13 +73,39 @@ func printRisks(out *term.Printer, o preview.Result) {
 	}
 }
 
+// printExposure tells what a release of Karpenter would do to the pools as they stand, before any change of ours.
+func printExposure(out *term.Printer, in *inputs.Inputs, o preview.Result) {
+	cat, karpenter := in.Planner.Catalog(), "Karpenter "+in.Planner.Karpenter().Version
+	var lines []string
+	for _, pool := range o.NodePools {
+		e := pool.Preview.Exposure
+		if e.Unsupported.Len() > 0 {
+			lines = append(lines, fmt.Sprintf("NodePool %s %s.", pool.Name, report.CanLaunch(cat, e.Unsupported, "would get no trunk")))
+		}
+		if e.InDoubt.Len() > 0 {
+			lines = append(lines, fmt.Sprintf("NodePool %s %s.", pool.Name, report.CanLaunch(cat, e.InDoubt, "the controller may not support")))
+		}
+	}
+	if len(lines) == 0 {
+		out.Printf("\n%s\n", out.Good(karpenter+" would expose no NodePool, as they stand now."))
+		return
+	}
+	out.Printf("\n%s\n", out.Bad("What "+karpenter+" would expose, as the NodePools stand now"))
+	for _, line := range lines {
+		out.Paragraph("  - ", "    ", line)
+	}
+}
+
 func describePolicy(in *inputs.Inputs, policy preview.Policy) string {
 	sentence := fmt.Sprintf("%s allows %s", policy.Describe(), text.Count(policy.AllowedInstanceTypeCount, "instance type"))
 	if policy.Controller != nil {
-		sentence += " under controller " + policy.Controller.Describe(in)
+		sentence += " under controller " + policy.DescribeController(in)
 	}
 	if in.Planner.Policy(policy.Name).Spec.Suspend {
-		return sentence + ". It is suspended, so it changes nothing."
+		sentence += ". It is suspended, so it changes nothing"
+	}
+	if policy.Karpenter != nil {
+		sentence += lo.Ternary(in.KarpenterFromFlag, ". Karpenter would be ", ". Karpenter is ") + report.Karpenter(*policy.Karpenter)
 	}
 	return sentence + "."
 }
@@ -91,10 +123,13 @@ func printPoolTable(out *term.Printer, o preview.Result) {
 		if pool.Change == plan.ChangeNone {
 			entry = "no change"
 		}
-		if n := len(pool.BlockedInstanceTypes); n > 0 {
+		if n := pool.WithoutSpecsCount; n > 0 {
+			types += ", perhaps " + text.Number(n) + " more"
+		}
+		if n := len(pool.Preview.Closed.Known); n > 0 {
 			types += " (" + text.Number(n) + " closed)"
 		}
-		if n := len(pool.OpenedInstanceTypes); n > 0 {
+		if n := len(pool.Preview.Opened.Known); n > 0 {
 			types += " (" + text.Number(n) + " opened)"
 		}
 		if pool.Uncounted {
@@ -131,7 +166,7 @@ func detailsOf(cat *catalog.Catalog, p preview.Pool) []string {
 			details = append(details, label+": "+strings.Join(names, ", "))
 		}
 	}
-	if p.Message != "" && p.State != v1alpha1.PoolBlocked {
+	if p.Message != "" && p.State != v1alpha1.PoolBlocked && !slices.Contains(p.Cautions(cat), p.Message) {
 		details = append(details, p.Message)
 	}
 	if len(p.OffendingNodes) > 0 {
@@ -139,8 +174,8 @@ func detailsOf(cat *catalog.Catalog, p preview.Pool) []string {
 			return fmt.Sprintf("%s (%s, %s)", node.Name, node.InstanceType, node.Reason)
 		}))
 	}
-	add("Closes", report.Families(cat, p.BlockedInstanceTypes))
+	add("Closes", append(report.Families(cat, p.Preview.Closed.Known), p.Preview.ClosedFamilies...))
+	add("Closes types without specs, which may not fit anyway", report.Families(cat, p.Preview.Closed.WithoutSpecs))
 	add("Opens", report.Families(cat, p.OpenedInstanceTypes))
-	add("Could not check that an allowed type fits", p.UncheckedKeys)
 	return details
 }

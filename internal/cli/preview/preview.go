@@ -25,9 +25,10 @@ type Result struct {
 type Policy struct {
 	Name string `json:"name"`
 	// Origin is a file and line, "cluster" or "built-in".
-	Origin                   string      `json:"origin"`
-	Controller               *Controller `json:"controller,omitempty"`
-	AllowedInstanceTypeCount int         `json:"allowedInstanceTypeCount"`
+	Origin                   string                    `json:"origin"`
+	Controller               *Controller               `json:"controller,omitempty"`
+	AllowedInstanceTypeCount int                       `json:"allowedInstanceTypeCount"`
+	Karpenter                *v1alpha1.KarpenterStatus `json:"karpenter,omitempty"`
 }
 
 // Controller is the version that a policy goes by.
@@ -47,13 +48,22 @@ type Pool struct {
 	State   v1alpha1.NodePoolState `json:"state"`
 	Message string                 `json:"message,omitempty"`
 
+	// LaunchableInstanceTypeCount has the types that are known to fit, and WithoutSpecsCount those that may.
 	LaunchableInstanceTypeCount int      `json:"launchableInstanceTypeCount"`
+	WithoutSpecsCount           int      `json:"withoutSpecsCount,omitempty"`
 	BlockedFamilies             []string `json:"blockedFamilies,omitempty"`
 	BlockedInstanceTypes        []string `json:"blockedInstanceTypes,omitempty"`
 	OpenedFamilies              []string `json:"openedFamilies,omitempty"`
 	OpenedInstanceTypes         []string `json:"openedInstanceTypes,omitempty"`
 	HeldInstanceTypes           []string `json:"heldInstanceTypes,omitempty"`
 	UncheckedKeys               []string `json:"uncheckedKeys,omitempty"`
+	IdleReservations            []string `json:"idleReservations,omitempty"`
+
+	// ExposedInstanceTypes and InDoubtInstanceTypes are those of the pool as it stands now.
+	ExposedInstanceTypes []string `json:"exposedInstanceTypes,omitempty"`
+	InDoubtInstanceTypes []string `json:"inDoubtInstanceTypes,omitempty"`
+	// IncludedUnsupportedInstanceTypes stay exposed after the change.
+	IncludedUnsupportedInstanceTypes []string `json:"includedUnsupportedInstanceTypes,omitempty"`
 
 	ReplacedNodes []Node `json:"replacedNodes,omitempty"`
 	// NodesInDoubt may be replaced because of the manifest, for all that we can tell.
@@ -65,6 +75,8 @@ type Pool struct {
 
 	// Uncounted says that the pool is another provider's, whose types we do not know.
 	Uncounted bool `json:"-"`
+	// Preview is for the text, which tells more than the fields above.
+	Preview plan.Preview `json:"-"`
 }
 
 // Node is a node that would be taken away.
@@ -90,6 +102,7 @@ func NewResult(in *inputs.Inputs) Result {
 // NewPolicy sums a policy up.
 func NewPolicy(in *inputs.Inputs, policy *plan.Policy) Policy {
 	summary := Policy{Name: policy.Name, Origin: in.Origin(policy), AllowedInstanceTypeCount: len(policy.Allowed())}
+	summary.Karpenter = report.KarpenterStatus(in.Planner.Karpenter(), policy)
 	if c := policy.Controller; c.Known() {
 		summary.Controller = &Controller{Version: c.Version, Source: c.Source, Exact: c.Exact}
 	}
@@ -100,9 +113,12 @@ func NewPolicy(in *inputs.Inputs, policy *plan.Policy) Policy {
 func NewPool(in *inputs.Inputs, target inputs.Target, v plan.Preview) Pool {
 	p := Pool{
 		Name: target.Pool.Name, Change: v.Change, State: v.After.State, Message: report.Preview(in.Planner.Catalog(), v),
-		LaunchableInstanceTypeCount: v.Launchable, Uncounted: target.Pool.Skipped(),
-		BlockedInstanceTypes: v.Closed, BlockedFamilies: familiesOf(v.Closed),
-		OpenedInstanceTypes: v.Opened, OpenedFamilies: familiesOf(v.Opened),
+		Preview:                     v,
+		LaunchableInstanceTypeCount: len(v.Launchable.Known), WithoutSpecsCount: len(v.Launchable.WithoutSpecs), Uncounted: target.Pool.Skipped(),
+		BlockedInstanceTypes: v.Closed.All(), BlockedFamilies: slices.Sorted(slices.Values(append(familiesOf(v.Closed.All()), v.ClosedFamilies...))),
+		OpenedInstanceTypes: v.Opened.All(), OpenedFamilies: familiesOf(v.Opened.All()),
+		IdleReservations: v.IdleReservations, IncludedUnsupportedInstanceTypes: v.After.Included.All(),
+		ExposedInstanceTypes: v.Exposure.Unsupported.All(), InDoubtInstanceTypes: v.Exposure.InDoubt.All(),
 		HeldInstanceTypes: plan.HeldTypes(v.Decision.Held), UncheckedKeys: v.Unchecked, OffendingNodes: v.Offending,
 	}
 	if source := target.Source; source != nil {

@@ -3,9 +3,11 @@ package preview
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/samber/lo"
 
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/cli/inputs"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/text"
@@ -55,7 +57,22 @@ func (policy Policy) Describe() string {
 	}
 }
 
-// Describe says which version it is, and where that comes from.
-func (c Controller) Describe(in *inputs.Inputs) string {
-	return report.Controller(c.Version, c.Source, c.Exact, in.Planner.Inputs().Version != "")
+// DescribeController says which version the policy goes by, and where that comes from.
+func (policy Policy) DescribeController(in *inputs.Inputs) string {
+	return report.Controller(in.Planner.Policy(policy.Name).Controller, in.Planner.Inputs().Version != "")
+}
+
+// Cautions has a sentence for each way in which the pool could be hurt without losing a node.
+func (p Pool) Cautions(cat *catalog.Catalog) []string {
+	var sentences []string
+	if len(p.IncludedUnsupportedInstanceTypes) > 0 {
+		sentences = append(sentences, report.Included(cat, p.Preview.Policy, p.Preview.After))
+	}
+	if len(p.IdleReservations) > 0 {
+		sentences = append(sentences, fmt.Sprintf("NodePool %s has reserved capacity for %s, which the entry closes, so the reservation would lie idle.", p.Name, text.List(p.IdleReservations, text.Few)))
+	}
+	if len(p.UncheckedKeys) > 0 && p.Changes() {
+		sentences = append(sentences, fmt.Sprintf("Could not check that an allowed type fits NodePool %s's %s. Make sure that one does.", p.Name, strings.Join(p.UncheckedKeys, ", ")))
+	}
+	return sentences
 }

@@ -2,7 +2,6 @@ package render
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/samber/lo"
 
@@ -33,10 +32,7 @@ func warn(e *command.Env, in *inputs.Inputs, result preview.Result) {
 		if in.Snapshot != nil && pool.Stored == nil && o.Change != plan.ChangeNone {
 			e.Warnf("%s is not in the cluster %s, so no running nodes were checked for it", pool.Describe(), in.Snapshot.Host)
 		}
-		if len(o.UncheckedKeys) > 0 && o.Change != plan.ChangeNone {
-			e.Warnf("%s has requirements that the names of types do not show, so check that an allowed type fits %s", pool.Describe(), strings.Join(o.UncheckedKeys, ", "))
-		}
-		for _, sentence := range o.Disruptions() {
+		for _, sentence := range append(o.Disruptions(), o.Cautions(in.Planner.Catalog())...) {
 			e.Warnf("%s%s", place(o), sentence)
 		}
 		if o.State == v1alpha1.PoolHeld {

@@ -16,6 +16,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/internal/snapshot"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
@@ -38,6 +39,9 @@ type policyStatus struct {
 	NewestRelease string                                  `json:"newestRelease"`
 	Status        v1alpha1.TrunkCompatibilityPolicyStatus `json:"status"`
 	NextSteps     []string                                `json:"nextSteps,omitempty"`
+
+	// controller is as the plugin resolves it.
+	controller resolve.Controller
 }
 
 // NewCommand returns the command.
@@ -75,6 +79,9 @@ func run(ctx context.Context, e *command.Env, names []string) error {
 		}
 	}
 
+	if len(facts.Inputs.Policies) > 0 {
+		facts.Inputs.Karpenter = facts.KarpenterVersion(ctx)
+	}
 	planner := plan.New(facts.Inputs)
 	for _, name := range names {
 		if planner.Policy(name) == nil {
@@ -124,7 +131,7 @@ func statusOf(facts *snapshot.Snapshot, planner *plan.Planner, policy *plan.Poli
 	s := policyStatus{
 		Name: policy.Name, Mode: policy.Spec.Mode, Suspended: policy.Spec.Suspend,
 		Reported: object.Status.ObservedGeneration == object.Generation && !stale, Status: object.Status,
-		Skew: policy.Support.Skew(), NewestRelease: facts.Inputs.Catalog.Newest().Version.String(),
+		controller: policy.Controller, Skew: policy.Support.Skew(), NewestRelease: facts.Inputs.Catalog.Newest().Version.String(),
 	}
 	if !s.Reported {
 		if err := facts.Missing(); err != nil {
@@ -145,7 +152,7 @@ func statusOf(facts *snapshot.Snapshot, planner *plan.Planner, policy *plan.Poli
 // nextSteps collects the status's own advice, the most urgent first, and each piece once.
 func nextSteps(status v1alpha1.TrunkCompatibilityPolicyStatus) []string {
 	var steps []string
-	poolStates := []string{v1alpha1.ReasonBlocked, v1alpha1.ReasonDrifted, v1alpha1.ReasonHeld}
+	poolStates := []string{v1alpha1.ReasonBlocked, v1alpha1.ReasonDrifted, v1alpha1.ReasonHeld, v1alpha1.ReasonExposed}
 	for _, kind := range []string{v1alpha1.ConditionNodesCompatible, v1alpha1.ConditionVersionResolved, v1alpha1.ConditionNodePoolsInSync} {
 		c := meta.FindStatusCondition(status.Conditions, kind)
 		// The pools' own messages say more than the condition, and an unknown version needs telling only once.

@@ -11,6 +11,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/cli/term"
 	"github.com/trunkcompat/trunkcompat/internal/report"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
@@ -57,8 +58,11 @@ func printFields(out *term.Printer, policy policyStatus) {
 
 	resolved := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionVersionResolved)
 	if c := status.Controller; c != nil {
-		out.Field("Controller", fmt.Sprintf("%s, first seen %s ago",
-			report.Controller(c.Version, c.Source, c.Exact, false), text.Age(c.ObservedAt.Time, time.Now())))
+		reported := resolve.Controller{Version: c.Version, Source: c.Source, Exact: c.Exact}
+		if policy.controller.Version == c.Version && policy.controller.Source == c.Source && !c.Exact {
+			reported = policy.controller // a status does not tell a lower bound from a gap in the catalogue
+		}
+		out.Field("Controller", fmt.Sprintf("%s, first seen %s ago", report.Controller(reported, false), text.Age(c.ObservedAt.Time, time.Now())))
 	} else {
 		out.Field("Controller", "unknown")
 	}
@@ -74,6 +78,9 @@ func printFields(out *term.Printer, policy policyStatus) {
 	}
 	if status.Controller != nil {
 		out.Field("Skew", fmt.Sprintf("%s that %s supports and this cluster does not", text.Count(policy.Skew, "type"), policy.NewestRelease))
+	}
+	if status.Karpenter != nil {
+		out.Field("Karpenter", report.Karpenter(*status.Karpenter))
 	}
 	if len(status.RejectedInstanceTypes) > 0 {
 		out.Field("Rejected", text.List(status.RejectedInstanceTypes, text.Many))

@@ -2,6 +2,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -20,18 +21,24 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
 // Cache is every fact that planning needs.
 type Cache struct {
-	Policies *Table[v1alpha1.TrunkCompatibilityPolicy]
-	Pools    *Table[nodepool.NodePool]
-	Claims   *Table[kube.NodeClaim]
-	Nodes    *Table[resolve.Node]
-	Events   *Table[resolve.Event]
+	Policies    *Table[v1alpha1.TrunkCompatibilityPolicy]
+	Pools       *Table[nodepool.NodePool]
+	Claims      *Table[kube.NodeClaim]
+	Nodes       *Table[resolve.Node]
+	Events      *Table[resolve.Event]
+	NodeClasses *Table[requirements.NodeClass]
+	PoolEvents  *Table[kube.PoolEvent]
 	// State and Catalog each hold one row, under their ConfigMap's name, or none.
-	State, Catalog *Table[kube.Document]
+	State   *Table[kube.Document]
+	Catalog *Table[catalog.Files]
+	// KarpenterByLabel and KarpenterByName hold the version of each Deployment that they find.
+	KarpenterByLabel, KarpenterByName *Table[string]
 	// Identity holds the UID of the namespace kube-system, which tells this cluster from every other.
 	Identity *Table[string]
 	// Leases are by namespace.
@@ -45,16 +52,20 @@ type Cache struct {
 // New returns an empty cache. The ConfigMap's catalogue adds to builtIn.
 func New(builtIn *catalog.Catalog) *Cache {
 	c := &Cache{
-		Policies: newTable[v1alpha1.TrunkCompatibilityPolicy](nil),
-		Pools:    newTable[nodepool.NodePool](nil),
-		Claims:   newTable(func(claim kube.NodeClaim) string { return claim.NodePool }),
-		Nodes:    newTable(func(node resolve.Node) string { return node.NodePool }),
-		Events:   newTable[resolve.Event](nil),
-		State:    newTable[kube.Document](nil),
-		Catalog:  newTable[kube.Document](nil),
-		Identity: newTable[string](nil),
-		Leases:   newTable[kube.Lease](nil),
-		builtIn:  builtIn,
+		Policies:         newTable[v1alpha1.TrunkCompatibilityPolicy](nil),
+		Pools:            newTable[nodepool.NodePool](nil),
+		Claims:           newTable(func(claim kube.NodeClaim) string { return claim.NodePool }),
+		Nodes:            newTable(func(node resolve.Node) string { return node.NodePool }),
+		Events:           newTable[resolve.Event](nil),
+		State:            newTable[kube.Document](nil),
+		Catalog:          newTable[catalog.Files](nil),
+		NodeClasses:      newTable[requirements.NodeClass](nil),
+		PoolEvents:       newTable(func(event kube.PoolEvent) string { return event.Pool }),
+		KarpenterByLabel: newTable[string](nil),
+		KarpenterByName:  newTable[string](nil),
+		Identity:         newTable[string](nil),
+		Leases:           newTable[kube.Lease](nil),
+		builtIn:          builtIn,
 	}
 	c.onSpecs(func() { c.specsGeneration.Add(1) })
 	// A standby plans only when its webhook is called, and must still remember the last good state.
@@ -66,7 +77,9 @@ func New(builtIn *catalog.Catalog) *Cache {
 // Errs returns the error of each table that planning depends on, or nil for one that is current.
 func (c *Cache) Errs() []error {
 	_, identityErr := c.identity()
-	return []error{c.Policies.Err(), c.Pools.Err(), c.Claims.Err(), c.Nodes.Err(), c.Events.Err(), c.State.Err(), c.Catalog.Err(), identityErr}
+	// An operator whose role predates this permission goes on protecting the pools that do not need it.
+	classesErr := lo.Ternary(apierrors.IsForbidden(c.NodeClasses.Err()), nil, c.NodeClasses.Err())
+	return []error{c.Policies.Err(), c.Pools.Err(), c.Claims.Err(), c.Nodes.Err(), c.Events.Err(), c.PoolEvents.Err(), classesErr, c.State.Err(), c.Catalog.Err(), identityErr}
 }
 
 // identity returns the cluster's UID. Without the permission that is "", and every state is believed.
@@ -80,7 +93,7 @@ func (c *Cache) identity() (string, error) {
 
 // Loaded reports whether the first attempt to load every table has ended, well or not.
 func (c *Cache) Loaded() bool {
-	return !slices.ContainsFunc(append(c.Errs(), c.Leases.Err()), func(err error) bool { return errors.Is(err, ErrNotLoaded) })
+	return !slices.ContainsFunc(append(c.Errs(), c.Leases.Err(), c.KarpenterByLabel.Err(), c.KarpenterByName.Err()), func(err error) bool { return errors.Is(err, ErrNotLoaded) })
 }
 
 // WaitUntilLoaded returns once Loaded is true, or the context has ended.
@@ -109,6 +122,15 @@ func (c *Cache) Facts(pool plan.Pool) plan.PoolFacts {
 // FactsWith joins a pool with NodeClaims that were just read.
 func (c *Cache) FactsWith(pool plan.Pool, claims []kube.NodeClaim) plan.PoolFacts {
 	f := plan.PoolFacts{Pool: c.Recognize(pool), Nodes: c.Nodes.InPool(pool.Name), Claims: make([]plan.Claim, len(claims))}
+	if pool.NodeClassGroup == kube.NodeClasses.Group {
+		f.NodeClass, _ = c.NodeClasses.Get(pool.NodeClass)
+		f.NodeClassForbidden = apierrors.IsForbidden(c.NodeClasses.Err())
+	}
+	for _, event := range c.PoolEvents.InPool(pool.Name) {
+		if stored, _ := c.Pools.Get(pool.Name); cmp.Or(event.PoolUID, stored.UID) == stored.UID && event.At.After(f.NothingToLaunch.At) {
+			f.NothingToLaunch = event.PoolEvent
+		}
+	}
 	for i, claim := range claims {
 		f.Claims[i] = claim.Claim
 		f.Claims[i].Node, _ = c.Nodes.Get(claim.NodeName)
@@ -130,7 +152,17 @@ func (c *Cache) AllFacts() []plan.PoolFacts {
 // Observations returns what resolve.Learn can learn from.
 func (c *Cache) Observations(platform resolve.PlatformObservation, now time.Time) resolve.Observations {
 	uid, _ := c.identity()
-	return resolve.Observations{Cluster: uid, Nodes: c.Nodes.All(), Events: c.Events.All(), Platform: platform, Now: now}
+	awaited := lo.FilterMap(c.Claims.All(), func(claim kube.NodeClaim, _ int) (string, bool) { return claim.NodeName, claim.Waiting() })
+	return resolve.Observations{Cluster: uid, Awaited: awaited, Nodes: c.Nodes.All(), Events: c.Events.All(), Platform: platform, Now: now}
+}
+
+// KarpenterVersion returns the version of the Karpenter that runs, or "" if that cannot be told.
+func (c *Cache) KarpenterVersion() string {
+	table := lo.Ternary(len(c.KarpenterByLabel.Names()) > 0, c.KarpenterByLabel, c.KarpenterByName)
+	if c.KarpenterByLabel.Err() != nil || table.Err() != nil {
+		return ""
+	}
+	return kube.NewestVersion(table.All())
 }
 
 // Region returns the region of the cluster's nodes, or "".

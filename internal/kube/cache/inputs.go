@@ -33,10 +33,11 @@ type SavedState struct {
 // memo keeps what is costly to derive, and the last good catalogue and state.
 type memo struct {
 	sync.Mutex
-	catalogDocument *kube.Document
-	catalog         *catalog.Catalog
-	catalogErr      error
-	state           SavedState
+	catalogFiles  *catalog.Files
+	catalog       *catalog.Catalog
+	catalogExists bool
+	catalogErr    error
+	state         SavedState
 	// parsed and parseErr are what state.Document holds, and checkedFor the cluster that it was last compared with.
 	parsed     resolve.State
 	parseErr   error
@@ -48,7 +49,7 @@ type memo struct {
 
 type plannerKey struct {
 	state, catalog, policySpecs uint64
-	unreadable                  string
+	unreadable, karpenter       string
 }
 
 // Planner returns the planner for the cached policies, the saved state and the catalogue. The status of
@@ -56,7 +57,7 @@ type plannerKey struct {
 func (c *Cache) Planner() *plan.Planner {
 	c.memo.Lock()
 	defer c.memo.Unlock()
-	key := plannerKey{policySpecs: c.SpecsGeneration(), state: c.savedState().Generation, catalog: c.Catalog.Generation()}
+	key := plannerKey{policySpecs: c.SpecsGeneration(), state: c.savedState().Generation, catalog: c.Catalog.Generation(), karpenter: c.KarpenterVersion()}
 	// Read the errors before the rows. Otherwise a table that loads in between would look healthy and empty.
 	unreadable, policiesErr := c.Unreadable(), c.Policies.Err()
 	if unreadable != nil {
@@ -67,7 +68,7 @@ func (c *Cache) Planner() *plan.Planner {
 	}
 	cat, catalogErr := c.currentCatalog()
 	saved := c.savedState()
-	in := plan.Inputs{Catalog: cat, State: saved.State, Policies: c.Policies.All()}
+	in := plan.Inputs{Catalog: cat, State: saved.State, Policies: c.Policies.All(), Karpenter: key.karpenter}
 	switch {
 	case catalogErr != nil:
 		in.Fault = plan.Fault{Input: plan.InputCatalog, Err: catalogErr}
@@ -101,25 +102,25 @@ func (c *Cache) CurrentCatalog() (*catalog.Catalog, error) {
 
 func (c *Cache) currentCatalog() (*catalog.Catalog, error) {
 	m := &c.memo
-	document, exists := c.Catalog.Get(catalog.ConfigMap)
-	if m.catalogDocument != nil && *m.catalogDocument == document {
+	files, exists := c.Catalog.Get(catalog.ConfigMap)
+	if m.catalogFiles != nil && *m.catalogFiles == files && m.catalogExists == exists {
 		return m.catalog, m.catalogErr
 	}
-	m.catalogDocument, m.catalogErr = &document, nil
+	m.catalogFiles, m.catalogExists, m.catalogErr = &files, exists, nil
 	if !exists || m.catalog == nil {
 		m.catalog = c.builtIn
 	}
 	if exists {
 		var extended *catalog.Catalog
-		if extended, m.catalogErr = c.extend(document); m.catalogErr == nil {
+		if extended, m.catalogErr = c.extend(files); m.catalogErr == nil {
 			m.catalog = extended
 		}
 	}
 	return m.catalog, m.catalogErr
 }
 
-func (c *Cache) extend(document kube.Document) (*catalog.Catalog, error) {
-	loaded, err := document.Catalog()
+func (c *Cache) extend(files catalog.Files) (*catalog.Catalog, error) {
+	loaded, err := files.Parse()
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 
+	appsv1 "k8s.io/api/apps/v1"
+
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
@@ -22,7 +24,7 @@ type source interface {
 	follow(ctx context.Context)
 }
 
-// Load fills the cache once, except for the Leases. What could not be read is left in each table's Err.
+// Load fills the cache once, except for the Leases and Karpenter's version. What could not be read is left in each table's Err.
 // inspect sees each object on its way in, from several goroutines.
 func (c *Cache) Load(ctx context.Context, client *kube.Client, inspect func(runtime.Object)) {
 	each(c.sources(client, inspect), func(s source) { _, _ = s.load(ctx) })
@@ -33,7 +35,16 @@ func (c *Cache) Follow(ctx context.Context, client *kube.Client) {
 	leases := newWatcher("the operators' Leases", client.CoordinationV1().Leases(""), "metadata.name="+kube.LeaseName, 0, c.Leases,
 		func(lease *coordinationv1.Lease) (*kube.Lease, error) { return new(kube.DecodeLease(lease)), nil })
 	leases.key = metav1.Object.GetNamespace
-	each(append(c.sources(client, func(runtime.Object) {}), leases), func(s source) { s.follow(ctx) })
+	karpenter := func(selector metav1.ListOptions, table *Table[string]) source {
+		w := newWatcher("Karpenter's Deployment", client.AppsV1().Deployments(""), "", 0, table,
+			func(deployment *appsv1.Deployment) (*string, error) {
+				return new(kube.KarpenterVersion(deployment)), nil
+			})
+		w.selector, w.key = selector, func(object metav1.Object) string { return object.GetNamespace() + "/" + object.GetName() }
+		return w
+	}
+	others := []source{leases, karpenter(kube.KarpenterByLabel, c.KarpenterByLabel), karpenter(kube.KarpenterByName, c.KarpenterByName)}
+	each(append(c.sources(client, func(runtime.Object) {}), others...), func(s source) { s.follow(ctx) })
 }
 
 func each(sources []source, run func(source)) {
@@ -47,12 +58,6 @@ func each(sources []source, run func(source)) {
 // The page sizes keep each decoded page to about a megabyte.
 func (c *Cache) sources(client *kube.Client, inspect func(runtime.Object)) []source {
 	core, custom := client.CoreV1(), client.Dynamic.Resource
-	document := func(name, key string, table *Table[kube.Document]) source {
-		return newWatcher("the ConfigMap "+client.Namespace+"/"+name, core.ConfigMaps(client.Namespace), "metadata.name="+name, 0, table,
-			func(object *corev1.ConfigMap) (*kube.Document, error) {
-				return new(kube.DecodeDocument(object, key)), nil
-			})
-	}
 	return []source{
 		newWatcher("TrunkCompatibilityPolicies", custom(kube.Policies), "", 50, c.Policies, inspected(inspect, kube.DecodePolicy)),
 		newWatcher("NodePools", custom(kube.NodePools), "", 20, c.Pools, inspected(inspect, nodepool.Decode)),
@@ -71,9 +76,17 @@ func (c *Cache) sources(client *kube.Client, inspect func(runtime.Object)) []sou
 			}),
 		newWatcher("the namespace "+metav1.NamespaceSystem, core.Namespaces(), "metadata.name="+metav1.NamespaceSystem, 0, c.Identity,
 			func(namespace *corev1.Namespace) (*string, error) { return new(string(namespace.UID)), nil }),
-		document(resolve.StateConfigMap, resolve.StateKey, c.State),
-		document(catalog.ConfigMap, catalog.Key, c.Catalog),
+		newWatcher("EC2NodeClasses", custom(kube.NodeClasses), "", 50, c.NodeClasses, inspected(inspect, kube.DecodeNodeClass)),
+		newWatcher("Karpenter's events", core.Events(metav1.NamespaceDefault), kube.NothingToLaunch, 500, c.PoolEvents,
+			func(event *corev1.Event) (*kube.PoolEvent, error) { return kube.DecodePoolEvent(event), nil }),
+		configMap(client, resolve.StateConfigMap, c.State, func(object *corev1.ConfigMap) kube.Document { return kube.DecodeDocument(object, resolve.StateKey) }),
+		configMap(client, catalog.ConfigMap, c.Catalog, kube.DecodeCatalog),
 	}
+}
+
+func configMap[F any](client *kube.Client, name string, table *Table[F], decode func(*corev1.ConfigMap) F) source {
+	return newWatcher("the ConfigMap "+client.Namespace+"/"+name, client.CoreV1().ConfigMaps(client.Namespace), "metadata.name="+name, 0, table,
+		func(object *corev1.ConfigMap) (*F, error) { return new(decode(object)), nil })
 }
 
 func inspected[F any](inspect func(runtime.Object), decode func(*unstructured.Unstructured) (F, error)) func(*unstructured.Unstructured) (*F, error) {
@@ -95,5 +108,5 @@ func newWatcher[L runtime.Object, O object, F any](
 	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return from.List(ctx, options)
 	}
-	return &watcher[O, F]{what: what, table: table, pageSize: pageSize, selector: selector, key: metav1.Object.GetName, list: list, watch: from.Watch, decode: decode}
+	return &watcher[O, F]{what: what, table: table, pageSize: pageSize, selector: metav1.ListOptions{FieldSelector: selector}, key: metav1.Object.GetName, list: list, watch: from.Watch, decode: decode}
 }

@@ -40,7 +40,7 @@ func (c *Cache) onSpecs(wake func()) {
 	})
 }
 
-// OnInputs calls wake when anything changes that a planner is made from.
+// OnInputs calls wake when anything changes that bears on every pool.
 func (c *Cache) OnInputs(wake func()) {
 	c.onSpecs(wake)
 	var generation atomic.Uint64
@@ -50,9 +50,10 @@ func (c *Cache) OnInputs(wake func()) {
 			wake()
 		}
 	})
-	c.Identity.OnChange(wake)
-	c.Catalog.OnChange(wake)
-	for _, onHealth := range []func(func()){c.State.onHealth, c.Pools.onHealth, c.Claims.onHealth, c.Nodes.onHealth, c.Events.onHealth} {
+	for _, onChange := range []func(func()){c.Identity.OnChange, c.Catalog.OnChange, c.NodeClasses.OnChange, c.KarpenterByLabel.OnChange, c.KarpenterByName.OnChange} {
+		onChange(wake)
+	}
+	for _, onHealth := range []func(func()){c.State.onHealth, c.Pools.onHealth, c.Claims.onHealth, c.Nodes.onHealth, c.Events.onHealth, c.PoolEvents.onHealth} {
 		onHealth(wake)
 	}
 }

@@ -32,7 +32,8 @@ type watcher[O object, F any] struct {
 	what     string
 	table    *Table[F]
 	pageSize int64
-	selector string
+	// selector has the selectors of every request, and nothing else.
+	selector metav1.ListOptions
 	// key names an object's row.
 	key   func(metav1.Object) string
 	list  func(context.Context, metav1.ListOptions) (runtime.Object, error)
@@ -50,7 +51,9 @@ type watcher[O object, F any] struct {
 // load fills the table, and returns the resource version to watch from.
 func (w *watcher[O, F]) load(ctx context.Context) (string, error) {
 	rows := map[string]F{}
-	resourceVersion, err := kube.Each(ctx, w.list, metav1.ListOptions{Limit: w.pageSize, FieldSelector: w.selector}, func(object O) error {
+	options := w.selector
+	options.Limit = w.pageSize
+	resourceVersion, err := kube.Each(ctx, w.list, options, func(object O) error {
 		row, err := w.decode(object)
 		if row != nil {
 			rows[w.key(object)] = *row
@@ -99,7 +102,7 @@ func (w *watcher[O, F]) listForReflector(ctx context.Context, _ metav1.ListOptio
 	// Try the watch first, since a good list would clear the table's error although watching still fails.
 	// A missing CRD is left to the list, which empties the table.
 	if w.watchErr != nil {
-		if trial, err := w.watch(ctx, metav1.ListOptions{FieldSelector: w.selector}); err == nil {
+		if trial, err := w.watch(ctx, w.selector); err == nil {
 			trial.Stop()
 		} else if !apierrors.IsNotFound(err) {
 			return nil, w.watchErr
@@ -114,7 +117,7 @@ func (w *watcher[O, F]) listForReflector(ctx context.Context, _ metav1.ListOptio
 }
 
 func (w *watcher[O, F]) watchForReflector(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	options.FieldSelector = w.selector
+	options.FieldSelector, options.LabelSelector = w.selector.FieldSelector, w.selector.LabelSelector
 	events, err := w.watch(ctx, options)
 	if err != nil {
 		// The Reflector would retry some errors without a list, and only a list clears the table's error.

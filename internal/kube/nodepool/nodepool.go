@@ -50,6 +50,7 @@ type nodePoolSpec struct {
 			Spec struct {
 				NodeClassRef struct {
 					Group string `json:"group"`
+					Name  string `json:"name"`
 				} `json:"nodeClassRef"`
 				Requirements []requirements.Requirement `json:"requirements"`
 			} `json:"spec"`
@@ -84,7 +85,7 @@ func Decode(object *unstructured.Unstructured) (NodePool, error) {
 	pool.Revision = annotations[v1alpha1.RevisionAnnotation]
 	names, hasPolicies := annotations[v1alpha1.PoliciesAnnotation]
 	pool.marked = hasPolicies || pool.Revision != ""
-	pool.Labels, pool.NodeClassGroup = object.GetLabels(), template.Spec.NodeClassRef.Group
+	pool.Labels, pool.NodeClassGroup, pool.NodeClass = object.GetLabels(), template.Spec.NodeClassRef.Group, template.Spec.NodeClassRef.Name
 	if pool.policiesAnnotation = names; names != "" {
 		pool.Policies = strings.Split(names, ",")
 	}
@@ -106,6 +107,7 @@ func Decode(object *unstructured.Unstructured) (NodePool, error) {
 	}
 	var err error
 	pool.ownership, err = readOwnership(object)
+	pool.Changed = pool.listWritten
 	if lastApplied := annotations[corev1.LastAppliedConfigAnnotation]; pool.applier == kubectlManager {
 		pool.lastApplied = lastApplied
 	} else if pool.entryCameFrom(lastApplied) {

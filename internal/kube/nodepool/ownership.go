@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
@@ -27,6 +30,8 @@ type ownership struct {
 	// Its deploys would conflict with that one as soon as the stored list had our entry.
 	ListShared bool
 
+	// listWritten is when ListManager last wrote the pool.
+	listWritten   time.Time
 	managedFields []metav1.ManagedFieldsEntry
 	// applier is the manager that applied the requirements server-side, if we can stand in for it, and
 	// applied is every other field that it owns, with its live value.
@@ -68,7 +73,7 @@ func readOwnership(object *unstructured.Unstructured) (ownership, error) {
 			continue
 		}
 		owners++
-		o.ListManager = entry.Manager
+		o.ListManager, o.listWritten = entry.Manager, lo.FromPtr(entry.Time).UTC()
 		if entry.Operation == metav1.ManagedFieldsOperationApply {
 			appliers, applied = append(appliers, entry), fields
 		}

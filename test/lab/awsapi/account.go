@@ -22,8 +22,10 @@ type Tags = map[string]string
 // Account is what the server describes.
 type Account struct {
 	InstanceTypes []InstanceType
-	Groups        []Group
-	Managed       []ManagedGroup
+	// Reserved are the types that have a capacity reservation.
+	Reserved []string
+	Groups   []Group
+	Managed  []ManagedGroup
 	// Templates are launch templates by name, each with its versions from 1. The first is the default.
 	Templates map[string][]Launch
 	// Configurations are launch configurations by name.

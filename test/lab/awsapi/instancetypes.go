@@ -3,20 +3,32 @@ package awsapi
 import (
 	"cmp"
 	"fmt"
-	"regexp"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 )
 
-// InstanceType is a type that EC2 offers.
+// InstanceType is a type that EC2 describes.
 type InstanceType struct {
 	Name string
-	// Architecture is amd64 or arm64.
-	Architecture    string
-	CPUs, MemoryMiB int
-	// Price decides what CreateFleet launches.
-	Price float64
+	instancetype.Specs
+	// NotOffered keeps it out of the one zone.
+	NotOffered bool
+}
+
+// Catalogued returns those of some types that have specs in the built-in catalogue. Karpenter asks EC2 for no Mac.
+func Catalogued(names ...string) (types []InstanceType) {
+	for _, name := range names {
+		if t := catalog.Embedded().Types().Get(name); t.Specs != nil && !t.IsMac() {
+			types = append(types, InstanceType{Name: name, Specs: *t.Specs})
+		}
+	}
+	return types
 }
 
 // Prices are invented. CreateFleet prefers r8a, and r7a when it is not offered that.
@@ -24,35 +36,9 @@ var pricePerCPU = map[string]float64{"r8a": 0.040, "r7a": 0.045}
 
 const usualPricePerCPU = 0.050
 
-var (
-	gibPerCPU      = map[string]int{"c": 2, "m": 4, "t": 4}
-	gravitonFamily = regexp.MustCompile(`^(a1|[a-z]+\d+g)`)
-	xlargeMultiple = regexp.MustCompile(`(\d+)xl`)
-)
-
-// EstimateInstanceTypes describes types from their names alone.
-func EstimateInstanceTypes(names []string) (types []InstanceType) {
-	for _, name := range names {
-		family, size, _ := strings.Cut(name, ".")
-		cpus := cpusOf(size)
-		t := InstanceType{
-			Name: name, Architecture: "amd64", CPUs: cpus, MemoryMiB: 1024 * cpus * cmp.Or(gibPerCPU[family[:1]], 8),
-			Price: float64(cpus) * cmp.Or(pricePerCPU[family], usualPricePerCPU),
-		}
-		if gravitonFamily.MatchString(family) {
-			t.Architecture = "arm64"
-		}
-		types = append(types, t)
-	}
-	return types
-}
-
-func cpusOf(size string) int {
-	if match := xlargeMultiple.FindStringSubmatch(size); match != nil {
-		multiple, _ := strconv.Atoi(match[1])
-		return 4 * multiple
-	}
-	return cmp.Or(map[string]int{"large": 2, "xlarge": 4, "metal": 96}[size], 1)
+func (t InstanceType) price() float64 {
+	cpus, _ := strconv.ParseFloat(t.CPUs, 64)
+	return cpus * cmp.Or(pricePerCPU[instancetype.Family(t.Name)], usualPricePerCPU)
 }
 
 // ec2Architecture is EC2's word for each of Kubernetes'.
@@ -64,22 +50,45 @@ func (s *Server) describeInstanceTypes(c call) (string, *failure) {
 	return element("instanceTypeSet", each("item", types, InstanceType.xml)) + text("nextToken", next), nil
 }
 
+// xml gives every type the same network interfaces, of which the specs say nothing.
 func (t InstanceType) xml() string {
 	const interfaces = 4
-	return text("instanceType", t.Name) + text("hypervisor", "nitro") + text("bareMetal", strings.Contains(t.Name, "metal")) +
+	device := func(name, maker, count string) string {
+		return text("name", name) + text("manufacturer", maker) + text("count", count)
+	}
+	return text("instanceType", t.Name) + text("hypervisor", t.Hypervisor) + text("bareMetal", t.Hypervisor == "") +
 		element("supportedUsageClasses", text("item", "on-demand"), text("item", "spot")) +
 		element("supportedVirtualizationTypes", text("item", "hvm")) +
-		element("processorInfo", element("supportedArchitectures", text("item", ec2Architecture[t.Architecture]))) +
+		element("processorInfo", text("manufacturer", t.CPUMaker), element("supportedArchitectures", text("item", ec2Architecture[t.Architecture]))) +
 		element("vCpuInfo", text("defaultVCpus", t.CPUs)) + element("memoryInfo", text("sizeInMiB", t.MemoryMiB)) +
+		onlyWith(t.LocalNVMeGB, element("instanceStorageInfo", text("nvmeSupport", "required"), text("totalSizeInGB", t.LocalNVMeGB))) +
+		onlyWith(t.EBSMbps, element("ebsInfo", text("ebsOptimizedSupport", "default"), element("ebsOptimizedInfo", text("maximumBandwidthInMbps", t.EBSMbps)))) +
+		onlyWith(t.GPUName, element("gpuInfo", element("gpus", element("item", device(t.GPUName, t.GPUMaker, t.GPUCount), element("memoryInfo", text("sizeInMiB", t.GPUMemoryMiB)))))) +
+		onlyWith(t.AcceleratorName, element("inferenceAcceleratorInfo", element("accelerators", element("member", device(t.AcceleratorName, t.AcceleratorMaker, t.AcceleratorCount))))) +
 		element("networkInfo", text("maximumNetworkInterfaces", interfaces), text("ipv4AddressesPerInterface", 15),
-			text("defaultNetworkCardIndex", 0),
+			text("encryptionInTransitSupported", t.EncryptionInTransit), text("defaultNetworkCardIndex", 0),
 			element("networkCards", element("item", text("networkCardIndex", 0), text("maximumNetworkInterfaces", interfaces))))
 }
+
+func onlyWith(value, xml string) string { return lo.Ternary(value == "", "", xml) }
+
+// describeReservations has one reservation for each of the account's reserved types, in their order.
+func (s *Server) describeReservations(call) (string, *failure) {
+	return element("capacityReservationSet", each("item", s.account.Reserved, func(name string) string {
+		return text("capacityReservationId", ReservationID(slices.Index(s.account.Reserved, name))) + text("instanceType", name) + text("availabilityZone", Zone) +
+			text("ownerId", "111122223333") + text("state", "active") + text("instanceMatchCriteria", "targeted") + text("reservationType", "default") +
+			text("instancePlatform", "Linux/UNIX") + text("availableInstanceCount", 1000)
+	})), nil
+}
+
+// ReservationID returns the ID of the reservation for Account.Reserved[i].
+func ReservationID(i int) string { return fmt.Sprintf("cr-%017x", i+1) }
 
 func (s *Server) describeOfferings(c call) (string, *failure) {
 	kind := c.Form.Get("LocationType")
 	location := map[string]string{"availability-zone": Zone, "availability-zone-id": zoneID}[kind]
-	return element("instanceTypeOfferingSet", each("item", s.account.InstanceTypes, func(t InstanceType) string {
+	offered := slices.DeleteFunc(slices.Clone(s.account.InstanceTypes), func(t InstanceType) bool { return t.NotOffered })
+	return element("instanceTypeOfferingSet", each("item", offered, func(t InstanceType) string {
 		return text("instanceType", t.Name) + text("locationType", kind) + text("location", location)
 	})), nil
 }
@@ -87,6 +96,6 @@ func (s *Server) describeOfferings(c call) (string, *failure) {
 func (s *Server) describeSpotPrices(call) (string, *failure) {
 	return element("spotPriceHistorySet", each("item", s.account.InstanceTypes, func(t InstanceType) string {
 		return text("instanceType", t.Name) + text("availabilityZone", Zone) + text("productDescription", "Linux/UNIX") +
-			text("spotPrice", fmt.Sprintf("%f", t.Price/2)) + timestamp("timestamp", time.Now())
+			text("spotPrice", fmt.Sprintf("%f", t.price()/2)) + timestamp("timestamp", time.Now())
 	})), nil
 }

@@ -28,6 +28,7 @@ func (s *Server) queryHandlers() map[string]handler {
 		"ec2:CreateTags":                       s.createTags,
 		"ec2:DeleteLaunchTemplate":             s.deleteTemplate,
 		"ec2:DeleteNetworkInterface":           s.withInterface(eni, s.deleteInterface),
+		"ec2:DescribeCapacityReservations":     s.describeReservations,
 		"ec2:DescribeImages":                   s.describeImages,
 		"ec2:DescribeInstanceStatus":           s.describeInstanceStatus,
 		"ec2:DescribeInstanceTypeOfferings":    s.describeOfferings,

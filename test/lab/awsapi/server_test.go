@@ -65,7 +65,7 @@ func TestWhatTheServerDoesNotKnowFailsTheTestByName(t *testing.T) {
 }
 
 func TestInstancesComeFromTemplatesAndTakeTheirENIsWithThem(t *testing.T) {
-	server := awsapi.Start(t, awsapi.Account{InstanceTypes: awsapi.EstimateInstanceTypes([]string{"m5.xlarge", "r8a.xlarge"})})
+	server := awsapi.Start(t, awsapi.Account{InstanceTypes: awsapi.Catalogued("m5.xlarge", "r8a.xlarge")})
 	sdk, ctx := ec2.NewFromConfig(configFor(server)), t.Context()
 	expect := func(err error, code string) {
 		t.Helper()

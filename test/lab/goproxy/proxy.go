@@ -1,4 +1,4 @@
-// Package goproxy stands in for a Go module proxy that serves the VPC Resource Controller's module.
+// Package goproxy stands in for a Go module proxy that serves the modules of the VPC Resource Controller and of Karpenter.
 // It builds each release's zip file from a table.
 package goproxy
 
@@ -16,14 +16,28 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 )
 
-// Module is the controller's module, spelled out so that a slip in the product's copy shows.
-const Module = "github.com/aws/amazon-vpc-resource-controller-k8s"
+// The modules of the controller and of Karpenter, spelled out so that a slip in the product's copy shows.
+const (
+	Module          = "github.com/aws/amazon-vpc-resource-controller-k8s"
+	KarpenterModule = "github.com/aws/karpenter-provider-aws"
+)
 
 // Releases is a proxy: it lists every version, and answers for each zip file as the handler says.
 type Releases map[string]http.Handler
 
+// KarpenterReleases is Releases for Karpenter's module.
+type KarpenterReleases Releases
+
+func (r KarpenterReleases) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	Releases(r).serve(KarpenterModule, w, request)
+}
+
 func (r Releases) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	_, name, _ := strings.Cut(request.URL.Path, "/"+Module+"/@v/")
+	r.serve(Module, w, request)
+}
+
+func (r Releases) serve(module string, w http.ResponseWriter, request *http.Request) {
+	_, name, _ := strings.Cut(request.URL.Path, "/"+module+"/@v/")
 	version, isZip := strings.CutSuffix(name, ".zip")
 	switch {
 	case name == "list":
@@ -62,21 +76,38 @@ func NewestWith(instanceTypes ...string) map[string]int {
 }
 
 // Zip returns a release that has these branch ENIs by instance type.
-func Zip(version string, branches map[string]int) Body {
+func Zip(version string, branches map[string]int) Body { return ZipSource(version, limits(branches)) }
+
+// KarpenterZip is Zip for Karpenter's module.
+func KarpenterZip(version string, branches map[string]int) Body {
+	folder := KarpenterModule + "@" + version + "/pkg/providers/instancetype/"
+	return archive(map[string]string{
+		folder + "zz_generated.vpclimits.go": limits(branches),
+		folder + "zz_generated.bandwidth.go": `package instancetype; var InstanceTypeBandwidthMegabits = map[string]int64{"m5.large": 750}`,
+	})
+}
+
+func limits(branches map[string]int) string {
 	var rows strings.Builder
 	for name, count := range branches {
 		fmt.Fprintf(&rows, "\t%q: {Interface: 4, IsTrunkingCompatible: %t, BranchInterface: %d},\n", name, count > 0, count)
 	}
-	return ZipSource(version, "package vpc\n\nvar Limits = map[string]*VPCLimits{\n"+rows.String()+"}\n")
+	return "package vpc\n\nvar Limits = map[string]*VPCLimits{\n" + rows.String() + "}\n"
 }
 
 // ZipSource returns a release whose limits.go is this text.
 func ZipSource(version, source string) Body {
+	return archive(map[string]string{Module + "@" + version + "/pkg/aws/vpc/limits.go": source})
+}
+
+func archive(files map[string]string) Body {
 	var buffer bytes.Buffer
-	archive := zip.NewWriter(&buffer)
+	writer := zip.NewWriter(&buffer)
 	// Writing to memory cannot fail.
-	file, _ := archive.Create(Module + "@" + version + "/pkg/aws/vpc/limits.go")
-	_, _ = file.Write([]byte(source))
-	_ = archive.Close()
+	for name, text := range files {
+		file, _ := writer.Create(name)
+		_, _ = file.Write([]byte(text))
+	}
+	_ = writer.Close()
 	return buffer.Bytes()
 }

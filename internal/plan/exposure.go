@@ -1,0 +1,44 @@
+package plan
+
+import (
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+)
+
+// Exposure is the types that a pool can launch, and on which pods could be stranded.
+type Exposure struct {
+	// Unsupported are those that the controller certainly cannot serve. Included are those of them that the policy includes.
+	Unsupported, Included Types
+	// InDoubt are those of which we cannot tell, because the controller's version is inexact.
+	InDoubt Types
+}
+
+// Exposure judges a pool with the entry that it has.
+func (p *Planner) Exposure(policy *Policy, f PoolFacts) Exposure {
+	return p.candidatesOf(f).exposure(policy)
+}
+
+func (c candidates) exposure(policy *Policy) (e Exposure) {
+	if c.pool.Skipped() {
+		return e
+	}
+	e.Unsupported = c.launchable(c.pool.Entry, func(name string) bool { return policy.Judge(name).Unsupported })
+	if len(policy.Spec.InstanceTypes.Include) > 0 {
+		e.Included = e.Unsupported.where(func(name string) bool { return policy.Judge(name).Rule == resolve.RuleIncluded })
+	}
+	if policy.Controller.Known() && !policy.Controller.Exact {
+		e.InDoubt = c.launchable(c.pool.Entry, func(name string) bool { return policy.Judge(name).InDoubt })
+	}
+	return e
+}
+
+func (t Types) where(keep func(name string) bool) Types {
+	return Types{filter(t.Known, keep), filter(t.WithoutSpecs, keep)}
+}
+
+// exposureToKarpenter is the Exposure of a pool as it stands, as far as the planner's Karpenter would send pods to those types.
+func (p *Planner) exposureToKarpenter(f PoolFacts) Exposure {
+	f.Pool = f.current()
+	c, karpenter := p.candidatesOf(f), p.Karpenter()
+	e, counted := c.exposure(p.JudgeOf(f.Pool)), func(name string) bool { return karpenter.MayCountOn(name, c.user.Windows()) }
+	return Exposure{e.Unsupported.where(counted), e.Included.where(counted), e.InDoubt.where(counted)}
+}

@@ -1,0 +1,54 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/requirements"
+)
+
+// Obstacle is why a pool cannot have an entry. The zero Obstacle is none.
+type Obstacle struct {
+	requirements.Starvation
+	// ListFull says that the user's requirements leave no place for ours.
+	ListFull bool
+	// OnlyHeld says that nothing but held types would be left. Such an entry would protect nothing, and tie
+	// the pool to whichever sizes happen to be running.
+	OnlyHeld bool
+}
+
+// Exists reports whether there is an obstacle.
+func (o Obstacle) Exists() bool { return o != Obstacle{} }
+
+// obstacle says why an entry would break the pool.
+func (c candidates) obstacle(entry *requirements.Entry, held []Hold) Obstacle {
+	if entry == nil {
+		return Obstacle{}
+	}
+	if c.pool.UserEntries >= requirements.MaxEntries {
+		return Obstacle{ListFull: true}
+	}
+	left := where(c.under(entry), func(t *instancetype.Type) bool { return entry.Closed() || !slices.Contains(c.entryOnly, t.Name) })
+	closed := where(slices.Values(c.admitted), func(t *instancetype.Type) bool { return !entry.Admits(t.Name) })
+	if starvation := c.user.Starvation(left, closed); starvation.Cause != "" {
+		return Obstacle{Starvation: starvation}
+	}
+	if len(held) == 0 {
+		return Obstacle{}
+	}
+	others := where(left, func(t *instancetype.Type) bool { return !isHeld(held, t.Name) })
+	// As above, one of the others must be known to fit only if the entry closes a type that might.
+	needed := lo.Ternary(some(closed, func(t *instancetype.Type) bool { return c.fit(t) != requirements.DoesNotFit }), requirements.Fits, requirements.MayFit)
+	return Obstacle{OnlyHeld: !some(others, func(t *instancetype.Type) bool { return c.fit(t) >= needed })}
+}
+
+// starvation says how the entry that the pool has breaks it, as it can after an edit by the user.
+func (c candidates) starvation() Obstacle {
+	o := c.obstacle(c.pool.Entry, nil)
+	return lo.Ternary(o.MissingSpecs && c.specsMayBeLost, Obstacle{}, o)
+}
+
+// Starved reports whether a pool's present entry leaves it unable to launch.
+func (p *Planner) Starved(f PoolFacts) bool { return p.candidatesOf(f).starvation().Exists() }

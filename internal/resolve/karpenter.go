@@ -1,0 +1,56 @@
+package resolve
+
+import (
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+)
+
+// Karpenter is a release of Karpenter's AWS provider, with its copy of the controller's table. No policy's types
+// depend on it, because it can be upgraded at any moment. The zero Karpenter is unknown.
+type Karpenter struct {
+	Version string
+	// Exact is false if the table is that of another Release, and only an estimate.
+	Exact   bool
+	Release *catalog.Release
+}
+
+// LookUpKarpenter finds the table for a version, which may be empty.
+func LookUpKarpenter(cat *catalog.Catalog, version string) Karpenter {
+	number, err := catalog.ParseVersion(version)
+	release, exact := cat.KarpenterRelease(number)
+	if err != nil || release == nil {
+		return Karpenter{}
+	}
+	return Karpenter{Version: version, Exact: exact && catalog.NamesTag(version), Release: release}
+}
+
+// Known reports whether there is a table to go by.
+func (k Karpenter) Known() bool { return k.Release != nil }
+
+// MayCountOn reports whether Karpenter may launch a type for pods that need a trunk, or on Windows addresses.
+func (k Karpenter) MayCountOn(name string, windows bool) bool {
+	return !k.Known() || k.Release.Trunks(name) || (windows && k.Release.Knows(name))
+}
+
+// KarpenterSkew counts the types on which the two tables differ.
+type KarpenterSkew struct {
+	// Ahead is where Karpenter counts on a trunk that the controller is not known to give. Behind is the reverse.
+	Ahead, Behind int
+}
+
+// SkewWith compares the controller with Karpenter. It returns nil unless both are known.
+func (s Support) SkewWith(k Karpenter) *KarpenterSkew {
+	if !s.controller.Known() || !k.Known() {
+		return nil
+	}
+	var skew KarpenterSkew
+	for _, t := range s.catalog.Types().All() {
+		surely, _ := s.inReleases(func(r *catalog.Release) bool { return r.Trunks(t.Name) })
+		switch gives, counts := (surely || s.Proven(t.Name)) && !s.Rejected(t.Name), k.Release.Trunks(t.Name); {
+		case counts && !gives:
+			skew.Ahead++
+		case gives && !counts:
+			skew.Behind++
+		}
+	}
+	return &skew
+}
