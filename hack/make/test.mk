@@ -26,3 +26,9 @@ demo: $(CONTROL_PLANE) $(KARPENTER) $(VPC_CONTROLLER) $(BIN)/crds/karpenter $(BI
 	@hack/tools/go-build.sh demo ./cmd/... ./hack/demo
 	@go build -o $(BUILD)/demo ./hack/demo
 	@exec $(BUILD)/demo $(if $(filter-out 0 false no,$(KEEP)),-keep)
+
+RANDOM_POOLS ?= 600
+
+.PHONY: test-agreement
+test-agreement: test-tools ## Have real Karpenter judge what RANDOM_POOLS random NodePools can launch, from SEED
+	go test -count=1 -timeout 1h -v -run '^TestKarpenterAgrees' ./test/e2e -random-pools $(RANDOM_POOLS) -random-seed $(SEED)
