@@ -71,13 +71,13 @@ func tablesOf(releases []upstream.Release) []catalog.Table {
 	return lo.Map(releases, func(release upstream.Release, _ int) catalog.Table { return release.Table })
 }
 
-// withBandwidths adds each type's latest bandwidth, and names the types that have one but are in no table. A new
+// withBandwidths adds the newest release's bandwidths, and names the types that have one but are in no table. A new
 // type can get its bandwidth before its row, so only those count that an earlier minor release had already.
 func withBandwidths(known *catalog.Catalog, releases []upstream.Release) (*catalog.Catalog, error) {
 	facts, newest := known.Facts(), releases[len(releases)-1].Version
 	k := &facts.Karpenter
+	k.NetworkMbps = releases[len(releases)-1].NetworkMbps
 	for _, release := range releases {
-		k.NetworkMbps = lo.Assign(k.NetworkMbps, release.NetworkMbps)
 		if release.Version.Compare(catalog.Version{Major: newest.Major, Minor: newest.Minor}) < 0 {
 			k.InNoTable = lo.Union(k.InNoTable, lo.Keys(release.NetworkMbps))
 		}

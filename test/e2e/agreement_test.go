@@ -44,7 +44,8 @@ const (
 // either makes a NodeClaim, which lists every type that it could launch, or says that there is none.
 func TestKarpenterAgreesOnWhatAPoolCanLaunch(t *testing.T) {
 	t.Parallel()
-	all := awsapi.Catalogued(catalog.Embedded().InstanceTypes()...)
+	// Karpenter's cache of offerings is shared by node classes, so whether it offers a1 depends on which class asked first.
+	all := slices.DeleteFunc(awsapi.Catalogued(catalog.Embedded().InstanceTypes()...), func(t awsapi.InstanceType) bool { return strings.HasPrefix(t.Name, "a1.") })
 	l := lab.New(t, lab.Options{Karpenter: true, InstanceTypes: all, Reserved: reservedTypes})
 	classes := createNodeClasses(t, l)
 	// No NodeClaim gets a node, so each pod keeps its own.
