@@ -169,11 +169,11 @@ func (c *Catalog) InController(instanceType string) bool {
 	return ok && c.inController[i]
 }
 
-// InNoTable reports whether a type exists although no release of the controller or of Karpenter lists it, as
-// trn2 does. Karpenter sends such a type no pod that needs the controller.
+// InNoTable reports whether a type exists although no release of the controller lists it and none of Karpenter
+// trunks it, as with trn2. Karpenter sends such a type no pod that needs a trunk.
 func (c *Catalog) InNoTable(instanceType string) bool {
 	i, ok := c.types.Index(instanceType)
-	return ok && !c.inController[i] && !c.inKarpenter[i] && slices.Contains(c.facts.Karpenter.InNoTable, instanceType)
+	return ok && !c.inController[i] && !c.everTrunks[i] && slices.Contains(c.facts.Karpenter.InNoTable, instanceType)
 }
 
 // NeverTrunks reports whether a type is catalogued, and without a trunk in every release, as t3 is.

@@ -35,9 +35,9 @@ type PoolAssessment struct {
 	Reopened bool
 	// Policies are those that share the pool, this one included.
 	Policies []*Policy
-	// FrozenByFault, ReservationsUnread and InvalidPolicy say why the operator leaves the entry as it is.
-	FrozenByFault, ReservationsUnread bool
-	InvalidPolicy                     *Policy
+	// FrozenByFault, NeedsNodeClass and InvalidPolicy say why the operator leaves the entry as it is.
+	FrozenByFault, NeedsNodeClass bool
+	InvalidPolicy                 *Policy
 
 	Held []Hold
 	// ReplaceNodes is the most cautious setting among the Policies.
@@ -122,7 +122,7 @@ func (s situation) assess(policy *Policy) PoolAssessment {
 	p, pool := s.planner, s.Pool
 	exposure, backstop := s.exposure(policy), s.backstop()
 	a := PoolAssessment{
-		Pool: pool, State: v1alpha1.PoolUnknown, Included: exposure.Included, ReservationsUnread: s.reservationsUnread(),
+		Pool: pool, State: v1alpha1.PoolUnknown, Included: exposure.Included, NeedsNodeClass: s.needsNodeClass(),
 		Exposed: exposure.Unsupported.where(p.Catalog().Has).Len(), InDoubt: exposure.InDoubt.where(p.Catalog().Has).Len(),
 	}
 	if !policy.Resolved() {
@@ -148,7 +148,7 @@ func (s situation) assess(policy *Policy) PoolAssessment {
 	case s.starvation().Exists():
 		a.Drift, a.Obstacle = DriftStarved, s.starvation()
 	case backstop != nil:
-		a.State, a.Backstop, a.Reopened = v1alpha1.PoolBlocked, backstop, governs && !pool.Rendered() && a.WaitsFor == nil && a.Unpermitted.Len() > 0
+		a.State, a.Backstop, a.Reopened = v1alpha1.PoolBlocked, backstop, governs && !pool.Rendered() && a.WaitsFor == nil && !frozen && (pool.Entry == nil || a.Unpermitted.Len() > 0)
 	case d.Obstacle.Exists() && (future || a.Unpermitted.Len() > 0):
 		a.State, a.Obstacle = v1alpha1.PoolBlocked, d.Obstacle
 	case a.Unpermitted.Len() > 0:

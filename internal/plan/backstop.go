@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -33,7 +32,10 @@ func (p *Planner) Backstops(pools []PoolFacts, entries map[string]resolve.Writte
 		if (!found && event.At.IsZero()) || len(p.Selecting(f.Pool))+len(p.governing(f.Pool)) == 0 {
 			continue
 		}
-		inputs := p.situationOf(f, now).backstopInputs()
+		inputs, policies := p.situationOf(f, now).backstopInputs(), p.intersect(p.governing(f.Pool))
+		launched := lo.FilterMap(f.Claims, func(claim Claim, _ int) (string, bool) {
+			return claim.InstanceType, fromBackstop(record, claim) && !policies.permits(claim.InstanceType)
+		})
 		if record.Active && (record.Inputs != inputs || !now.Before(record.Until)) {
 			record.Active, record.Until = false, now
 		}
@@ -42,12 +44,11 @@ func (p *Planner) Backstops(pools []PoolFacts, entries map[string]resolve.Writte
 		if f.Pool.Entry != nil && !record.Active && !event.At.Before(earliest) && event.At.After(record.Event.At) {
 			repeats := lo.Ternary(record.Inputs == inputs && now.Sub(record.Until) < forgetAfter, min(max(record.Repeats, 0)+1, maxDoublings), 0)
 			record = resolve.Backstop{
-				Active: true, Since: cmp.Or(record.Since, now), Until: now.Add(firstPause << repeats), Repeats: repeats, Inputs: inputs, Event: event,
+				Active: true, Since: now, Until: now.Add(firstPause << repeats), Repeats: repeats, Inputs: inputs, Event: event,
 			}
 		}
-		policies := p.intersect(p.governing(f.Pool))
-		holds := slices.ContainsFunc(f.Claims, func(claim Claim) bool { return launchedSince(record, claim) && !policies.permits(claim.InstanceType) })
-		if holds || now.Sub(record.Until) < forgetAfter {
+		record.Launched = slices.Compact(slices.Sorted(slices.Values(launched)))
+		if len(launched) > 0 || now.Sub(record.Until) < forgetAfter {
 			records[f.Pool.Name] = record
 		}
 	}
@@ -70,9 +71,11 @@ func (s situation) backstop() *resolve.Backstop {
 	return nil
 }
 
-// launchedSince reports whether a running node was launched during a backstop, or after it.
-func launchedSince(record resolve.Backstop, claim Claim) bool {
-	return !record.Since.IsZero() && claim.running() && !claim.Created.Before(record.Since.Add(-resolve.ClockSkew))
+// fromBackstop reports whether a running node was launched during a backstop, or is of a type that was.
+func fromBackstop(record resolve.Backstop, claim Claim) bool {
+	meanwhile := !record.Since.IsZero() && !claim.Created.Before(record.Since.Add(-resolve.ClockSkew)) &&
+		(record.Active || claim.Created.Before(record.Until.Add(resolve.ClockSkew)))
+	return claim.running() && (meanwhile || slices.Contains(record.Launched, claim.InstanceType))
 }
 
 // reopening returns the policy as it acts during a backstop.

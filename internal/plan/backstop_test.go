@@ -1,11 +1,16 @@
 package plan_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
+	"pgregory.net/rapid"
+
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
@@ -32,7 +37,9 @@ func (c *cluster) after(wait time.Duration) *cluster {
 	for range 3 {
 		planner, state, pools := plan.New(c.inputs), &c.inputs.State, []plan.PoolFacts{c.PoolFacts}
 		state.Entries = planner.WrittenEntries(pools, state.Entries, c.now)
-		state.EndedHolds, state.Backstops = planner.EndedHolds(pools, c.now), planner.Backstops(pools, state.Entries, c.now)
+		if c.inputs.Fault.Input == "" {
+			state.EndedHolds, state.Backstops = planner.EndedHolds(pools, c.now), planner.Backstops(pools, state.Entries, c.now)
+		}
 		c.Pool = c.Pool.With(plan.New(c.inputs).Decide(c.PoolFacts, c.now))
 	}
 	return c
@@ -79,7 +86,8 @@ func TestTheBackstopEndsWhenItsInputsChange(t *testing.T) {
 }
 
 func TestWhatTheBackstopLeavesClosed(t *testing.T) {
-	newCluster(t, exact+", instanceTypes: {exclude: [c5.*]}", larges()).starve().expect("NotIn c5.large", v1alpha1.PoolBlocked, "are open")
+	newCluster(t, exact+", instanceTypes: {exclude: [c5.large]}", larges()).starve().expect("NotIn c5.large", v1alpha1.PoolBlocked, "are open")
+	newCluster(t, exact+", instanceTypes: {exclude: [c*]}", larges()).starve().expect("In m5.large r8a.large", v1alpha1.PoolBlocked, "are open")
 	newCluster(t, exact+", instanceTypes: {base: None, include: [m5.large]}", larges()).starve().expect("In m5.large", v1alpha1.PoolBlocked, "may be the cause")
 	newCluster(t, exact, with(larges(), withoutR8a)).starve().expect(withoutR8a, v1alpha1.PoolBlocked, "rendered entry")
 	newCluster(t, exact+", suspend: true", with(larges(), withoutR8a, "a")).starve().expect(withoutR8a, v1alpha1.PoolBlocked, "spec.suspend")
@@ -104,4 +112,84 @@ func TestNodesFromTheBackstopAreHeldUnderAlways(t *testing.T) {
 	c.after(48*time.Hour).expect(withR8a, v1alpha1.PoolHeld, "even replaceNodes Always")
 	c.Claims = nil
 	c.after(time.Second).expect(withoutR8a, v1alpha1.PoolProtected, "")
+}
+
+func TestLaterNodesAreNotHeldForAnOldBackstop(t *testing.T) {
+	c := newCluster(t, exact+", replaceNodes: Always", larges()).starve().after(10 * time.Minute).after(12 * time.Hour)
+	c.Claims = []plan.Claim{running("m5.large")}
+	c.Claims[0].Created = c.now
+	c.inputs.Policies[0].Spec.InstanceTypes = v1alpha1.InstanceTypes{Base: v1alpha1.BaseNone, Include: []v1alpha1.InstanceTypePattern{"c5.large"}}
+	c.after(time.Second).expect("In c5.large", v1alpha1.PoolProtected, "")
+}
+
+func TestABackstopThatCannotEndPromisesNoRetry(t *testing.T) {
+	faulty := newCluster(t, exact, larges()).starve()
+	faulty.inputs.Fault.Input = plan.InputCatalog
+	faulty.after(time.Hour).expect("none", v1alpha1.PoolBlocked, "The pool is not protected.")
+	if wait := plan.New(faulty.inputs).UntilChange(faulty.now, faulty.PoolFacts); wait != 0 {
+		t.Errorf("the reconcilers wake in %s", wait)
+	}
+	suspended := newCluster(t, exact, larges()).starve()
+	suspended.inputs.Policies[0].Spec.Suspend = true
+	suspended.after(time.Second).expect("none", v1alpha1.PoolBlocked, "The pool is not protected.")
+}
+
+func TestPropertiesOfTheBackstop(t *testing.T) {
+	older := map[string]int{"c5.large": 9, "m5.large": 9, "m6i.large": 9, "m7i.large": 9}
+	small, err := catalog.New([]catalog.Table{
+		{Version: catalog.Version{Major: 1, Minor: 7, Patch: 15}, Branches: older},
+		{Version: catalog.Version{Major: 1, Minor: 7, Patch: 16}, Branches: lo.Assign(older, map[string]int{"r8a.large": 9})},
+	}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	reopened := 0
+	rapid.Check(t, func(r *rapid.T) {
+		c := &cluster{T: t, PoolFacts: facts(larges()), now: now}
+		c.inputs = inputs(t, fmt.Sprintf("%s, instanceTypes: {exclude: [%s]}, replaceNodes: %s, strategy: %s", exact, one(r, "exclude", "c5.*", "c5.large"),
+			one(r, "replaceNodes", "Always", "WhenStuck", "Never"), one(r, "strategy", "Allowlist", "Denylist")))
+		c.inputs.Catalog = small
+		c.after(0)
+		spec := &c.inputs.Policies[0].Spec
+		steps := []func(){
+			func() { c.starve() },
+			func() { c.now = c.now.Add(one(r, "wait", time.Second, 11*time.Minute, 30*time.Hour)) },
+			func() { spec.Suspend = !spec.Suspend },
+			func() { c.inputs.Fault.Input = one(r, "fault", "", "", plan.InputCatalog) },
+			func() { c.inputs.State.Rejected = map[string]resolve.Rejection{"r8a.large": {}} },
+			func() { c.Claims = nil },
+			func() {
+				c.Pool.User = pool(in(instancetype.KeyFamily, "c5", "m5", "r8a", one(r, "family", "m6i", "m7i")), in(instancetype.KeySize, "large")).User
+			},
+			func() {
+				if claim := running("r8a.large"); c.Pool.Entry.Admits(claim.InstanceType) {
+					claim.Created = c.now
+					c.Claims = append(c.Claims, claim)
+					reopened++
+				}
+			},
+		}
+		for range 20 {
+			steps[rapid.IntRange(0, len(steps)-1).Draw(r, "step")]()
+			entry, state := c.after(time.Second).Pool.Entry, fmt.Sprint(c.inputs.State)
+			planner := plan.New(c.inputs)
+			switch found := planner.Assess(planner.Policy("a"), []plan.PoolFacts{c.PoolFacts}, c.now).Pools[0]; {
+			case entry.Admits("c5.large") || !entry.Admits("m5.large"):
+				r.Fatalf("the entry %s has an excluded type, or lacks an allowed one", show(entry))
+			case len(c.Claims) > 0 && !entry.Admits("r8a.large"):
+				r.Fatalf("the entry %s replaces a node from the backstop", show(entry))
+			case entry.Admits("r8a.large") && found.State == v1alpha1.PoolProtected:
+				r.Fatalf("the pool is Protected with the entry %s", show(entry))
+			case !c.after(0).Pool.Entry.Equal(entry) || fmt.Sprint(c.inputs.State) != state:
+				r.Fatalf("nothing changed, and the entry %s or the state did", show(entry))
+			}
+		}
+		spec.Suspend, c.inputs.Fault, c.Claims = false, plan.Fault{}, nil
+		if c.after(30 * time.Hour); c.Pool.Entry.Admits("r8a.large") || len(c.after(30*time.Hour).inputs.State.Backstops) > 0 {
+			r.Fatalf("the backstop never ends: %s, %v", show(c.Pool.Entry), c.inputs.State.Backstops)
+		}
+	})
+	if reopened == 0 {
+		t.Error("no case launched a reopened type")
+	}
 }

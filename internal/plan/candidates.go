@@ -18,7 +18,7 @@ type candidates struct {
 	all, admitted []*instancetype.Type
 	// entryOnly are the types that only the pool's entry names. They may not exist.
 	entryOnly []string
-	// specsMayBeLost says that the pool is unchanged and the catalogue unreadable, so missing specs are no news about it.
+	// specsMayBeLost says that the pool is unchanged and an input unreadable, so missing specs are no news about it.
 	specsMayBeLost bool
 }
 
@@ -27,7 +27,7 @@ func (p *Planner) candidatesOf(f PoolFacts) candidates {
 	listed, _ := f.Pool.User.ListedTypes()
 	others := filter(slices.Concat(listed, f.NodeClass.Reserved, mapped(f.Claims, func(claim Claim) string { return claim.InstanceType })), unknown)
 	c := candidates{pool: f.Pool, user: f.Pool.User.With(f.NodeClass)}
-	c.specsMayBeLost = p.inputs.Fault.Input == InputCatalog && reflect.DeepEqual(f.current().User, f.Pool.User)
+	c.specsMayBeLost = p.inputs.Fault.Input != "" && reflect.DeepEqual(f.current().User, f.Pool.User)
 	if f.Pool.Entry != nil {
 		c.entryOnly = slices.Collect(where(slices.Values(f.Pool.Entry.Types), func(name string) bool { return unknown(name) && !slices.Contains(others, name) }))
 	}

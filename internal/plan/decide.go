@@ -55,9 +55,12 @@ func (s situation) decide() Decision {
 }
 
 // frozen reports whether the entry must stay as it is, because something that it depends on cannot be read.
-func (s situation) frozen() bool { return s.planner.frozen(s.policies) || s.reservationsUnread() }
+func (s situation) frozen() bool { return s.planner.frozen(s.policies) || s.needsNodeClass() }
 
-func (s situation) reservationsUnread() bool { return s.NodeClassForbidden && s.user.ReservedOnly() }
+// needsNodeClass reports whether the EC2NodeClass, which we may not read, could make an entry starve the pool.
+func (s situation) needsNodeClass() bool {
+	return s.NodeClassForbidden && (s.user.ReservedOnly() || s.starvesOnlyWindows(s.wanted(filter(s.policies, (*Policy).Resolved)).Entry))
+}
 
 // enforce has the rules for a pool whose inputs are all usable. Again the first that fits applies.
 func (s situation) enforce() Decision {

@@ -10,7 +10,19 @@ type Exposure struct {
 	Unsupported, Included Types
 	// InDoubt are those of which we cannot tell, because the controller's version is inexact.
 	InDoubt Types
+	// Blind says why the lists may miss types. Only a Preview sets it.
+	Blind Blindness
 }
+
+// Blindness is why a pool may be exposed to types that we cannot name.
+type Blindness int
+
+// The causes of blindness.
+const (
+	NotBlind Blindness = iota
+	ControllerUnknown
+	KarpenterNewer
+)
 
 // Exposure judges a pool with the entry that it has.
 func (p *Planner) Exposure(policy *Policy, f PoolFacts) Exposure {
@@ -26,7 +38,7 @@ func (c candidates) exposure(policy *Policy) (e Exposure) {
 		e.Included = e.Unsupported.where(func(name string) bool { return policy.Judge(name).Rule == resolve.RuleIncluded })
 	}
 	if policy.Controller.Known() && !policy.Controller.Exact {
-		e.InDoubt = c.launchable(c.pool.Entry, func(name string) bool { return policy.Judge(name).InDoubt })
+		e.InDoubt = c.launchable(c.pool.Entry, func(name string) bool { return policy.Judge(name).MayBeUnsupported })
 	}
 	return e
 }
@@ -38,7 +50,15 @@ func (t Types) where(keep func(name string) bool) Types {
 // exposureToKarpenter is the Exposure of a pool as it stands, as far as the planner's Karpenter would send pods to those types.
 func (p *Planner) exposureToKarpenter(f PoolFacts) Exposure {
 	f.Pool = f.current()
-	c, karpenter := p.candidatesOf(f), p.Karpenter()
-	e, counted := c.exposure(p.JudgeOf(f.Pool)), func(name string) bool { return karpenter.MayCountOn(name, c.user.Windows()) }
-	return Exposure{e.Unsupported.where(counted), e.Included.where(counted), e.InDoubt.where(counted)}
+	c, karpenter, policy := p.candidatesOf(f), p.Karpenter(), p.JudgeOf(f.Pool)
+	e, counted := c.exposure(policy), func(name string) bool { return karpenter.MayCountOn(name, c.user.Windows()) }
+	e.Unsupported, e.Included, e.InDoubt = e.Unsupported.where(counted), e.Included.where(counted), e.InDoubt.where(counted)
+	switch {
+	case f.Pool.Skipped():
+	case !policy.Controller.Known():
+		e.Blind = ControllerUnknown
+	case karpenter.Newer && c.openToFutureTypes(f.Pool.Entry):
+		e.Blind = KarpenterNewer
+	}
+	return e
 }

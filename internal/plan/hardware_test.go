@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
@@ -112,14 +114,58 @@ func TestWhatCannotBeReadChangesNoEntry(t *testing.T) {
 	// The operator wrote this entry while the ConfigMap had the specs of c9g.
 	needsSpecs := facts(with(pool(in(instancetype.KeyFamily, "c9g", "m5"), is(instancetype.KeyCPUs, requirements.Gt, "4")), "In c9g.4xlarge", "a"))
 	given := inputs(t, "controllerVersion: v1.8.3")
-	given.Fault.Input = plan.InputCatalog
-	if d := plan.New(given).Decide(needsSpecs, now); d.Changes {
-		t.Errorf("lost specs lead to %s", show(d.Entry))
+	for _, input := range []plan.Input{plan.InputCatalog, plan.InputCluster} {
+		given.Fault.Input = input
+		if d := plan.New(given).Decide(needsSpecs, now); d.Changes {
+			t.Errorf("specs that are lost with the %s lead to %s", input, show(d.Entry))
+		}
 	}
 	reserved := facts(pool(in(requirements.KeyCapacityType, "reserved")))
 	reserved.NodeClassForbidden = true
 	if d := plan.New(inputs(t, exact)).Decide(reserved, now); d.Changes || !strings.Contains(statusText(t, exact, reserved), "list and watch EC2NodeClasses") {
 		t.Errorf("unread reservations lead to %.60s, and to %s", show(d.Entry), statusText(t, exact, reserved))
+	}
+}
+
+func TestAnUnreadNodeClassMayRunWindows(t *testing.T) {
+	armOrNew := facts(pool(in(instancetype.KeyFamily, "c8g", "c8a")))
+	if v := previewOf(t, exact, armOrNew); !slices.Contains(v.Unchecked, requirements.KeyOS) {
+		t.Errorf("the preview leaves %v unchecked", v.Unchecked)
+	}
+	either, linux := facts(larges()), facts(pool(in(instancetype.KeyFamily, "c8g", "c8a"), in(requirements.KeyOS, "linux")))
+	for f, changes := range map[*plan.PoolFacts]bool{&armOrNew: false, &either: true, &linux: true} {
+		f.NodeClassForbidden = true
+		if d := plan.New(inputs(t, exact)).Decide(*f, now); d.Changes != changes || strings.Contains(statusText(t, exact, *f), "EC2NodeClasses") == changes {
+			t.Errorf("got %.60s and %s", show(d.Entry), statusText(t, exact, *f))
+		}
+	}
+}
+
+func TestLearningAKarpenterReleaseChangesNoAllowedType(t *testing.T) {
+	given := inputs(t, exact+", instanceTypes: {include: [m99*]}")
+	before, known := plan.New(given).Policy("a").Allowed(), given.Catalog.Facts()
+	known.Karpenter.Tables = append(known.Karpenter.Tables, catalog.Table{Version: catalog.Version{Major: 2}, Branches: map[string]int{"trn2.48xlarge": 0, "m99.large": 9}})
+	given.Catalog = lo.Must(known.Build())
+	if closed, opened := lo.Difference(before, plan.New(given).Policy("a").Allowed()); len(closed)+len(opened) > 0 {
+		t.Errorf("it closes %v and opens %v", closed, opened)
+	}
+}
+
+func TestExposureSaysWhenItCannotTell(t *testing.T) {
+	for _, rules := range []string{"{}", "{exclude: [r8a.*]}", "{base: None}"} {
+		if e := previewOf(t, bound+", instanceTypes: "+rules, facts(larges())).Exposure; !slices.Equal(e.InDoubt.All(), []string{"r8a.large"}) {
+			t.Errorf("with %s, %v is in doubt", rules, e.InDoubt)
+		}
+	}
+	if e := previewOf(t, "instanceTypes: {base: None}", facts(larges())).Exposure; e.Blind != plan.ControllerUnknown {
+		t.Errorf("without a version, got %+v", e)
+	}
+	newer := inputs(t, exact)
+	newer.Karpenter = "v9.0.0"
+	for want, p := range map[plan.Blindness]plan.Pool{plan.KarpenterNewer: larges(), plan.NotBlind: with(larges(), withoutR8a, "a")} {
+		if e := plan.New(newer).Preview(facts(p), nil, now).Exposure; e.Blind != want {
+			t.Errorf("with the entry %s and a newer Karpenter, got %+v", show(p.Entry), e)
+		}
 	}
 }
 

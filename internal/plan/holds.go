@@ -75,7 +75,7 @@ func (s situation) holds(policies intersection) (held []Hold, ended []string) {
 		hasTrunk := lo.EveryBy(objections, func(v resolve.Verdict) bool { return v.LacksSupport }) &&
 			slices.ContainsFunc(s.Claims, func(claim Claim) bool { return claim.InstanceType == name && claim.running() && claim.Node.Served() })
 		sinceBackstop := slices.ContainsFunc(s.Claims, func(claim Claim) bool {
-			return claim.InstanceType == name && launchedSince(s.planner.inputs.State.Backstops[s.Pool.Name], claim)
+			return claim.InstanceType == name && fromBackstop(s.planner.inputs.State.Backstops[s.Pool.Name], claim)
 		})
 		// A type that only the user's own requirements rule out counts as open, so that undoing that edit stops the replacement.
 		open := s.current().Entry.Admits(name)

@@ -44,6 +44,13 @@ func (c candidates) obstacle(entry *requirements.Entry, held []Hold) Obstacle {
 	return Obstacle{OnlyHeld: !some(others, func(t *instancetype.Type) bool { return c.fit(t) >= needed })}
 }
 
+// starvesOnlyWindows reports whether an entry is harmless unless the pool's EC2NodeClass turns out to run Windows.
+func (c candidates) starvesOnlyWindows(entry *requirements.Entry) bool {
+	windows := c
+	windows.user = c.user.With(requirements.NodeClass{Windows: true})
+	return c.user.MayRunWindows() && windows.obstacle(entry, nil).Cause == requirements.NoWitness && !c.obstacle(entry, nil).Exists()
+}
+
 // starvation says how the entry that the pool has breaks it, as it can after an edit by the user.
 func (c candidates) starvation() Obstacle {
 	o := c.obstacle(c.pool.Entry, nil)

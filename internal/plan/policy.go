@@ -94,8 +94,9 @@ func (p *Policy) suspended() bool { return p.Spec.Suspend }
 
 func (p *Policy) invalid() bool { return p.SelectorError != nil }
 
+// allowlists stays true during a backstop if the policy rules out types that a NotIn entry could not name.
 func (p *Policy) allowlists() bool {
-	return p.Spec.Strategy == v1alpha1.StrategyAllowlist && (!p.reopens || p.Spec.InstanceTypes.Base == v1alpha1.BaseNone)
+	return p.Spec.Strategy == v1alpha1.StrategyAllowlist && (!p.reopens || p.Spec.InstanceTypes.Base == v1alpha1.BaseNone || p.types.ExcludesByPattern())
 }
 
 // Judge gives the policy's verdict on a type.

@@ -82,6 +82,9 @@ func (p *Planner) preview(f PoolFacts, edit *Edit, before *requirements.Entry, d
 	c, closes := p.candidatesOf(f), func(name string) bool { return !d.Entry.Admits(name) }
 	if closed := c.launchable(nil, closes); closed.Len() > 0 {
 		v.Unchecked, v.IdleReservations = c.user.Unchecked(), lo.Intersect(c.user.Reserved(), closed.All())
+		if c.starvesOnlyWindows(d.Entry) {
+			v.Unchecked = lo.Union(v.Unchecked, []string{requirements.KeyOS})
+		}
 	}
 	byName := func(a, b Drift) int { return strings.Compare(a.Claim.Name, b.Claim.Name) }
 	v.Drifts = slices.SortedFunc(slices.Values(mapped(v.Replaced, func(claim Claim) Drift { return Drift{Claim: claim, Certain: true} })), byName)

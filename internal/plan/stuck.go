@@ -46,7 +46,7 @@ func NextDeletion(earlier []time.Time, now time.Time) (wait time.Duration, remem
 // becomes stuck, or a backstop ends.
 func (p *Planner) UntilChange(now time.Time, pools ...PoolFacts) (soonest time.Duration) {
 	for _, f := range pools {
-		if record := p.inputs.State.Backstops[f.Pool.Name]; record.Active {
+		if record := p.inputs.State.Backstops[f.Pool.Name]; record.Active && p.inputs.Fault.Input == "" {
 			soonest = Soonest(soonest, max(record.Until.Sub(now), time.Second))
 		}
 		for claim := range where(slices.Values(f.Claims), Claim.Waiting) {

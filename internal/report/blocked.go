@@ -47,6 +47,8 @@ func backstopMessage(policy *plan.Policy, a plan.PoolAssessment) string {
 	case a.Reopened:
 		return text.Sentences(found, fmt.Sprintf("So the types that were closed for lack of support are open, and the pool is not protected. The entry is tried again at %s, or when the pool changes.",
 			a.Backstop.Until.UTC().Format(time.RFC3339)), widen)
+	case a.Pool.Entry == nil || a.Unpermitted.Len() > 0:
+		return text.Sentences(found, "The pool is not protected.", inactiveAdvice(cmp.Or(a.WaitsFor, policy)), widen)
 	case a.Pool.Rendered():
 		return text.Sentences(found, "Its rendered entry may be the cause, and the operator leaves that alone.", widen)
 	default:

@@ -101,8 +101,8 @@ func frozenMessage(a plan.PoolAssessment) string {
 	if a.InvalidPolicy != nil {
 		return fmt.Sprintf("Its entry is frozen until the selector of policy %s is corrected.", a.InvalidPolicy.Name)
 	}
-	if a.ReservationsUnread {
-		return fmt.Sprintf("NodePool %s takes only reserved capacity, so its entry is frozen until the operator may list and watch EC2NodeClasses.", a.Pool.Name)
+	if a.NeedsNodeClass {
+		return fmt.Sprintf("What NodePool %s can launch depends on its EC2NodeClass, so its entry is frozen until the operator may list and watch EC2NodeClasses.", a.Pool.Name)
 	}
 	return when(a.FrozenByFault, "Its entry is frozen: see the NodePoolsInSync condition.")
 }

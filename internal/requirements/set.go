@@ -75,6 +75,9 @@ func (s Set) With(class NodeClass) Set {
 // Windows reports whether the pool's nodes run Windows.
 func (s Set) Windows() bool { return s.windows }
 
+// MayRunWindows reports whether the requirements leave Windows open, and no node class has settled it.
+func (s Set) MayRunWindows() bool { return !s.class.Known && s.takes(KeyOS, "windows") }
+
 // ReservedOnly reports whether the pool takes nothing but reserved capacity.
 func (s Set) ReservedOnly() bool { return s.reservedOnly }
 

@@ -11,6 +11,8 @@ type Karpenter struct {
 	// Exact is false if the table is that of another Release, and only an estimate.
 	Exact   bool
 	Release *catalog.Release
+	// Newer says that the version is beyond the catalogue, and may know types that we do not.
+	Newer bool
 }
 
 // LookUpKarpenter finds the table for a version, which may be empty.
@@ -20,7 +22,7 @@ func LookUpKarpenter(cat *catalog.Catalog, version string) Karpenter {
 	if err != nil || release == nil {
 		return Karpenter{}
 	}
-	return Karpenter{Version: version, Exact: exact && catalog.NamesTag(version), Release: release}
+	return Karpenter{Version: version, Exact: exact && catalog.NamesTag(version), Release: release, Newer: number.Compare(release.Version) > 0}
 }
 
 // Known reports whether there is a table to go by.

@@ -81,10 +81,12 @@ type WrittenEntry struct {
 type Backstop struct {
 	// Active says that the types which were closed for lack of support are open, up to Until.
 	Active bool `json:"active,omitempty"`
-	// Since is when this first happened to the pool. Nodes that were launched later are held.
+	// Since is when they last opened.
 	Since time.Time `json:"since"`
 	// Until is when the entry is, or was, tried again.
 	Until time.Time `json:"until"`
+	// Launched are the closed types that Karpenter launched meanwhile, and that still run. They are held.
+	Launched []string `json:"launched,omitempty"`
 	// Repeats counts the earlier times with the same Inputs, and sets the length of the pause.
 	Repeats int `json:"repeats,omitempty"`
 	// Inputs is a digest of the pool's requirements and the allowed types.

@@ -47,6 +47,15 @@ func (s Support) Unsupported(name string) bool {
 		!slices.ContainsFunc(s.controller.Releases, supports) && !slices.ContainsFunc(s.controller.beforeUpgrade, supports))
 }
 
+// mayBeUnsupported reports whether an inexact version leaves it open whether the controller can serve a type.
+func (s Support) mayBeUnsupported(name string) bool {
+	if !s.controller.Known() || s.controller.Exact || s.Proven(name) || s.catalog.InNoTable(name) {
+		return false
+	}
+	surely, _ := s.inReleases(func(r *catalog.Release) bool { return r.Supports(name) })
+	return !surely && !s.Unsupported(name)
+}
+
 // mayBeNewer reports whether a type may have come with a release that is newer than the catalogue.
 func (s Support) mayBeNewer(name string) bool {
 	return !s.catalog.InController(name) && !s.catalog.InNoTable(name) && !s.controller.Exact && !s.controller.Between && !s.controller.wasExact

@@ -48,6 +48,8 @@ type Verdict struct {
 	Allowed bool
 	// Unsupported says that the controller certainly cannot serve the type, even if the policy includes it.
 	Unsupported bool
+	// MayBeUnsupported says that the version is too inexact to tell, and that the policy does not vouch for the type.
+	MayBeUnsupported bool
 	// InDoubt says that the type is closed only because the version is inexact.
 	InDoubt bool
 	// LacksSupport says that the type is closed only because the controller is not known to support it.
@@ -72,15 +74,19 @@ func (t *Types) Resolved() bool { return t.base == v1alpha1.BaseNone || t.suppor
 // Named lists the types that the policy names outright, which the catalogue may lack.
 func (t *Types) Named() []string { return slices.Concat(t.include.names, t.exclude.names) }
 
+// ExcludesByPattern reports whether the policy may exclude types that nothing names yet.
+func (t *Types) ExcludesByPattern() bool { return len(t.exclude.patterns) > 0 }
+
 // Judge gives the verdict on a type.
 func (t *Types) Judge(name string) Verdict {
 	s := t.support
-	included := t.include.hasName(name) || (s.catalog.Has(name) && t.include.hasPattern(name))
 	inNoTable := s.catalog.InNoTable(name)
+	// A pattern leaves out what only Karpenter lists, so that learning a release of Karpenter opens nothing.
+	included := t.include.hasName(name) || ((inNoTable || s.catalog.InController(name)) && t.include.hasPattern(name))
 	surely, possibly := s.inReleases(func(r *catalog.Release) bool {
 		return (r.Supports(name) || inNoTable) && (t.base != v1alpha1.BaseTrunking || r.Trunks(name))
 	})
-	v := Verdict{Rule: RuleBase, Unsupported: s.Unsupported(name)}
+	v := Verdict{Rule: RuleBase, Unsupported: s.Unsupported(name), MayBeUnsupported: !included && s.mayBeUnsupported(name)}
 	switch {
 	case t.exclude.hasName(name) || t.exclude.hasPattern(name):
 		v.Rule = RuleExcluded

@@ -18,7 +18,6 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
 	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
-	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
@@ -118,14 +117,6 @@ func (s *Snapshot) Stalled() error {
 
 // Gaps lists what else could not be read, and would have sharpened the result.
 func (s *Snapshot) Gaps() []error {
-	gaps := []error{s.Cache.Policies.Err(), cmp.Or(s.Cache.Events.Err(), s.Cache.PoolEvents.Err()), s.reservationsErr(), cmp.Or(s.Cache.State.Err(), s.Cache.Catalog.Err(), s.stateElsewhere)}
+	gaps := []error{s.Cache.Policies.Err(), cmp.Or(s.Cache.Events.Err(), s.Cache.PoolEvents.Err()), s.Cache.NodeClasses.Err(), cmp.Or(s.Cache.State.Err(), s.Cache.Catalog.Err(), s.stateElsewhere)}
 	return slices.DeleteFunc(gaps, func(err error) bool { return err == nil || apierrors.IsNotFound(err) })
-}
-
-// reservationsErr says why the EC2NodeClasses could not be read, if a pool depends on their reservations.
-func (s *Snapshot) reservationsErr() error {
-	if slices.ContainsFunc(s.Cache.Pools.All(), func(pool nodepool.NodePool) bool { return pool.User.ReservedOnly() }) {
-		return s.Cache.NodeClasses.Err()
-	}
-	return nil
 }

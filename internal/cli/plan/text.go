@@ -85,6 +85,12 @@ func printExposure(out *term.Printer, in *inputs.Inputs, o preview.Result) {
 		if e.InDoubt.Len() > 0 {
 			lines = append(lines, fmt.Sprintf("NodePool %s %s.", pool.Name, report.CanLaunch(cat, e.InDoubt, "the controller may not support")))
 		}
+		switch e.Blind {
+		case plan.ControllerUnknown:
+			lines = append(lines, fmt.Sprintf("Cannot tell for NodePool %s, because the controller's version is unknown. Pass --controller-version.", pool.Name))
+		case plan.KarpenterNewer:
+			lines = append(lines, fmt.Sprintf("NodePool %s may gain types that the catalogue lacks, because that release is newer. Run kubectl trunkcompat catalog update.", pool.Name))
+		}
 	}
 	if len(lines) == 0 {
 		out.Printf("\n%s\n", out.Good(karpenter+" would expose no NodePool, as they stand now."))

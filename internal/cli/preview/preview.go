@@ -62,6 +62,8 @@ type Pool struct {
 	// ExposedInstanceTypes and InDoubtInstanceTypes are those of the pool as it stands now.
 	ExposedInstanceTypes []string `json:"exposedInstanceTypes,omitempty"`
 	InDoubtInstanceTypes []string `json:"inDoubtInstanceTypes,omitempty"`
+	// ExposureUnknown says that those two lists may miss types.
+	ExposureUnknown bool `json:"exposureUnknown,omitempty"`
 	// IncludedUnsupportedInstanceTypes stay exposed after the change.
 	IncludedUnsupportedInstanceTypes []string `json:"includedUnsupportedInstanceTypes,omitempty"`
 
@@ -118,7 +120,7 @@ func NewPool(in *inputs.Inputs, target inputs.Target, v plan.Preview) Pool {
 		BlockedInstanceTypes: v.Closed.All(), BlockedFamilies: slices.Sorted(slices.Values(append(familiesOf(v.Closed.All()), v.ClosedFamilies...))),
 		OpenedInstanceTypes: v.Opened.All(), OpenedFamilies: familiesOf(v.Opened.All()),
 		IdleReservations: v.IdleReservations, IncludedUnsupportedInstanceTypes: v.After.Included.All(),
-		ExposedInstanceTypes: v.Exposure.Unsupported.All(), InDoubtInstanceTypes: v.Exposure.InDoubt.All(),
+		ExposedInstanceTypes: v.Exposure.Unsupported.All(), InDoubtInstanceTypes: v.Exposure.InDoubt.All(), ExposureUnknown: v.Exposure.Blind != plan.NotBlind,
 		HeldInstanceTypes: plan.HeldTypes(v.Decision.Held), UncheckedKeys: v.Unchecked, OffendingNodes: v.Offending,
 	}
 	if source := target.Source; source != nil {
