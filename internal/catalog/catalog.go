@@ -3,7 +3,6 @@
 package catalog
 
 import (
-	_ "embed"
 	"fmt"
 	"reflect"
 	"slices"

@@ -23,7 +23,7 @@ func TestCommandsReportOnTheKarpenterThatRuns(t *testing.T) {
 	createForTest(t, l, fixture.KarpenterDeployment("1.8.2"))
 	for flag, want := range map[string]string{"": "v1.8.2 []", " --karpenter-version 1.9.0": "v1.9.0 [r8a]", " --karpenter-version v1.15.3": "v1.15.3 [c9g r8a]"} {
 		result := decodeOutput[preview.Result](t, runLine(t, "plan -o json"+flag))
-		exposed := lo.UniqMap(result.NodePools[0].ExposedInstanceTypes, func(name string, _ int) string { return instancetype.Family(name) })
+		exposed := lo.Uniq(lo.Map(result.NodePools[0].ExposedInstanceTypes, func(name string, _ int) string { return instancetype.Family(name) }))
 		if got := fmt.Sprint(result.Policies[0].Karpenter.Version, " ", exposed); got != want {
 			t.Errorf("plan%s: got %s, want %s", flag, got, want)
 		}

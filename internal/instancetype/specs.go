@@ -76,7 +76,7 @@ func ParseSpecs(row string) (s Specs, err error) {
 // Validate refuses specs that no instance type could have.
 func (s Specs) Validate() error {
 	required := []*string{&s.CPUs, &s.MemoryMiB}
-	numbers := append(required, &s.LocalNVMeGB, &s.GPUCount, &s.GPUMemoryMiB, &s.AcceleratorCount, &s.EBSMbps)
+	numbers := append([]*string{&s.LocalNVMeGB, &s.GPUCount, &s.GPUMemoryMiB, &s.AcceleratorCount, &s.EBSMbps}, required...)
 	for i, field := range s.fields() {
 		n, err := strconv.ParseUint(*field, 10, 31)
 		switch value := *field; {

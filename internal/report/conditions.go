@@ -72,11 +72,12 @@ func (r reporter) versionResolved() metav1.Condition {
 	case v1alpha1.SourcePlatformVersion:
 		origin = text.Sentences(fmt.Sprintf("Platform %s maps to controller %s.", state.Platform, c.Version), c.Basis, when(c.Row.Known(), "From your row for "+c.Row.String()+"."))
 	}
-	if c.Standing {
+	switch {
+	case c.Standing:
 		doubt = "Its types stand until the controller announces its version again."
-	} else if c.Between {
+	case c.Between:
 		doubt = fmt.Sprintf("The catalogue lacks that release, so only types that both %s and %s support are allowed.", c.Releases[0].Version, c.Releases[1].Version)
-	} else if !c.Exact {
+	case !c.Exact:
 		doubt = fmt.Sprintf("That is a lower bound: only types that %s and every later release support are allowed.", c.Releases[0].Version)
 	}
 	if c.BeyondCatalog {

@@ -90,7 +90,7 @@ func expectAgreement(t *testing.T, pool fixture.NodePool, ours, karpenters []str
 	t.Helper()
 	ours = lo.Intersect(ours, lo.Map(offered, func(t awsapi.InstanceType, _ int) string { return t.Name }))
 	for _, r := range pool.Requirements {
-		values := lo.UniqMap(ours, func(name string, _ int) string { return lo.T2(catalog.Embedded().Types().Get(name).Label(r.Key)).A })
+		values := lo.Uniq(lo.Map(ours, func(name string, _ int) string { return lo.T2(catalog.Embedded().Types().Get(name).Label(r.Key)).A }))
 		if len(values) < r.MinValues {
 			ours = nil
 		}
@@ -152,7 +152,7 @@ func askKarpenter(t *testing.T, l *lab.Lab, pools []fixture.NodePool) map[string
 			answers[claim.GetLabels()[fixture.NodePoolLabel]] = typesOf(&claim)
 		}
 		if pool, found := lo.Find(pools, func(pool fixture.NodePool) bool { return !lo.HasKey(answers, pool.Name) }); found {
-			return fmt.Errorf("Karpenter has not answered for %s: %.300v", pool.Name, fmt.Sprint(pool.Requirements)) //nolint:staticcheck // a name
+			return fmt.Errorf("Karpenter has not answered for %s: %.300v", pool.Name, fmt.Sprint(pool.Requirements))
 		}
 		return nil
 	})

@@ -55,7 +55,7 @@ func TestAClusterOfTheFirstReleaseIsTakenOverUnchanged(t *testing.T) {
 		lab.Must(t, objects.Into(v1alpha1.Kind+"/"+name, &released))
 		var got lab.Status
 		lab.Must(t, l.WaitPolicy(t.Context(), name, func(s lab.Status) bool { got = s; return true }))
-		released.Status.AllowedInstanceTypeCount += int32(len(catalog.Embedded().Facts().Karpenter.InNoTable)) // the first release closed those
+		released.Status.AllowedInstanceTypeCount += int32(len(catalog.Embedded().Facts().Karpenter.InNoTable)) //nolint:gosec // a few types, which the first release closed
 		same(t, name, findings(released.Status), findings(got))
 	}
 	lab.Eventually(t, func() error {

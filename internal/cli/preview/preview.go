@@ -152,7 +152,7 @@ func nodeOf(claim plan.Claim) Node {
 }
 
 func familiesOf(types []string) []string {
-	return lo.UniqMap(types, func(name string, _ int) string { return instancetype.Family(name) })
+	return lo.Uniq(lo.Map(types, func(name string, _ int) string { return instancetype.Family(name) }))
 }
 
 // FailsCheck reports whether --check fails: some pool would change, or cannot be protected.

@@ -41,7 +41,7 @@ func (r Releases) serve(module string, w http.ResponseWriter, request *http.Requ
 	version, isZip := strings.CutSuffix(name, ".zip")
 	switch {
 	case name == "list":
-		_, _ = fmt.Fprintln(w, strings.Join(slices.Sorted(maps.Keys(r)), "\n"))
+		_, _ = fmt.Fprintln(w, strings.Join(slices.Sorted(maps.Keys(r)), "\n")) //nolint:gosec // no browser reads it
 	case isZip && r[version] != nil:
 		r[version].ServeHTTP(w, request)
 	default:
@@ -59,7 +59,7 @@ func Start(t testing.TB, handler http.Handler) string {
 // Body is a handler that answers with these bytes.
 type Body []byte
 
-func (b Body) ServeHTTP(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(b) }
+func (b Body) ServeHTTP(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(b) } //nolint:gosec // no browser reads it
 
 // Status is a handler that answers with this code.
 type Status int
