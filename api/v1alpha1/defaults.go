@@ -16,6 +16,8 @@ const (
 // WithDefaults fills in what the API server would, for a policy that has not been through it.
 func (s TrunkCompatibilityPolicySpec) WithDefaults() TrunkCompatibilityPolicySpec {
 	s.Mode = cmp.Or(s.Mode, ModeEnforce)
+	s.Protect = cmp.Or(s.Protect, ProtectNodePools)
+	s.WhenInexact = cmp.Or(s.WhenInexact, InexactRestrict)
 	s.Strategy = cmp.Or(s.Strategy, StrategyAllowlist)
 	s.ReplaceNodes = cmp.Or(s.ReplaceNodes, ReplaceWhenStuck)
 	s.InstanceTypes.Base = cmp.Or(s.InstanceTypes.Base, BaseCompatible)

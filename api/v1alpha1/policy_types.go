@@ -42,6 +42,7 @@ type TrunkCompatibilityPolicyList struct {
 }
 
 // TrunkCompatibilityPolicySpec says which NodePools to protect, and how.
+// +kubebuilder:validation:XValidation:rule=`!has(self.protect) || self.protect != 'Pods' || !has(self.instanceTypes) || ((!has(self.instanceTypes.base) || self.instanceTypes.base == 'Compatible') && (!has(self.instanceTypes.exclude) || size(self.instanceTypes.exclude) == 0))`,message="exclude, and any base but Compatible, need the entry in the NodePool, which Pods takes off: use protect Both",fieldPath=".protect"
 type TrunkCompatibilityPolicySpec struct {
 	// nodePoolSelector selects NodePools by their labels. {} selects every NodePool.
 	// +required
@@ -53,6 +54,14 @@ type TrunkCompatibilityPolicySpec struct {
 	// +kubebuilder:default=Enforce
 	Mode Mode `json:"mode,omitempty"`
 
+	// protect says what keeps pods with their own security groups off unsupported types. NodePools is
+	// a requirement in each pool, which closes those types to every pod. Both also gives such pods a node
+	// affinity as they are created. Pods is Both until all those pods have the affinity, and then takes
+	// the requirement off, so that other pods get every type. Both and Pods need the pod webhook.
+	// +optional
+	// +kubebuilder:default=NodePools
+	Protect Protect `json:"protect,omitempty"`
+
 	// strategy is Allowlist, which lists the allowed types so that a type released tomorrow stays
 	// closed, or Denylist, which lists only the types known to be closed and lets unheard-of ones pass.
 	// +optional
@@ -62,7 +71,7 @@ type TrunkCompatibilityPolicySpec struct {
 	// replaceNodes says when to close a type that running nodes use, which makes Karpenter replace them.
 	// Until then the type is held: it stays launchable. WhenStuck closes it once a NodeClaim of that
 	// unsupported type is stuck in the pool, or the type is excluded. Always closes it at once, unless
-	// it is only in doubt because the version is inexact. Never waits until the nodes are gone.
+	// it is only in doubt because the version is inexact, or protect is Pods. Never waits until the nodes are gone.
 	// +optional
 	// +kubebuilder:default=WhenStuck
 	ReplaceNodes ReplaceNodes `json:"replaceNodes,omitempty"`
@@ -82,6 +91,13 @@ type TrunkCompatibilityPolicySpec struct {
 	// +optional
 	ControllerVersion ControllerVersion `json:"controllerVersion,omitempty"`
 
+	// whenInexact says what to do while the controller's version is only a lower bound from the platform
+	// map. Restrict closes every type that is in doubt. Wait writes no entry, changes none and gives no
+	// pod an affinity until the version is known. kubectl trunkcompat probe finds it.
+	// +optional
+	// +kubebuilder:default=Restrict
+	WhenInexact WhenInexact `json:"whenInexact,omitempty"`
+
 	// platformVersions are your own rows for the map from EKS platform to controller version. A row is
 	// exact for its platform, and a lower bound for the later platforms of its Kubernetes version.
 	// +optional
@@ -91,8 +107,9 @@ type TrunkCompatibilityPolicySpec struct {
 	// +kubebuilder:validation:MaxItems=100
 	PlatformVersions []PlatformVersion `json:"platformVersions,omitempty"`
 
-	// interval is how often EKS is asked for the platform version: 1m or more. The shortest interval
-	// of all policies wins. Changes in the cluster are acted on at once, whatever the interval.
+	// interval is how often EKS is asked for the platform version, and how often pods are listed if the
+	// policy protects them: 1m or more. The shortest interval of all policies wins. Other changes in the
+	// cluster are acted on at once, whatever the interval.
 	// +optional
 	// +kubebuilder:default="10m"
 	// +kubebuilder:validation:Type=string
@@ -100,7 +117,8 @@ type TrunkCompatibilityPolicySpec struct {
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^([0-9]{1,5}([.][0-9]+)?(s|m|h))+$') && duration(self) >= duration('1m')`,message="must be a duration of 1m or more, such as 10m or 1h30m"
 	Interval *metav1.Duration `json:"interval,omitempty"`
 
-	// suspend freezes this policy's entries and deletes no NodeClaim. Reporting goes on.
+	// suspend freezes this policy's entries and deletes no NodeClaim. Reporting goes on, and new
+	// pods still get their affinity.
 	// +optional
 	// +kubebuilder:default=false
 	Suspend bool `json:"suspend,omitempty"`
@@ -147,6 +165,14 @@ type StuckNodeClaims struct {
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^([0-9]{1,5}([.][0-9]+)?(s|m|h))+$') && duration(self) >= duration('1m')`,message="must be a duration of 1m or more, such as 5m or 1h30m"
 	After *metav1.Duration `json:"after,omitempty"`
+
+	// afterRefusal replaces after for a NodeClaim whose own node the controller has rejected, if the
+	// catalogue agrees that its type is unsupported: 0s or more. Such a node never gets a trunk.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^([0-9]{1,5}([.][0-9]+)?(s|m|h))+$') && duration(self) >= duration('0s')`,message="must be a duration of 0s or more, such as 0s or 30s"
+	AfterRefusal *metav1.Duration `json:"afterRefusal,omitempty"`
 }
 
 // PlatformVersion says which controller version an EKS platform runs.
@@ -186,6 +212,27 @@ type Mode string
 const (
 	ModeEnforce Mode = "Enforce"
 	ModeAudit   Mode = "Audit"
+)
+
+// Protect says whether a policy restricts NodePools, pods or both.
+// +kubebuilder:validation:Enum=NodePools;Both;Pods
+type Protect string
+
+// The settings of protect.
+const (
+	ProtectNodePools Protect = "NodePools"
+	ProtectBoth      Protect = "Both"
+	ProtectPods      Protect = "Pods"
+)
+
+// WhenInexact says what a policy does while the platform map is its only source of a version.
+// +kubebuilder:validation:Enum=Restrict;Wait
+type WhenInexact string
+
+// The settings of whenInexact.
+const (
+	InexactRestrict WhenInexact = "Restrict"
+	InexactWait     WhenInexact = "Wait"
 )
 
 // Strategy says whether the entry lists allowed or closed types.

@@ -51,7 +51,7 @@ type TrunkCompatibilityPolicyStatus struct {
 	// +optional
 	SelectedNodePoolCount int32 `json:"selectedNodePoolCount"`
 
-	// protectedNodePoolCount is how many of those can launch only allowed types.
+	// protectedNodePoolCount is how many of those are in the state Protected.
 	// +optional
 	ProtectedNodePoolCount int32 `json:"protectedNodePoolCount"`
 
@@ -71,7 +71,13 @@ type TrunkCompatibilityPolicyStatus struct {
 	// +kubebuilder:validation:MaxItems=50
 	OffendingNodes []OffendingNode `json:"offendingNodes,omitempty"`
 
-	// conditions are VersionResolved, NodePoolsInSync, NodesCompatible, and Ready when all three are True.
+	// unprotectedPodCount is how many pods with their own security groups lack the affinity, and could use
+	// a selected pool. It is missing if protect is NodePools, or if the pods could not be judged.
+	// +optional
+	UnprotectedPodCount *int32 `json:"unprotectedPodCount,omitempty"`
+
+	// conditions are VersionResolved, NodePoolsInSync, NodesCompatible, PodsProtected unless protect is
+	// NodePools, and Ready when all of those are True.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -133,10 +139,15 @@ type NodePoolStatus struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// state is Protected (it can launch only allowed types), Held (but for types that running nodes
-	// use), Drifted (it can launch others, or its entry is out of date), Blocked (an entry would break
+	// state is Protected (it can launch only allowed types, or the pods' affinity keeps them off the
+	// others), Held (but for types that running nodes use),
+	// Drifted (it can launch others, or its entry is out of date), Blocked (an entry would break
 	// it, or Karpenter says that it has), Unknown (there is no version to judge by) or Skipped (not the AWS provider's).
 	State NodePoolState `json:"state"`
+
+	// podsOnly is true once the pool's entry has come off under protect Pods.
+	// +optional
+	PodsOnly bool `json:"podsOnly,omitempty"`
 
 	// heldInstanceTypes are not allowed, but stay launchable because running nodes use them.
 	// +optional
@@ -211,6 +222,7 @@ const (
 	ConditionVersionResolved = "VersionResolved"
 	ConditionNodePoolsInSync = "NodePoolsInSync"
 	ConditionNodesCompatible = "NodesCompatible"
+	ConditionPodsProtected   = "PodsProtected"
 	ConditionReady           = "Ready"
 )
 
@@ -230,5 +242,7 @@ const (
 	ReasonExposed               = "Exposed"
 	ReasonNoOffendingNodes      = "NoOffendingNodes"
 	ReasonStuckNodeClaims       = "StuckNodeClaims"
+	ReasonWebhookNotWorking     = "WebhookNotWorking"
+	ReasonUnprotectedPods       = "UnprotectedPods"
 	ReasonOffendingNodes        = "OffendingNodes"
 )

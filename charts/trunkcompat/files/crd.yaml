@@ -144,8 +144,9 @@ spec:
               interval:
                 default: 10m
                 description: |-
-                  interval is how often EKS is asked for the platform version: 1m or more. The shortest interval
-                  of all policies wins. Changes in the cluster are acted on at once, whatever the interval.
+                  interval is how often EKS is asked for the platform version, and how often pods are listed if the
+                  policy protects them: 1m or more. The shortest interval of all policies wins. Other changes in the
+                  cluster are acted on at once, whatever the interval.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -251,13 +252,25 @@ spec:
                 - kubernetesVersion
                 - platformVersion
                 x-kubernetes-list-type: map
+              protect:
+                default: NodePools
+                description: |-
+                  protect says what keeps pods with their own security groups off unsupported types. NodePools is
+                  a requirement in each pool, which closes those types to every pod. Both also gives such pods a node
+                  affinity as they are created. Pods is Both until all those pods have the affinity, and then takes
+                  the requirement off, so that other pods get every type. Both and Pods need the pod webhook.
+                enum:
+                - NodePools
+                - Both
+                - Pods
+                type: string
               replaceNodes:
                 default: WhenStuck
                 description: |-
                   replaceNodes says when to close a type that running nodes use, which makes Karpenter replace them.
                   Until then the type is held: it stays launchable. WhenStuck closes it once a NodeClaim of that
                   unsupported type is stuck in the pool, or the type is excluded. Always closes it at once, unless
-                  it is only in doubt because the version is inexact. Never waits until the nodes are gone.
+                  it is only in doubt because the version is inexact, or protect is Pods. Never waits until the nodes are gone.
                 enum:
                 - WhenStuck
                 - Always
@@ -297,15 +310,44 @@ spec:
                     - message: must be a duration of 1m or more, such as 5m or 1h30m
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(s|m|h))+$') &&
                         duration(self) >= duration('1m')
+                  afterRefusal:
+                    description: |-
+                      afterRefusal replaces after for a NodeClaim whose own node the controller has rejected, if the
+                      catalogue agrees that its type is unsupported: 0s or more. Such a node never gets a trunk.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of 0s or more, such as 0s or 30s
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(s|m|h))+$') &&
+                        duration(self) >= duration('0s')
                 type: object
               suspend:
                 default: false
-                description: suspend freezes this policy's entries and deletes no
-                  NodeClaim. Reporting goes on.
+                description: |-
+                  suspend freezes this policy's entries and deletes no NodeClaim. Reporting goes on, and new
+                  pods still get their affinity.
                 type: boolean
+              whenInexact:
+                default: Restrict
+                description: |-
+                  whenInexact says what to do while the controller's version is only a lower bound from the platform
+                  map. Restrict closes every type that is in doubt. Wait writes no entry, changes none and gives no
+                  pod an affinity until the version is known. kubectl trunkcompat probe finds it.
+                enum:
+                - Restrict
+                - Wait
+                type: string
             required:
             - nodePoolSelector
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .protect
+              message: 'exclude, and any base but Compatible, need the entry in the
+                NodePool, which Pods takes off: use protect Both'
+              rule: '!has(self.protect) || self.protect != ''Pods'' || !has(self.instanceTypes)
+                || ((!has(self.instanceTypes.base) || self.instanceTypes.base == ''Compatible'')
+                && (!has(self.instanceTypes.exclude) || size(self.instanceTypes.exclude)
+                == 0))'
           status:
             default:
               observedGeneration: -1
@@ -318,8 +360,9 @@ spec:
                 format: int32
                 type: integer
               conditions:
-                description: conditions are VersionResolved, NodePoolsInSync, NodesCompatible,
-                  and Ready when all three are True.
+                description: |-
+                  conditions are VersionResolved, NodePoolsInSync, NodesCompatible, PodsProtected unless protect is
+                  NodePools, and Ready when all of those are True.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -462,10 +505,15 @@ spec:
                       description: name is the NodePool's name.
                       maxLength: 253
                       type: string
+                    podsOnly:
+                      description: podsOnly is true once the pool's entry has come
+                        off under protect Pods.
+                      type: boolean
                     state:
                       description: |-
-                        state is Protected (it can launch only allowed types), Held (but for types that running nodes
-                        use), Drifted (it can launch others, or its entry is out of date), Blocked (an entry would break
+                        state is Protected (it can launch only allowed types, or the pods' affinity keeps them off the
+                        others), Held (but for types that running nodes use),
+                        Drifted (it can launch others, or its entry is out of date), Blocked (an entry would break
                         it, or Karpenter says that it has), Unknown (there is no version to judge by) or Skipped (not the AWS provider's).
                       enum:
                       - Protected
@@ -546,8 +594,8 @@ spec:
                 - kubernetesVersion
                 type: object
               protectedNodePoolCount:
-                description: protectedNodePoolCount is how many of those can launch
-                  only allowed types.
+                description: protectedNodePoolCount is how many of those are in the
+                  state Protected.
                 format: int32
                 type: integer
               provenInstanceTypes:
@@ -571,6 +619,12 @@ spec:
               selectedNodePoolCount:
                 description: selectedNodePoolCount is how many NodePools this policy
                   selects, not counting skipped ones.
+                format: int32
+                type: integer
+              unprotectedPodCount:
+                description: |-
+                  unprotectedPodCount is how many pods with their own security groups lack the affinity, and could use
+                  a selected pool. It is missing if protect is NodePools, or if the pods could not be judged.
                 format: int32
                 type: integer
             type: object
