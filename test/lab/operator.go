@@ -17,6 +17,9 @@ const Namespace = kube.DefaultNamespace
 // operatorName is that of the account, its roles, their bindings and the webhook's configuration.
 const operatorName = "trunkcompat"
 
+// PodWebhookName is that of the pod webhook's configuration.
+const PodWebhookName = "zz-trunkcompat-pods"
+
 // operatorInstall is what config/ installs. Its connections pass through forwarders, so that a test can cut them.
 type operatorInstall struct {
 	account    Access
@@ -48,8 +51,21 @@ func (l *Lab) InstallWebhook(authority []byte) {
 
 // InstallWebhookAt creates the webhook's configuration, aimed straight at an address.
 func (l *Lab) InstallWebhookAt(address string, authority []byte) {
+	l.createConfiguration("config/webhook/manifests.yaml", operatorName, address, authority)
+}
+
+// InstallPodWebhook creates the pod webhook's configuration, aimed at Service. It goes with InstallWebhook.
+// Replicas fill in its authority as they start, and every ten seconds after that.
+func (l *Lab) InstallPodWebhook() { l.InstallPodWebhookAt(l.Service.Address, nil) }
+
+// InstallPodWebhookAt creates the pod webhook's configuration, aimed straight at an address.
+func (l *Lab) InstallPodWebhookAt(address string, authority []byte) {
+	l.createConfiguration("config/pod-webhook/manifests.yaml", PodWebhookName, address, authority)
+}
+
+func (l *Lab) createConfiguration(path, name, address string, authority []byte) {
 	configuration := &admissionv1.MutatingWebhookConfiguration{}
-	l.readObject("config/webhook/manifests.yaml", "MutatingWebhookConfiguration/"+operatorName, configuration)
+	l.readObject(path, "MutatingWebhookConfiguration/"+name, configuration)
 	aimAt(&configuration.Webhooks[0].ClientConfig, address, authority)
 	Must(l.t, l.Client.Create(l.t.Context(), configuration))
 }
