@@ -32,8 +32,8 @@ package controllers
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 
-// The webhook's certificate. RBAC cannot limit create to one name.
-// +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=mutatingwebhookconfigurations,resourceNames=trunkcompat,verbs=get;update
+// The webhooks' certificate. RBAC cannot limit create to one name.
+// +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=mutatingwebhookconfigurations,resourceNames=trunkcompat;zz-trunkcompat-pods,verbs=get;update
 // +kubebuilder:rbac:namespace=trunkcompat-system,groups="",resources=secrets,verbs=create
 // +kubebuilder:rbac:namespace=trunkcompat-system,groups="",resources=secrets,resourceNames=trunkcompat-webhook-cert,verbs=get;update
 

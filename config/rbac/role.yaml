@@ -38,6 +38,7 @@ rules:
   - admissionregistration.k8s.io
   resourceNames:
   - trunkcompat
+  - zz-trunkcompat-pods
   resources:
   - mutatingwebhookconfigurations
   verbs:

@@ -35,15 +35,16 @@ const (
 	retryInterval = 2 * time.Second
 )
 
-// Rotator keeps the Secret valid, the webhook's configuration trusting it, and this replica serving it.
+// Rotator keeps the Secret valid, the webhooks' configurations trusting it, and this replica serving it.
 type Rotator struct {
 	Client    kubernetes.Interface
 	Namespace string
 	// Paused, if set, says when to leave the certificate to another operator.
 	Paused func() bool
 
-	serving atomic.Pointer[tls.Certificate]
-	tried   atomic.Bool
+	serving     atomic.Pointer[tls.Certificate]
+	tried       atomic.Bool
+	podsFailing atomic.Bool
 }
 
 // GetCertificate is for tls.Config.
@@ -91,6 +92,8 @@ func (r *Rotator) Sync(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		// Both are read before the Secret, so that writing authorities which have since been renewed is a conflict.
+		pods := r.readPodConfiguration(ctx)
 		pair, authorities, renewal := r.ensureSecret(ctx, configuration)
 		if renewal != nil {
 			renewal = fmt.Errorf("the Secret %s: %w", SecretName, renewal)
@@ -101,6 +104,9 @@ func (r *Rotator) Sync(ctx context.Context) error {
 		// The API server must trust a certificate before it is served.
 		if trust(configuration, authorities) {
 			_, err = configurations.Update(ctx, configuration, metav1.UpdateOptions{FieldManager: kube.FieldManager})
+		}
+		if pods != nil {
+			r.trustForPods(ctx, pods, authorities)
 		}
 		if err == nil || r.serving.Load() == nil {
 			r.serving.Store(pair)

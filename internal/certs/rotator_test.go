@@ -78,6 +78,10 @@ func (c cluster) trusted(replica *certs.Rotator) *x509.Certificate {
 	return pair.Leaf
 }
 
+func (c cluster) loseSecret() {
+	must(c.t, c.CoreV1().Secrets(namespace).Delete(c.t.Context(), certs.SecretName, metav1.DeleteOptions{}))
+}
+
 // refuse fails every update of a resource, until allow is called.
 func (c cluster) refuse(resource string) (allow func()) {
 	refusing := true
@@ -144,7 +148,7 @@ func TestLostSecretLeavesOtherReplicasTrusted(t *testing.T) {
 	cluster := newCluster(t)
 	behind, renewing := cluster.replica(), cluster.replica()
 	must(t, behind.Sync(t.Context()))
-	must(t, cluster.CoreV1().Secrets(namespace).Delete(t.Context(), certs.SecretName, metav1.DeleteOptions{}))
+	cluster.loseSecret()
 	must(t, renewing.Sync(t.Context()))
 	if cluster.trusted(behind).Equal(cluster.trusted(renewing)) {
 		t.Error("no new certificate was issued")
@@ -157,7 +161,7 @@ func TestNewCertificateWaitsUntilItIsTrusted(t *testing.T) {
 	must(t, replica.Sync(t.Context()))
 	old := cluster.trusted(replica)
 
-	must(t, cluster.CoreV1().Secrets(namespace).Delete(t.Context(), certs.SecretName, metav1.DeleteOptions{}))
+	cluster.loseSecret()
 	allow := cluster.refuse("mutatingwebhookconfigurations")
 	if replica.Sync(t.Context()) == nil || !cluster.trusted(replica).Equal(old) {
 		t.Error("the replica did not stay with the trusted certificate")
