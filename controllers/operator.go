@@ -12,6 +12,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/controllers/nodeclaim"
 	"github.com/trunkcompat/trunkcompat/controllers/nodepool"
 	"github.com/trunkcompat/trunkcompat/controllers/platform"
+	"github.com/trunkcompat/trunkcompat/controllers/pods"
 	"github.com/trunkcompat/trunkcompat/controllers/state"
 	"github.com/trunkcompat/trunkcompat/controllers/status"
 	"github.com/trunkcompat/trunkcompat/controllers/webhook"
@@ -28,6 +29,7 @@ type Clients struct {
 	State     state.API
 	NodePool  nodepool.API
 	NodeClaim nodeclaim.API
+	Pods      pods.API
 	Status    status.API
 	Webhook   webhook.API
 }
@@ -39,7 +41,7 @@ func NewClients(api *kube.Client, eks platform.EKS) Clients {
 		*kube.Client
 		poolClient
 	}{api, poolapi.NewClient(api)}
-	return Clients{EKS: eks, Platform: api, State: api, NodePool: both, NodeClaim: both, Status: api, Webhook: both}
+	return Clients{EKS: eks, Platform: api, State: api, NodePool: both, NodeClaim: both, Pods: api, Status: api, Webhook: both}
 }
 
 // Settings are the manager's flags that the reconcilers depend on.
@@ -51,16 +53,18 @@ type Settings struct {
 	WebhookEnabled bool
 }
 
-// Operator is one replica. The reconcilers run on the leader only; the webhook runs everywhere.
+// Operator is one replica. The reconcilers run on the leader only; the webhooks run everywhere.
 type Operator struct {
-	Platform  *platform.Reconciler
-	State     *state.Reconciler
-	NodePool  *nodepool.Reconciler
-	NodeClaim *nodeclaim.Reconciler
-	Probe     *webhook.Probe
-	Status    *status.Reconciler
-	Webhook   *webhook.Handler
-	Store     *state.Store
+	Platform   *platform.Reconciler
+	State      *state.Reconciler
+	NodePool   *nodepool.Reconciler
+	NodeClaim  *nodeclaim.Reconciler
+	Pods       *pods.Reconciler
+	Probe      *webhook.Probe
+	Status     *status.Reconciler
+	Webhook    *webhook.Handler
+	PodWebhook *webhook.PodHandler
+	Store      *state.Store
 
 	cache *cache.Cache
 	// resume takes over the last leader's problems.
@@ -81,6 +85,8 @@ func New(c *cache.Cache, clients Clients, recorder events.EventRecorder, m *metr
 		Cache: c, API: clients.NodePool, Store: store, Health: h, Recorder: recorder, Metrics: m, Clock: now, WebhookEnabled: settings.WebhookEnabled,
 	}
 	o.NodeClaim = &nodeclaim.Reconciler{Cache: c, API: clients.NodeClaim, Store: store, Errors: &h.DeletionErrors, Recorder: recorder, Metrics: m, Clock: now}
+	o.Pods = &pods.Reconciler{Cache: c, API: clients.Pods, Store: store, Scan: &h.Pods, Clock: now, WebhookEnabled: settings.WebhookEnabled}
+	o.PodWebhook = &webhook.PodHandler{Cache: c}
 	o.Probe = &webhook.Probe{Cache: c, API: clients.Webhook, Store: store, Down: &h.WebhookDown}
 	o.Status = &status.Reconciler{Cache: c, API: clients.Status, Store: store, Health: h, Metrics: m, Clock: now, WebhookEnabled: settings.WebhookEnabled}
 	o.Webhook = &webhook.Handler{Cache: c, API: clients.Webhook, Clock: now, StandsAside: store.StandsAside}

@@ -19,6 +19,7 @@ const (
 	// poolWorkers mostly wait: the API server answers consistent lists in batches, 100 ms apart.
 	poolWorkers      = 32
 	reconcileTimeout = time.Minute
+	listPodsTimeout  = 5 * time.Minute
 	firstErrorDelay  = 100 * time.Millisecond
 	lastErrorDelay   = 15 * time.Second
 )
@@ -27,19 +28,20 @@ const (
 func (o *Operator) SetupWithManager(mgr manager.Manager) error {
 	o.Store.WatchLeases(mgr.GetLogger())
 	return errors.Join(
-		o.add(mgr, "platform", o.Platform, 1),
-		o.add(mgr, "state", run.Paced(o.State), 1),
-		o.add(mgr, "nodepool", o.NodePool, poolWorkers),
-		o.add(mgr, "nodeclaim", o.NodeClaim, 1),
-		o.add(mgr, "webhook-probe", o.Probe, 1),
-		o.add(mgr, "status", run.Paced(o.Status), 1),
+		o.add(mgr, "platform", o.Platform, 1, reconcileTimeout),
+		o.add(mgr, "state", run.Paced(o.State), 1, reconcileTimeout),
+		o.add(mgr, "nodepool", o.NodePool, poolWorkers, reconcileTimeout),
+		o.add(mgr, "nodeclaim", o.NodeClaim, 1, reconcileTimeout),
+		o.add(mgr, "pods", o.Pods, 1, listPodsTimeout),
+		o.add(mgr, "webhook-probe", o.Probe, 1, reconcileTimeout),
+		o.add(mgr, "status", run.Paced(o.Status), 1, reconcileTimeout),
 	)
 }
 
-func (o *Operator) add(mgr manager.Manager, name string, c run.Controller, workers int) error {
+func (o *Operator) add(mgr manager.Manager, name string, c run.Controller, workers int, timeout time.Duration) error {
 	logger := mgr.GetLogger().WithValues("controller", name)
 	created, err := controller.New(name, mgr, controller.Options{
-		Reconciler: c, MaxConcurrentReconciles: workers, ReconciliationTimeout: reconcileTimeout,
+		Reconciler: c, MaxConcurrentReconciles: workers, ReconciliationTimeout: timeout,
 		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstErrorDelay, lastErrorDelay),
 		LogConstructor: func(request *reconcile.Request) logr.Logger {
 			if request != nil && request.Name != "" {

@@ -36,7 +36,7 @@ func main() {
 	flag.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz, or 0 for nowhere.")
 	flag.StringVar(&o.profileAddress, "pprof-bind-address", "", "Where to serve Go's profiles, without authentication. Nowhere if empty.")
 	flag.BoolVar(&o.leaderElect, "leader-elect", false, "Elect a leader. Needed with more than one replica.")
-	flag.BoolVar(&o.enableWebhook, "enable-webhook", false, "Serve the webhook that adds the entry as a NodePool is written.")
+	flag.BoolVar(&o.enableWebhook, "enable-webhook", false, "Serve the webhooks that add the entry to NodePools and the affinity to pods.")
 	flag.StringVar(&o.webhookAddress, "webhook-bind-address", ":9443", "Where to serve the webhook.")
 	flag.StringVar(&o.webhookCertPath, "webhook-cert-path", "", "A folder with your own tls.crt and tls.key. If empty, the operator issues a certificate.")
 	printVersion := flag.Bool("version", false, "Print the version and exit.")

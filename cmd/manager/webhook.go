@@ -40,5 +40,6 @@ func addWebhook(mgr manager.Manager, o options, operator *controllers.Operator, 
 	}
 	server := crwebhook.NewServer(serving)
 	server.Register(webhook.Path, &admission.Webhook{Handler: operator.Webhook})
+	server.Register(webhook.PodPath, &admission.Webhook{Handler: operator.PodWebhook})
 	return mgr.Add(server)
 }

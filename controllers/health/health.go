@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
@@ -17,6 +18,8 @@ type Health struct {
 	EKSError, SaveError Observable[string]
 	Writes              ByPool[report.WriteProblem]
 	DeletionErrors      ByPool[string]
+	// Pods is the latest list of the pods.
+	Pods Observable[plan.PodScan]
 }
 
 // Lasting returns the problems that are saved for the next leader.
@@ -31,7 +34,7 @@ func (h *Health) Problems() report.Problems {
 
 // OnChange calls wake when any problem begins, changes or ends.
 func (h *Health) OnChange(wake func()) {
-	for _, subscribe := range []func(func()){h.WebhookDown.OnChange, h.EKSError.OnChange, h.SaveError.OnChange, h.Writes.OnChange, h.DeletionErrors.OnChange} {
+	for _, subscribe := range []func(func()){h.WebhookDown.OnChange, h.EKSError.OnChange, h.SaveError.OnChange, h.Writes.OnChange, h.DeletionErrors.OnChange, h.Pods.OnChange} {
 		subscribe(wake)
 	}
 }

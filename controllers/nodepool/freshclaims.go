@@ -67,7 +67,7 @@ func (r *claimReader) refresh(ctx context.Context, planner *plan.Planner, pool n
 	<-read.done
 
 	claims := slices.DeleteFunc(slices.Clone(read.claims), func(claim kube.NodeClaim) bool { return claim.NodePool != pool.Name })
-	for _, cached := range r.cache.Claims.InPool(pool.Name) {
+	for _, cached := range r.cache.Claims.In(pool.Name) {
 		// The watch may have brought a launch since a read that began before this pool asked.
 		launchedSince := reused && !slices.ContainsFunc(claims, func(claim kube.NodeClaim) bool { return claim.Claim == cached.Claim })
 		if launchedSince || slices.Contains(read.leftOut, cached.InstanceType) {

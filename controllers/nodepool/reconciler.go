@@ -176,7 +176,11 @@ func (r *Reconciler) announce(ctx context.Context, planner *plan.Planner, before
 	if before.Stored == nil && d.Entry.Equal(before.Pool.Entry) {
 		return
 	}
-	eventType, reason, message := corev1.EventTypeNormal, nodepool.EventEntryWritten, report.Written(planner.Catalog(), d, planner.Effect(before, d))
+	effect := planner.Effect(before, d)
+	if len(effect.Replaced) > 0 {
+		pool.Record(r.Recorder, nil, corev1.EventTypeWarning, nodepool.EventHoldEnded, report.HoldEnded(pool.Name, effect.Replaced))
+	}
+	eventType, reason, message := corev1.EventTypeNormal, nodepool.EventEntryWritten, report.Written(planner.Catalog(), d, effect)
 	if d.Entry == nil {
 		reason = nodepool.EventEntryRemoved
 	}

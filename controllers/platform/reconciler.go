@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/controllers/health"
 	"github.com/trunkcompat/trunkcompat/controllers/run"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
@@ -72,7 +71,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		return reconcile.Result{RequeueAfter: minAskGap}, nil
 	}
 	last := r.Observed.Get()
-	interval, policies := r.shortestInterval(), r.Cache.SpecsGeneration()
+	interval, policies := r.Cache.Planner().Interval(), r.Cache.SpecsGeneration()
 	gap := plan.Soonest(interval, r.retry)
 	if policies != r.askedFor || r.Cache.SavedState().State.AwaitsPlatform(last) {
 		gap = minAskGap
@@ -83,13 +82,6 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	r.askedFor = policies
 	r.ask(ctx, last, interval)
 	return reconcile.Result{RequeueAfter: plan.Soonest(interval, r.retry)}, nil
-}
-
-func (r *Reconciler) shortestInterval() (interval time.Duration) {
-	for _, policy := range r.Cache.Policies.All() {
-		interval = plan.Soonest(interval, policy.Spec.WithDefaults().Interval.Duration)
-	}
-	return cmp.Or(interval, v1alpha1.DefaultInterval)
 }
 
 func (r *Reconciler) ask(ctx context.Context, last resolve.PlatformObservation, interval time.Duration) {

@@ -36,7 +36,7 @@ func (r *Reconciler) Watch(q run.Queue) {
 	c, wake := r.Store.Cache, run.WakeAfter(q, 20*time.Millisecond)
 	for _, subscribe := range []func(func()){
 		c.OnInputs, c.OnFacts, c.State.OnChange, c.Events.OnChange, c.PoolEvents.OnChange,
-		r.Platform.OnChange, r.Health.WebhookDown.OnChange, r.Health.EKSError.OnChange, r.Store.olderOperator.OnChange,
+		r.Platform.OnChange, r.Health.WebhookDown.OnChange, r.Health.EKSError.OnChange, r.Health.Pods.OnChange, r.Store.olderOperator.OnChange,
 	} {
 		subscribe(wake)
 	}
@@ -85,6 +85,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	state.Entries = planner.WrittenEntries(pools, state.Entries, now.Add(-run.LongestPause-time.Second))
 	if planner.Inputs().Fault.Input == "" {
 		state.EndedHolds, state.Backstops = planner.EndedHolds(pools, now), planner.Backstops(pools, state.Entries, now)
+		state.PodsOnly = planner.WithPods(r.Health.Pods.Get()).PodsOnly(pools, now)
 	}
 	return reconcile.Result{RequeueAfter: planner.UntilChange(now, pools...)}, store.save(ctx, saved, state)
 }

@@ -52,12 +52,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		r.Metrics.Withdraw()
 		return reconcile.Result{}, nil
 	}
-	now, planner, pools := r.Clock.Now(), r.Cache.Planner(), r.Cache.AllFacts()
+	now, planner, pools := r.Clock.Now(), r.Cache.Planner().WithPods(r.Health.Pods.Get()), r.Cache.AllFacts()
 	problems := r.Health.Problems()
 	problems.KarpenterMissing = r.Cache.KarpenterMissing()
-	findings := metrics.Findings{WebhookEnabled: r.WebhookEnabled, WebhookWorking: !problems.WebhookDown}
+	findings := metrics.Findings{WebhookEnabled: r.WebhookEnabled, WebhookWorking: !problems.WebhookDown, Pods: planner.Pods()}
 	var changed []v1alpha1.TrunkCompatibilityPolicy
 	for _, policy := range planner.Inputs().Policies {
+		if planner.AwaitsPods(planner.Policy(policy.Name)) {
+			continue // the list takes seconds, and a status without it would only flap
+		}
 		if cached, _ := r.Cache.Policies.Get(policy.Name); cached.UID == policy.UID && cached.Generation == policy.Generation {
 			policy = cached // it has the latest status
 		}

@@ -1,4 +1,4 @@
-// Package webhook adds the entry to a NodePool as it is written, and finds out when the API server cannot reach it.
+// Package webhook adds the entry to a NodePool as it is written, and the affinity to a pod as it is created.
 package webhook
 
 import (
@@ -44,7 +44,15 @@ type Handler struct {
 }
 
 // Handle answers one admission request.
-func (h *Handler) Handle(ctx context.Context, request admission.Request) (response admission.Response) {
+func (h *Handler) Handle(ctx context.Context, request admission.Request) admission.Response {
+	return neverDenying(ctx, func() (admission.Response, error) {
+		operations, err := h.mutate(ctx, request)
+		return admission.Patched("", operations...), err
+	})
+}
+
+// neverDenying lets a write through unchanged if there is no answer to it.
+func neverDenying(ctx context.Context, answer func() (admission.Response, error)) (response admission.Response) {
 	response = admission.Allowed("")
 	defer func() {
 		// The server would turn a panic into a denial, and so block the user's deploy.
@@ -52,12 +60,12 @@ func (h *Handler) Handle(ctx context.Context, request admission.Request) (respon
 			log.FromContext(ctx).Error(fmt.Errorf("%v", cause), "Letting the write through unchanged")
 		}
 	}()
-	operations, err := h.mutate(ctx, request)
+	answered, err := answer()
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Letting the write through unchanged")
 		return response
 	}
-	return admission.Patched("", operations...)
+	return answered
 }
 
 // writers are by field manager. Any other is a user's.

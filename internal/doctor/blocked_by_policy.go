@@ -5,16 +5,23 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
-// blockedByPolicy finds the pods and pools that our own entry holds back.
+// blockedByPolicy finds the pods and pools that our own entry or affinity holds back.
 func blockedByPolicy(f *Facts) ([]Finding, error) {
-	if !slices.ContainsFunc(f.Pools.Value, func(pool Pool) bool { return pool.Pool.Entry != nil }) {
-		return nil, f.Pools.Err
-	}
 	var findings []Finding
+	for _, d := range f.Pods.Value.waitingForBranches() {
+		findings = append(findings, blockedByAffinity(f, d)...)
+	}
+	if !slices.ContainsFunc(f.Pools.Value, func(pool Pool) bool { return pool.Pool.Entry != nil }) {
+		return findings, cmp.Or(f.Pools.Err, lo.Ternary(f.Planner.Affinity() != nil, f.Pods.Err, nil))
+	}
 	for _, d := range f.Pods.Value.Waiting {
 		findings = append(findings, blockedPods(f, d)...)
 	}
@@ -43,7 +50,30 @@ func blockedPods(f *Facts, d *Demand) []Finding {
 	}
 	return d.findings(Error,
 		fmt.Sprintf("Karpenter could launch only %s for it, which trunkcompat's entry in NodePool %s closes.", f.families(closed), text.List(pools, text.Few)),
-		blockedFix(f, "Let the pod run on other types", pools[0], closed[0]))
+		blockedFix(f, "Let the pod run on other types", pools[0], closed[0], d.Branches > 0))
+}
+
+// blockedByAffinity finds pods whose pools have changed since they got the affinity.
+func blockedByAffinity(f *Facts, d *Demand) []Finding {
+	launchable := func(d *Demand) (all []string) {
+		for pool, types := range f.offers(d) {
+			all = append(all, slices.DeleteFunc(types, func(name string) bool { return !f.canTrunk(name) || !pool.Entry.Admits(name) })...)
+		}
+		return all
+	}
+	pod, restricted := d.WithoutAffinity()
+	if !restricted || len(launchable(d)) > 0 {
+		return nil
+	}
+	closed := launchable(&Demand{Pod: pod})
+	if len(closed) == 0 {
+		return nil
+	}
+	todo := fix("Give the pod a NodePool with a type that the controller supports. To see why one is closed:", f.plugin("explain", closed[0]))
+	if slices.ContainsFunc(closed, f.Planner.Baseline().ServesPods) {
+		todo = fix("The controller now supports such a type, but an affinity never changes: restart the pod.")
+	}
+	return d.findings(Error, fmt.Sprintf("Karpenter could launch only %s for it, which the node affinity from trunkcompat closes.", f.families(closed)), todo)
 }
 
 func starvedPool(f *Facts, starved *Pool) []Finding {
@@ -62,23 +92,35 @@ func starvedPool(f *Facts, starved *Pool) []Finding {
 		Object:   "NodePool/" + pool.Name,
 		Message: fmt.Sprintf("Karpenter finds no compatible instance type for this pool. Its requirements, or its zones, may leave only types that trunkcompat's entry closes: %s.",
 			f.families(closed)),
-		Fix: blockedFix(f, "Widen the pool's requirements", pool.Name, closed[0]),
+		Fix: blockedFix(f, "Widen the pool's requirements", pool.Name, closed[0], false),
 	}}
 }
 
-func blockedFix(f *Facts, first, poolName, example string) Fix {
-	include := "add it to the policy's spec.instanceTypes.include"
+// blockedFix advises opening a type only if no pod that needs a trunk could then get stuck on it.
+func blockedFix(f *Facts, first, poolName, example string, needsTrunk bool) Fix {
 	pool, _ := f.pool(poolName)
-	switch policy := f.Planner.PolicyOf(pool); {
+	policy, found := f.assess(poolName)
+	var then string
+	switch {
 	case pool.Rendered():
-		include += ", and render the pool's manifest again"
+		then = ", and render the pool's manifest again"
 	case policy != nil && policy.Spec.Suspend:
-		include += ", and set spec.suspend to false"
+		then = ", and set spec.suspend to false"
 	}
-	otherWay := "use a pool that no policy selects, or " + include
-	if f.Planner.JudgeOf(pool).Judge(example).Unsupported {
-		// Including it would let pods with their own security groups get stuck on it.
-		otherWay = "use a tainted pool that no policy selects"
+	var otherWay string
+	switch v := f.Planner.JudgeOf(pool).Judge(example); {
+	case v.MayBeUnsupported:
+		otherWay = "The controller may well support the closed types. " + report.SettleDoubt(f.Planner.JudgeOf(pool).Controller) + then + "."
+	case v.Unsupported && needsTrunk:
+		// Opening the type would only give the pod a node without a trunk.
+	case v.Rule == resolve.RuleExcluded:
+		otherWay = "If a closed type is wanted, take it out of the policy's spec.instanceTypes.exclude" + then + "."
+	case !v.Unsupported || (f.podsProtectedIn(poolName) && v.Rule != resolve.RuleRejected):
+		otherWay = "If a closed type is wanted, add it to the policy's spec.instanceTypes.include" + then + "."
+	case policy != nil && policy.Spec.Protect == v1alpha1.ProtectPods:
+		otherWay = text.Sentences("The entry comes off once every pod with its own security groups has the affinity.", report.Pods(policy, found.Pods))
+	default:
+		otherWay = "To open such types to the pods that need no trunk, set the policy's spec.protect to Pods" + then + "."
 	}
-	return fix(first+". If a closed type is wanted and needs no trunk, "+otherWay+". To see why one is closed:", f.plugin("explain", example))
+	return fix(text.Sentences(first+".", otherWay, "To see why one is closed:"), f.plugin("explain", example))
 }

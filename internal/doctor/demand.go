@@ -1,14 +1,10 @@
 package doctor
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/samber/lo"
@@ -17,16 +13,13 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
-// Demand is the unbound pods of one namespace that ask for the same. CPU, memory, volumes and other
-// pods are left out, so a node or pool that fits may still be unable to take them.
+// Demand is the unbound pods of one namespace that ask for the same.
 type Demand struct {
 	Namespace string
 	Names     []string
 	// Branches is the pod-eni that each asks for.
 	Branches int
-	// Terms are alternatives, each with the node selector in it. There is at least one.
-	Terms       [][]requirements.Requirement
-	Tolerations []corev1.Toleration
+	requirements.Pod
 	// SpreadsOverZones says that they have a hard topology spread constraint on the zone.
 	SpreadsOverZones bool
 
@@ -35,25 +28,10 @@ type Demand struct {
 
 // NewDemand returns what a pod asks of a node. It has no Names yet.
 func NewDemand(pod *corev1.Pod, branches int) *Demand {
-	d := &Demand{Namespace: pod.Namespace, Branches: branches, Tolerations: pod.Spec.Tolerations, affinity: nodeaffinity.GetRequiredNodeAffinity(pod)}
+	d := &Demand{Namespace: pod.Namespace, Branches: branches, Pod: requirements.NewPod(&pod.Spec), affinity: nodeaffinity.GetRequiredNodeAffinity(pod)}
 	d.SpreadsOverZones = slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
 		return c.WhenUnsatisfiable == corev1.DoNotSchedule && requirements.NormalKey(c.TopologyKey) == requirements.KeyZone
 	})
-	var selector []requirements.Requirement
-	for _, key := range slices.Sorted(maps.Keys(pod.Spec.NodeSelector)) {
-		selector = append(selector, requirements.Requirement{Key: key, Operator: requirements.In, Values: []string{pod.Spec.NodeSelector[key]}})
-	}
-	alternatives := []corev1.NodeSelectorTerm{{}}
-	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		alternatives = a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
-	}
-	for _, alternative := range alternatives {
-		term := slices.Clone(selector)
-		for _, r := range slices.Concat(alternative.MatchExpressions, alternative.MatchFields) {
-			term = append(term, requirements.Requirement{Key: r.Key, Operator: requirements.Operator(r.Operator), Values: r.Values})
-		}
-		d.Terms = append(d.Terms, term)
-	}
 	return d
 }
 
@@ -82,15 +60,7 @@ func describePods(demands []*Demand) string {
 	return text.Count(count, "pod") + ", such as " + first + ", are"
 }
 
-func (d *Demand) tolerates(taints []corev1.Taint) bool {
-	_, found := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), taints, d.Tolerations, func(taint *corev1.Taint) bool {
-		// Kubernetes' own taints tell of a passing state, not of whom the node is for.
-		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !strings.HasPrefix(taint.Key, "node.kubernetes.io/")
-	}, true)
-	return !found
-}
-
 func (d *Demand) fitsNode(node *Node) bool {
 	matches, _ := d.affinity.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}}) // an invalid term matches nothing
-	return matches && !node.Cordoned && d.tolerates(node.Taints)
+	return matches && !node.Cordoned && d.Tolerates(node.Taints)
 }

@@ -54,6 +54,9 @@ type Facts struct {
 	// CNIHasRole says that aws-node gets its credentials through IRSA or Pod Identity.
 	CNIHasRole Fact[bool]
 	Machines   Fact[[]Machine]
+
+	// assessed keeps the planner's answers by pool, since each of its nodes may need them.
+	assessed map[string]plan.PoolAssessment
 }
 
 // Node is a node, with what decides whether a pod may go there.
@@ -64,10 +67,9 @@ type Node struct {
 	Cordoned bool
 }
 
-// Pool is a NodePool, with what decides whether a pod may use it.
+// Pool is a NodePool, with what runs in it.
 type Pool struct {
 	plan.PoolFacts
-	Taints []corev1.Taint
 
 	admitted []*instancetype.Type
 }

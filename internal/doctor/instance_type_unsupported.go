@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
@@ -22,6 +23,8 @@ func instanceTypeUnsupported(f *Facts) ([]Finding, error) {
 			policies[node.NodePool] = f.judgeOf(node.NodePool)
 		}
 		switch policy := policies[node.NodePool]; {
+		case policy.ProtectsPods() && !awaited[node.Name] && f.podsProtectedIn(node.NodePool):
+			// The affinity keeps every pod that needs a trunk off such a node.
 		case policy.CannotServe(node.Node):
 			findings = append(findings, unsupportedNode(f, policy, node.Node, awaited[node.Name]))
 		case doubt == nil && f.awaitsTrunk(node.Node) && policy.Judge(node.InstanceType).InDoubt:
@@ -47,7 +50,12 @@ func unsupportedNode(f *Facts, policy *plan.Policy, node resolve.Node, awaited b
 	}
 
 	todo := fix("Take " + node.InstanceType + " out of the node's group or launch template, and replace the node.")
+	_, pool := f.assess(node.NodePool)
 	switch _, exists := f.pool(node.NodePool); {
+	case pool.PodsOnly && awaited:
+		todo = fix(report.StuckWithoutEntry(pool))
+	case pool.PodsOnly:
+		todo = fix("Other pods may use this node. "+report.Pods(policy, pool.Pods), f.plugin("status"))
 	case f.mayLaunch(node.NodePool, node.InstanceType):
 		todo = fix(fmt.Sprintf("Keep NodePool %s from launching %s, and then %s. To see what a policy would do:", node.NodePool, node.InstanceType, replace),
 			f.plugin("plan"))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/samber/lo"
 
@@ -28,10 +27,31 @@ func (f *Facts) judgeOf(poolName string) *plan.Policy {
 	return f.Planner.JudgeOf(pool)
 }
 
-// stuckAfter is how long a pool's NodeClaims may wait.
-func (f *Facts) stuckAfter(poolName string) time.Duration {
+// stuckBy returns the policy that says how long a pool's NodeClaims may wait.
+func (f *Facts) stuckBy(poolName string) *plan.Policy {
 	pool, _ := f.pool(poolName)
-	return cmp.Or(f.Planner.PolicyOf(pool), f.Planner.Baseline()).Spec.StuckNodeClaims.After.Duration
+	return cmp.Or(f.Planner.PolicyOf(pool), f.Planner.Baseline())
+}
+
+// assess returns how a pool stands with its policy. The policy is nil if none selects the pool.
+func (f *Facts) assess(poolName string) (*plan.Policy, plan.PoolAssessment) {
+	pool, exists := lo.Find(f.Pools.Value, func(pool Pool) bool { return pool.Pool.Name == poolName })
+	policy := f.Planner.PolicyOf(pool.Pool)
+	if !exists || policy == nil {
+		return nil, plan.PoolAssessment{}
+	}
+	if f.assessed == nil {
+		f.assessed = map[string]plan.PoolAssessment{}
+	}
+	if _, done := f.assessed[poolName]; !done {
+		f.assessed[poolName] = f.Planner.Assess(policy, []plan.PoolFacts{pool.PoolFacts}, f.Now).Pools[0]
+	}
+	return policy, f.assessed[poolName]
+}
+
+func (f *Facts) podsProtectedIn(poolName string) bool {
+	_, pool := f.assess(poolName)
+	return pool.Pods.Gap == plan.NoPodGap
 }
 
 // admitted keeps the planner's answer, since it is needed for every pool and every Pending pod.
@@ -59,7 +79,7 @@ func (f *Facts) versionUnknown() error {
 	case controller.Version != "":
 		return fmt.Errorf("controller %s is older than every catalogued release", controller.Version)
 	}
-	return fmt.Errorf("the controller's version is unknown (pass --controller-version): %w, and %w",
+	return fmt.Errorf("the controller's version is unknown (kubectl trunkcompat probe finds it, or pass --controller-version): %w, and %w",
 		cmp.Or(f.TrunkDenials.Err, errors.New("no recent node event names it")),
 		cmp.Or(f.WhyNoVersion, errors.New("the platform map has no bound for this platform")))
 }
@@ -81,7 +101,7 @@ func whyInDoubt(policy *plan.Policy) string {
 	if policy.Controller.Between {
 		return "the catalogue lacks controller " + policy.Controller.Version + " (run kubectl trunkcompat catalog update)"
 	}
-	return "controller " + policy.Controller.Version + " is only a lower bound (pass --controller-version)"
+	return "controller " + policy.Controller.Version + " is only a lower bound (kubectl trunkcompat probe finds the version)"
 }
 
 // canTrunk reports whether some release gives a type a trunk, or might.

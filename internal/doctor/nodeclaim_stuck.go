@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/report"
 )
 
 // nodeClaimStuck finds the nodes that Karpenter is waiting on in vain.
@@ -37,10 +38,10 @@ func tooEarlyToBeStuck(f *Facts) error {
 			continue
 		}
 		policy := f.judgeOf(claim.NodePool)
-		after := f.stuckAfter(claim.NodePool)
-		if _, ever := claim.StuckAt(after); ever && !claim.Stuck(after, f.Now) && policy.CannotServe(claim.Node) {
+		timer := f.stuckBy(claim.NodePool)
+		if _, ever := timer.StuckAt(claim); ever && !timer.Stuck(claim, f.Now) && policy.CannotServe(claim.Node) {
 			return fmt.Errorf("NodeClaim %s is waiting on an unsupported %s, but counts as stuck only after %s",
-				claim.Name, claim.Node.InstanceType, duration.HumanDuration(after))
+				claim.Name, claim.Node.InstanceType, duration.HumanDuration(timer.StuckAfter(claim)))
 		}
 	}
 	return nil
@@ -49,7 +50,7 @@ func tooEarlyToBeStuck(f *Facts) error {
 func (f *Facts) stuckClaims() []plan.Claim {
 	var stuck []plan.Claim
 	for _, claim := range f.Claims.Value {
-		if claim.Waiting() && !claim.Node.OtherCompute && claim.Stuck(f.stuckAfter(claim.NodePool), f.Now) {
+		if claim.Waiting() && !claim.Node.OtherCompute && f.stuckBy(claim.NodePool).Stuck(claim, f.Now) {
 			claim.InstanceType = cmp.Or(claim.InstanceType, claim.Node.InstanceType)
 			stuck = append(stuck, claim)
 		}
@@ -63,7 +64,7 @@ func stuckFix(f *Facts, claim plan.Claim) Fix {
 	if claim.DoNotDisrupt || claim.Node.DoNotDisrupt {
 		drain = "Deleting it drains the node, which someone has marked do-not-disrupt."
 	}
-	switch {
+	switch _, pool := f.assess(claim.NodePool); {
 	case f.trunkDenied(claim.Node):
 		return fix("Fix the cluster role: see cluster-role-permissions. Do not delete the NodeClaim, since its replacement would be stuck too.")
 	case !f.judgeOf(claim.NodePool).Judge(claim.InstanceType).Unsupported:
@@ -73,6 +74,8 @@ func stuckFix(f *Facts, claim plan.Claim) Fix {
 		}
 		return fix("The type is not known to be the cause, so a replacement may be stuck too. Check that "+setting+", and read the node's events:",
 			f.kubectl("describe", "node", claim.NodeName))
+	case pool.PodsOnly:
+		return fix(report.StuckWithoutEntry(pool)+" "+drain, remove)
 	case f.mayLaunch(claim.NodePool, claim.InstanceType):
 		return fix(fmt.Sprintf("First keep NodePool %s from launching %s, with a policy or in its requirements. Then delete the NodeClaim. %s",
 			claim.NodePool, claim.InstanceType, drain), remove)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
@@ -31,10 +30,9 @@ func nodePoolExposed(f *Facts) ([]Finding, error) {
 }
 
 func exposedFix(f *Facts, pool Pool) Fix {
-	policy := f.Planner.PolicyOf(pool.Pool)
+	policy, found := f.assess(pool.Pool.Name)
 	if policy == nil {
-		return fix("Select it with a TrunkCompatibilityPolicy, unless it never hosts such pods. To see what that would do:", f.plugin("plan"))
+		return fix("Select it with a TrunkCompatibilityPolicy, unless a taint keeps all such pods out. To see what that would do:", f.plugin("plan"))
 	}
-	found := f.Planner.Assess(policy, []plan.PoolFacts{pool.PoolFacts}, f.Now).Pools[0]
 	return fix(fmt.Sprintf("Policy %s selects it. %s", policy.Name, report.Pool(f.Planner.Catalog(), policy, found, report.WriteProblem{})), f.plugin("status"))
 }

@@ -21,8 +21,8 @@ func zoneUnreachable(f *Facts) ([]Finding, error) {
 	region, regionID := nodesRegion(f)
 	unread := f.Pools.Err
 	for _, pool := range f.Pools.Value {
-		zones, _ := listedValues(pool.Pool.User.On(requirements.KeyZone))
-		ids, _ := listedValues(pool.Pool.User.On(zoneIDLabel))
+		zones, _ := requirements.ListedValues(pool.Pool.User.On(requirements.KeyZone))
+		ids, _ := requirements.ListedValues(pool.Pool.User.On(zoneIDLabel))
 		if len(zones)+len(ids) == 0 {
 			continue
 		}

@@ -16,6 +16,7 @@ import (
 // object leaves no series behind.
 type Findings struct {
 	WebhookEnabled, WebhookWorking bool
+	Pods                           plan.PodScan
 
 	policies []policyFindings
 }
@@ -49,6 +50,8 @@ var (
 	leader          = gauge("trunkcompat_leader", "1 on the replica that reconciles and reports.")
 	catalogInfo     = gauge("trunkcompat_catalog_info", "The newest controller release in the catalogue.", "newest_release")
 	webhookWorking  = gauge("trunkcompat_webhook_working", "0 while the webhook is on but does not take effect.")
+	podWebhook      = gauge("trunkcompat_pod_webhook_working", "0 while a policy protects pods, and the pod webhook does not take effect.")
+	unprotectedPods = gauge("trunkcompat_unprotected_pods", "Pods that request pod-eni, lack the affinity and could use one of the policy's NodePools.", "policy")
 	controllerInfo  = gauge("trunkcompat_controller_info", "The VPC Resource Controller's version, and where it came from.", "policy", "version", "source", "exact")
 	versionKnown    = gauge("trunkcompat_version_known", "0 while the policy needs a controller version and has none.", "policy")
 	policyReady     = gauge("trunkcompat_policy_ready", "1 if the policy is Ready.", "policy", "reason")
@@ -87,6 +90,9 @@ func (m *Metrics) collectGauges(out emitter) {
 	if findings.WebhookEnabled {
 		out.flag(webhookWorking, findings.WebhookWorking)
 	}
+	if findings.Pods.Basis != "" {
+		out.flag(podWebhook, findings.Pods.WebhookWorking)
+	}
 	for _, policy := range findings.policies {
 		out.policy(policy.assessment, policy.status)
 	}
@@ -100,7 +106,10 @@ func (out emitter) policy(a plan.Assessment, status v1alpha1.TrunkCompatibilityP
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil {
 		out.flag(policyReady, ready.Status == metav1.ConditionTrue, name, ready.Reason)
 	}
-	out.flag(versionKnown, a.Policy.Resolved(), name)
+	if count := status.UnprotectedPodCount; count != nil {
+		out.count(unprotectedPods, int(*count), name)
+	}
+	out.flag(versionKnown, a.Policy.Resolved() && a.Pods.Gap != plan.PodsWithoutVersion, name)
 	out.flag(catalogOutdated, a.Policy.Controller.BeyondCatalog, name)
 	out.flag(pinContradicted, a.PinContradicted, name)
 	if k := a.Karpenter; k.Known() {

@@ -17,7 +17,11 @@ type Assessment struct {
 	Pools []PoolAssessment
 	// Offending has the stuck nodes first.
 	Offending []v1alpha1.OffendingNode
-	Karpenter resolve.Karpenter
+	// StuckAfter is a time that every stuck node has waited.
+	StuckAfter time.Duration
+	Karpenter  resolve.Karpenter
+	// Pods are those that could use the selected pools.
+	Pods PodProtection
 	// PinContradicted says that the controller has announced another release than the policy's pin.
 	PinContradicted bool
 }
@@ -39,7 +43,15 @@ type PoolAssessment struct {
 	FrozenByFault, NeedsNodeClass bool
 	InvalidPolicy                 *Policy
 
+	// Pods are those that could use the pool. PodsOnly says that they alone protect it, because its entry is off.
+	Pods     PodProtection
+	PodsOnly bool
+	// NodeClassUnknown says that the pool may run Windows, for all that we may read.
+	NodeClassUnknown bool
+
 	Held []Hold
+	// Replaced are the healthy nodes that Karpenter replaces because their hold has ended.
+	Replaced []Claim
 	// ReplaceNodes is the most cautious setting among the Policies.
 	ReplaceNodes v1alpha1.ReplaceNodes
 	// Unpermitted are the types that the pool can launch, and that are neither permitted nor held.
@@ -65,6 +77,8 @@ const (
 	DriftOutdatedEntry
 	// DriftClosesRunningType is an entry that may not change, and closes an allowed type that nodes use.
 	DriftClosesRunningType
+	// DriftUnprotectedPods is a pool whose entry is off, and that pods without the affinity could use.
+	DriftUnprotectedPods
 )
 
 // PoolStates lists the states of a pool, those that need attention first.
@@ -81,16 +95,20 @@ func CompareStates(a, b v1alpha1.NodePoolState) int {
 // Assess judges the pools and nodes that a policy selects.
 func (p *Planner) Assess(policy *Policy, pools []PoolFacts, now time.Time) Assessment {
 	a := Assessment{Policy: policy, Karpenter: p.Karpenter(), PinContradicted: p.inputs.State.Contradicts(policy.Spec.ControllerVersion)}
+	a.StuckAfter = policy.Spec.StuckNodeClaims.After.Duration
+	var selected []PoolFacts
 	for _, f := range pools {
 		switch {
 		case !policy.Selects(f.Pool):
 		case f.Pool.Skipped():
 			a.Pools = append(a.Pools, PoolAssessment{Pool: f.Pool, State: v1alpha1.PoolSkipped})
 		default:
-			a.Pools = append(a.Pools, p.situationOf(f, now).assess(policy))
-			a.Offending = append(a.Offending, policy.offending(f, now)...)
+			pool := p.situationOf(f, now).assess(policy)
+			selected, a.Pools = append(selected, f), append(a.Pools, pool)
+			a.addOffending(f, pool.Pods.Gap == NoPodGap, now)
 		}
 	}
+	a.Pods = p.podsOf(policy, selected)
 	slices.SortFunc(a.Pools, func(a, b PoolAssessment) int {
 		return cmp.Or(CompareStates(a.State, b.State), strings.Compare(a.Pool.Name, b.Pool.Name))
 	})
@@ -120,9 +138,11 @@ func (a Assessment) OffendingFor(reason v1alpha1.OffenceReason) []v1alpha1.Offen
 
 func (s situation) assess(policy *Policy) PoolAssessment {
 	p, pool := s.planner, s.Pool
-	exposure, backstop := s.exposure(policy), s.backstop()
+	pods := p.podsIn(policy, s.PoolFacts)
+	exposure, backstop := s.exposure(policy, pods.Gap == NoPodGap), s.backstop()
 	a := PoolAssessment{
 		Pool: pool, State: v1alpha1.PoolUnknown, Included: exposure.Included, NeedsNodeClass: s.needsNodeClass(),
+		Pods: pods, PodsOnly: slices.Contains(s.policies, policy) && s.podsOnly(), NodeClassUnknown: s.mayHideWindows(),
 		Exposed: exposure.Unsupported.where(p.Catalog().Has).Len(), InDoubt: exposure.InDoubt.where(p.Catalog().Has).Len(),
 	}
 	if !policy.Resolved() {
@@ -133,6 +153,13 @@ func (s situation) assess(policy *Policy) PoolAssessment {
 	a.WaitsFor = first(s.policies, func(other *Policy) bool { return !other.acts() })
 	if governs && !pool.Rendered() && (frozen || a.WaitsFor != nil) {
 		a.StillClosed = s.closedButAllowed(p.intersect(filter(s.policies, (*Policy).Resolved)))
+	}
+
+	if governs {
+		ended := s.stillEnded()
+		a.Replaced = filter(s.Claims, func(claim Claim) bool {
+			return claim.running() && slices.Contains(ended, claim.InstanceType) && !pool.Entry.Admits(claim.InstanceType)
+		})
 	}
 
 	// A policy that audits, is suspended or is frozen reports what enforcing would find.
@@ -147,6 +174,12 @@ func (s situation) assess(policy *Policy) PoolAssessment {
 	switch future := policy.allowlists() && s.openToFutureTypes(pool.Entry); {
 	case s.starvation().Exists():
 		a.Drift, a.Obstacle = DriftStarved, s.starvation()
+	case a.PodsOnly && pods.Gap != NoPodGap:
+		a.Drift = DriftUnprotectedPods
+	case a.PodsOnly && d.Changes && !frozen && a.WaitsFor == nil:
+		a.Drift = DriftOutdatedEntry
+	case a.PodsOnly:
+		a.State = v1alpha1.PoolProtected
 	case backstop != nil:
 		a.State, a.Backstop, a.Reopened = v1alpha1.PoolBlocked, backstop, governs && !pool.Rendered() && a.WaitsFor == nil && !frozen && (pool.Entry == nil || a.Unpermitted.Len() > 0)
 	case d.Obstacle.Exists() && (future || a.Unpermitted.Len() > 0):
@@ -159,7 +192,7 @@ func (s situation) assess(policy *Policy) PoolAssessment {
 		a.Drift = DriftOutdatedEntry
 	case slices.ContainsFunc(s.Claims, func(claim Claim) bool { return claim.running() && slices.Contains(a.StillClosed, claim.InstanceType) }):
 		a.Drift = DriftClosesRunningType
-	case len(a.Held) > 0:
+	case slices.ContainsFunc(a.Held, func(h Hold) bool { return pods.Gap != NoPodGap || !policy.closedOnlyForSupport(h.InstanceType) }):
 		a.State = v1alpha1.PoolHeld
 	default:
 		a.State = v1alpha1.PoolProtected
@@ -177,24 +210,30 @@ func withActing(policies []*Policy, policy *Policy) []*Policy {
 	return append(slices.Clip(policies), &resumed)
 }
 
-func (p *Policy) offending(f PoolFacts, now time.Time) []v1alpha1.OffendingNode {
-	var found []v1alpha1.OffendingNode
+// closedOnlyForSupport reports whether a type is harmless once pods are protected.
+func (p *Policy) closedOnlyForSupport(name string) bool {
+	v := p.Judge(name)
+	return v.Rule == resolve.RuleRejected || (v.LacksSupport && v.Reason != resolve.NeverTrunks)
+}
+
+// addOffending passes over nodes of unsupported types while the affinity keeps pods off them.
+func (a *Assessment) addOffending(f PoolFacts, podsProtected bool, now time.Time) {
 	seen := map[string]bool{}
 	add := func(node resolve.Node, instanceType string, reason v1alpha1.OffenceReason) {
 		if !seen[node.Name] {
 			seen[node.Name] = true
-			found = append(found, v1alpha1.OffendingNode{Name: node.Name, InstanceType: instanceType, NodePool: f.Pool.Name, Reason: reason})
+			a.Offending = append(a.Offending, v1alpha1.OffendingNode{Name: node.Name, InstanceType: instanceType, NodePool: f.Pool.Name, Reason: reason})
 		}
 	}
 	for _, claim := range f.Claims {
-		if claim.Stuck(p.Spec.StuckNodeClaims.After.Duration, now) {
+		if a.Policy.Stuck(claim, now) {
+			a.StuckAfter = min(a.StuckAfter, a.Policy.StuckAfter(claim))
 			add(claim.Node, cmp.Or(claim.InstanceType, claim.Node.InstanceType), v1alpha1.OffenceStuck)
 		}
 	}
 	for _, node := range f.Nodes {
-		if p.CannotServe(node) {
+		if !podsProtected && a.Policy.CannotServe(node) {
 			add(node, node.InstanceType, v1alpha1.OffenceUnsupported)
 		}
 	}
-	return found
 }

@@ -65,6 +65,15 @@ func (s situation) needsNodeClass() bool {
 // enforce has the rules for a pool whose inputs are all usable. Again the first that fits applies.
 func (s situation) enforce() Decision {
 	resolved, acting := filter(s.policies, (*Policy).Resolved), filter(s.policies, (*Policy).acts)
+	if s.podsOnly() {
+		// The pods have their affinity. A rendered entry is the user's, and a policy that cannot act opens nothing.
+		if s.Pool.Rendered() || len(acting) < len(s.policies) {
+			return s.freeze()
+		}
+		d := s.remove()
+		d.PodsOnly = true
+		return d
+	}
 	if len(acting) == len(s.policies) && !s.Pool.Rendered() && !s.untrimmed && s.backstop() != nil {
 		// Karpenter has found nothing to launch.
 		d := s.write(s.wanted(mapped(acting, (*Policy).reopening)), s.remove)

@@ -19,7 +19,9 @@ type Decision struct {
 	Obstacle Obstacle
 	// Reopens says that the backstop has reopened the types that lack only support.
 	Reopens bool
-	Held    []Hold
+	// PodsOnly says that there is no entry because the pods are protected.
+	PodsOnly bool
+	Held     []Hold
 	// EndedHolds are types that running nodes use and the entry closes all the same.
 	EndedHolds []string
 }

@@ -12,6 +12,10 @@ type Explanation struct {
 	Policies []*Policy
 	// Permitted says whether every policy permits the type. It is nil while that depends on a policy without a version.
 	Permitted *bool
+	// OpenToPods says whether the affinity of new pods admits the type. It is nil while they get none.
+	OpenToPods *bool
+	// OpenToOtherPods says that no policy keeps an entry for good.
+	OpenToOtherPods bool
 	// First is the oldest release that supports the type, or nil. LaterWithout are the later ones that do not.
 	First        *catalog.Release
 	LaterWithout []*catalog.Release
@@ -25,6 +29,9 @@ type Explanation struct {
 // Explain gathers what is known about an instance type.
 func (p *Planner) Explain(name string) Explanation {
 	x := Explanation{Policies: filter(p.policies, (*Policy).Resolved)}
+	if a := p.Affinity(); a != nil {
+		x.OpenToPods, x.OpenToOtherPods = new(a.Admits(name)), onlyPods(p.policies)
+	}
 	var previous catalog.Version
 	for _, release := range p.Catalog().Releases() {
 		if x.First == nil {

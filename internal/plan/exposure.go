@@ -26,11 +26,11 @@ const (
 
 // Exposure judges a pool with the entry that it has.
 func (p *Planner) Exposure(policy *Policy, f PoolFacts) Exposure {
-	return p.candidatesOf(f).exposure(policy)
+	return p.candidatesOf(f).exposure(policy, p.ProtectsPodsIn(policy, f))
 }
 
-func (c candidates) exposure(policy *Policy) (e Exposure) {
-	if c.pool.Skipped() {
+func (c candidates) exposure(policy *Policy, podsProtected bool) (e Exposure) {
+	if c.pool.Skipped() || podsProtected {
 		return e
 	}
 	e.Unsupported = c.launchable(c.pool.Entry, func(name string) bool { return policy.Judge(name).Unsupported })
@@ -51,10 +51,11 @@ func (t Types) where(keep func(name string) bool) Types {
 func (p *Planner) exposureToKarpenter(f PoolFacts) Exposure {
 	f.Pool = f.current()
 	c, karpenter, policy := p.candidatesOf(f), p.Karpenter(), p.JudgeOf(f.Pool)
-	e, counted := c.exposure(policy), func(name string) bool { return karpenter.MayCountOn(name, c.user.Windows()) }
+	protected := !p.pods.Assumed && p.ProtectsPodsIn(policy, f)
+	e, counted := c.exposure(policy, protected), func(name string) bool { return karpenter.MayCountOn(name, c.user.Windows()) }
 	e.Unsupported, e.Included, e.InDoubt = e.Unsupported.where(counted), e.Included.where(counted), e.InDoubt.where(counted)
 	switch {
-	case f.Pool.Skipped():
+	case f.Pool.Skipped() || protected:
 	case !policy.Controller.Known():
 		e.Blind = ControllerUnknown
 	case karpenter.Newer && c.openToFutureTypes(f.Pool.Entry):

@@ -5,6 +5,7 @@ package plan
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
@@ -21,6 +22,7 @@ type Pool struct {
 	// User is what the user asks for, and UserEntries how many places in the list that takes.
 	User        requirements.Set
 	UserEntries int
+	Taints      []corev1.Taint
 	// Entry is ours, or nil.
 	Entry *requirements.Entry
 	// Untidy says that the entry is not last, once and sorted.
@@ -69,6 +71,8 @@ type Claim struct {
 	Initialized, Deleting         bool
 	WantsPodENI, WantsPrivateIPv4 bool
 	DoNotDisrupt                  bool
+	// Rejected says that the claim is waiting, and that the controller has rejected its own node.
+	Rejected bool
 	// Node is the zero Node while there is none.
 	Node resolve.Node
 }
@@ -76,17 +80,6 @@ type Claim struct {
 // Waiting reports whether the claim has yet to get what it asked of the controller.
 func (c Claim) Waiting() bool {
 	return !c.Initialized && ((c.WantsPodENI && c.Node.PodENI == 0) || (c.WantsPrivateIPv4 && c.Node.PrivateIPv4 == 0))
-}
-
-// StuckAt returns when the claim counts as stuck if nothing changes, and whether it ever would.
-func (c Claim) StuckAt(after time.Duration) (time.Time, bool) {
-	return c.Registered.Add(after), c.Waiting() && !c.Deleting && !c.Registered.IsZero() && c.Node.Name != ""
-}
-
-// Stuck reports whether the claim's node has been registered and waiting for longer than after.
-func (c Claim) Stuck(after time.Duration, now time.Time) bool {
-	at, ever := c.StuckAt(after)
-	return ever && now.After(at)
 }
 
 // running reports whether closing the claim's type would make Karpenter replace a working node.

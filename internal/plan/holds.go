@@ -21,7 +21,12 @@ type Hold struct {
 	HasTrunk bool
 	// SinceBackstop says that one of the nodes was launched because nothing else could be, so that Always does not end the hold.
 	SinceBackstop bool
+	// ForOtherPods says that protect Pods has opened the type to other pods, or will, so that Always does not end the hold.
+	ForOtherPods bool
 }
+
+// OutlastsAlways reports whether replaceNodes Always leaves the hold, for a reason other than doubt.
+func (h Hold) OutlastsAlways() bool { return h.HasTrunk || h.SinceBackstop || h.ForOtherPods }
 
 func isHeld(held []Hold, name string) bool {
 	return slices.ContainsFunc(held, func(h Hold) bool { return h.InstanceType == name })
@@ -30,7 +35,6 @@ func isHeld(held []Hold, name string) bool {
 // caution is the most cautious settings among the policies that share a pool.
 type caution struct {
 	replaceNodes v1alpha1.ReplaceNodes
-	stuckAfter   time.Duration
 	deleteStuck  bool
 }
 
@@ -41,7 +45,6 @@ func mostCautious(policies []*Policy) caution {
 		if slices.Index(order, policy.Spec.ReplaceNodes) > slices.Index(order, c.replaceNodes) {
 			c.replaceNodes = policy.Spec.ReplaceNodes
 		}
-		c.stuckAfter = max(c.stuckAfter, policy.Spec.StuckNodeClaims.After.Duration)
 		c.deleteStuck = c.deleteStuck && policy.Spec.StuckNodeClaims.Action == v1alpha1.StuckDelete
 	}
 	return c
@@ -70,12 +73,15 @@ func (s situation) holds(policies intersection) (held []Hold, ended []string) {
 			func(policy *Policy) resolve.Verdict { return policy.Judge(name) })
 		inDoubt := lo.EveryBy(objections, func(v resolve.Verdict) bool { return v.InDoubt })
 		stuck := slices.ContainsFunc(s.Claims, func(claim Claim) bool {
-			return claim.InstanceType == name && claim.Stuck(c.stuckAfter, s.now)
+			return claim.InstanceType == name && stuckForAll(s.policies, claim, s.now)
 		})
 		hasTrunk := lo.EveryBy(objections, func(v resolve.Verdict) bool { return v.LacksSupport }) &&
 			slices.ContainsFunc(s.Claims, func(claim Claim) bool { return claim.InstanceType == name && claim.running() && claim.Node.Served() })
 		sinceBackstop := slices.ContainsFunc(s.Claims, func(claim Claim) bool {
 			return claim.InstanceType == name && fromBackstop(s.planner.inputs.State.Backstops[s.Pool.Name], claim)
+		})
+		forOtherPods := onlyPods(s.policies) && !s.user.Windows() || slices.ContainsFunc(s.Claims, func(claim Claim) bool {
+			return claim.InstanceType == name && fromPodsOnly(s.planner.inputs.State.PodsOnly[s.Pool.Name], claim)
 		})
 		// A type that only the user's own requirements rule out counts as open, so that undoing that edit stops the replacement.
 		open := s.current().Entry.Admits(name)
@@ -86,18 +92,18 @@ func (s situation) holds(policies intersection) (held []Hold, ended []string) {
 			ended = append(ended, name)
 		case !open:
 			// A hold never reopens a closed type.
-		case c.endsHold(objections, inDoubt, stuck, sinceBackstop):
+		case c.endsHold(objections, inDoubt, stuck, sinceBackstop || forOtherPods):
 			ended = append(ended, name)
 		default:
-			held = append(held, Hold{InstanceType: name, Nodes: running[name], InDoubt: inDoubt, SinceBackstop: sinceBackstop})
+			held = append(held, Hold{InstanceType: name, Nodes: running[name], InDoubt: inDoubt, SinceBackstop: sinceBackstop, ForOtherPods: forOtherPods})
 		}
 	}
 	return held, ended
 }
 
-func (c caution) endsHold(objections []resolve.Verdict, inDoubt, stuck, sinceBackstop bool) bool {
+func (c caution) endsHold(objections []resolve.Verdict, inDoubt, stuck, outlastsAlways bool) bool {
 	switch {
-	case c.replaceNodes == v1alpha1.ReplaceAlways && !sinceBackstop:
+	case c.replaceNodes == v1alpha1.ReplaceAlways && !outlastsAlways:
 		return !inDoubt
 	case c.replaceNodes != v1alpha1.ReplaceNever:
 		return slices.ContainsFunc(objections, func(v resolve.Verdict) bool {

@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
@@ -18,6 +21,9 @@ type Planner struct {
 	// types has every type that the catalogue, the evidence or a policy names.
 	types    *instancetype.Table
 	baseline func() *Policy
+	affinity func() podAffinity
+	// pods is the zero PodScan until WithPods.
+	pods PodScan
 }
 
 // New resolves each policy against the catalogue and the state.
@@ -27,7 +33,9 @@ func New(in Inputs) *Planner {
 	}
 	p := &Planner{inputs: in}
 	for i := range in.Policies {
-		p.policies = append(p.policies, p.newPolicy(in.Policies[i].Name, in.Policies[i].Spec))
+		object := &in.Policies[i]
+		p.policies = append(p.policies, p.newPolicy(object.Name, object.Spec))
+		p.policies[i].generation = fmt.Sprint(object.UID, " ", object.Generation)
 	}
 	if len(p.policies) == 0 && in.DefaultPolicy {
 		p.policies = []*Policy{p.newPolicy("default", v1alpha1.TrunkCompatibilityPolicySpec{})}
@@ -43,7 +51,7 @@ func New(in Inputs) *Planner {
 	for _, policy := range p.policies {
 		policy.judgeAll(p.types)
 	}
-	p.baseline = sync.OnceValue(p.newBaseline)
+	p.baseline, p.affinity = sync.OnceValue(p.newBaseline), sync.OnceValue(p.newAffinity)
 	return p
 }
 
@@ -79,6 +87,11 @@ func (p *Planner) Catalog() *catalog.Catalog { return p.inputs.Catalog }
 // Karpenter returns the release of Karpenter that reports go by.
 func (p *Planner) Karpenter() resolve.Karpenter {
 	return resolve.LookUpKarpenter(p.inputs.Catalog, p.inputs.Karpenter)
+}
+
+// Interval returns the shortest of the policies' intervals.
+func (p *Planner) Interval() time.Duration {
+	return cmp.Or(Soonest(mapped(p.policies, func(policy *Policy) time.Duration { return policy.Spec.Interval.Duration })...), v1alpha1.DefaultInterval)
 }
 
 // Policies lists the policies by name.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
@@ -30,6 +31,9 @@ type Policy struct {
 	// SelectorError says why the selector is invalid.
 	SelectorError error
 
+	// generation tells this spec from every earlier one of the same name.
+	generation string
+	catalog    *catalog.Catalog
 	// reopens makes it permit the types that lack only support. See Backstops.
 	reopens  bool
 	selector labels.Selector
@@ -44,7 +48,7 @@ func (p *Planner) newPolicy(name string, spec v1alpha1.TrunkCompatibilityPolicyS
 	in := p.inputs
 	spec = spec.WithDefaults()
 	spec.ControllerVersion = cmp.Or(in.Version, spec.ControllerVersion)
-	policy := &Policy{Name: name, Spec: spec, Enforces: spec.Mode == v1alpha1.ModeEnforce || in.WhatIf}
+	policy := &Policy{Name: name, Spec: spec, catalog: in.Catalog, Enforces: spec.Mode == v1alpha1.ModeEnforce || in.WhatIf}
 	policy.Controller = resolve.Version(in.Catalog, spec, in.State)
 	policy.Support = resolve.NewSupport(in.Catalog, policy.Controller, in.State)
 	policy.KarpenterSkew = sync.OnceValue(func() *resolve.KarpenterSkew { return policy.Support.SkewWith(p.Karpenter()) })
@@ -79,12 +83,24 @@ func (p *Policy) Selects(pool Pool) bool {
 }
 
 // Resolved reports whether the policy knows which types it allows.
-func (p *Policy) Resolved() bool { return p.types.Resolved() }
+func (p *Policy) Resolved() bool {
+	return p.Spec.InstanceTypes.Base == v1alpha1.BaseNone || p.hasVersion()
+}
 
-// NeedsPlatform reports whether the cluster's platform could change which types the policy allows.
+// Waits reports whether the policy has a version, but waits for a better one.
+func (p *Policy) Waits() bool {
+	return p.Spec.WhenInexact == v1alpha1.InexactWait && p.Controller.PlatformBound
+}
+
+func (p *Policy) hasVersion() bool { return p.Controller.Known() && !p.Waits() }
+
+// ProtectsPods reports whether the policy asks for the affinity.
+func (p *Policy) ProtectsPods() bool { return p.Spec.Protect != v1alpha1.ProtectNodePools }
+
+// NeedsPlatform reports whether the cluster's platform could change which types the policy allows, to pools or to pods.
 func (p *Policy) NeedsPlatform() bool {
 	source := p.Controller.Source
-	return p.Spec.InstanceTypes.Base != v1alpha1.BaseNone && source != v1alpha1.SourcePinned && source != v1alpha1.SourceNodeEvent
+	return (p.Spec.InstanceTypes.Base != v1alpha1.BaseNone || p.ProtectsPods()) && source != v1alpha1.SourcePinned && source != v1alpha1.SourceNodeEvent
 }
 
 // acts reports whether the policy may change entries.

@@ -39,6 +39,8 @@ type Preview struct {
 	Unchecked []string
 	// IdleReservations are the closed types for which the pool has reserved capacity.
 	IdleReservations []string
+	// ClosedInDoubt are the types that a lower bound closes, or would if the policy did not wait, although they may work.
+	ClosedInDoubt Types
 	// Exposure is that of the pool as it stands, to the planner's Karpenter.
 	Exposure Exposure
 
@@ -86,6 +88,11 @@ func (p *Planner) preview(f PoolFacts, edit *Edit, before *requirements.Entry, d
 			v.Unchecked = lo.Union(v.Unchecked, []string{requirements.KeyOS})
 		}
 	}
+	v.ClosedInDoubt = c.launchable(nil, func(name string) bool {
+		return slices.ContainsFunc(p.Selecting(f.Pool), func(policy *Policy) bool {
+			return policy.Controller.LowerBound() && policy.Judge(name).InDoubt && (closes(name) || policy.Waits())
+		})
+	})
 	byName := func(a, b Drift) int { return strings.Compare(a.Claim.Name, b.Claim.Name) }
 	v.Drifts = slices.SortedFunc(slices.Values(mapped(v.Replaced, func(claim Claim) Drift { return Drift{Claim: claim, Certain: true} })), byName)
 	if edit != nil {

@@ -28,7 +28,7 @@ func obstacle(o plan.Obstacle) string {
 }
 
 func blockedMessage(cat *catalog.Catalog, a plan.PoolAssessment) string {
-	next := fmt.Sprintf("Widen its requirements to types that %s allows. If it runs no pods with their own security groups, leave it out of spec.nodePoolSelector instead.", judge(a.Policies[0]))
+	next := fmt.Sprintf("Widen its requirements to types that %s allows. If it is not for pods with their own security groups, taint it so that none can use it, and leave it out of spec.nodePoolSelector instead.", judge(a.Policies[0]))
 	switch {
 	case a.Obstacle.ListFull:
 		next = "Merge or remove one of its requirements."

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -10,6 +11,9 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
+
+// FindVersion is the advice wherever the controller's version is unknown, or only a lower bound.
+const FindVersion = "To find the version, run kubectl trunkcompat probe."
 
 func met(reason string, message ...string) metav1.Condition {
 	return metav1.Condition{Status: metav1.ConditionTrue, Reason: reason, Message: text.Sentences(message...)}
@@ -27,8 +31,16 @@ func (r reporter) conditions() []metav1.Condition {
 	version, pools, nodes := r.versionResolved(), r.poolsInSync(), r.nodesCompatible()
 	pools.Message = text.Sentences(pools.Message, r.problems.webhookSentence())
 
+	version.Type, pools.Type, nodes.Type = v1alpha1.ConditionVersionResolved, v1alpha1.ConditionNodePoolsInSync, v1alpha1.ConditionNodesCompatible
+
 	ready := met(v1alpha1.ReasonProtected, pools.Message)
-	for _, c := range []metav1.Condition{nodes, pools, version} {
+	parts := []metav1.Condition{version, pools, nodes}
+	if r.Policy.ProtectsPods() {
+		pods := podsProtected(r.Policy, r.Pods)
+		pods.Type = v1alpha1.ConditionPodsProtected
+		parts = append(parts, pods)
+	}
+	for _, c := range slices.Backward(r.byUrgency(parts)) {
 		if c.Status != metav1.ConditionTrue {
 			ready = unmet(c.Reason, c.Message)
 		}
@@ -36,15 +48,24 @@ func (r reporter) conditions() []metav1.Condition {
 	if nodes.Reason == v1alpha1.ReasonStuckNodeClaims {
 		ready = nodes
 	}
-	version.Type, pools.Type = v1alpha1.ConditionVersionResolved, v1alpha1.ConditionNodePoolsInSync
-	nodes.Type, ready.Type = v1alpha1.ConditionNodesCompatible, v1alpha1.ConditionReady
-	return []metav1.Condition{version, pools, nodes, ready}
+	ready.Type = v1alpha1.ConditionReady
+	return append(parts, ready)
+}
+
+// byUrgency puts PodsProtected first if the pods are the cause of what the other conditions say.
+func (r reporter) byUrgency(parts []metav1.Condition) []metav1.Condition {
+	version, pools, nodes := parts[0], parts[1], parts[2]
+	if followsFromPods := []string{v1alpha1.ReasonHeld, v1alpha1.ReasonExposed, v1alpha1.ReasonProtected}; slices.Contains(followsFromPods, pools.Reason) ||
+		pools.Reason == v1alpha1.ReasonDrifted && r.Pools[0].Drift == plan.DriftUnprotectedPods {
+		return slices.Concat([]metav1.Condition{version}, parts[3:], []metav1.Condition{pools, nodes})
+	}
+	return parts
 }
 
 func (r reporter) versionResolved() metav1.Condition {
 	policy, c, state := r.Policy, r.Policy.Controller, r.inputs.State
 	eksError := formatIfSet("EKS, which is optional, did not tell the platform: %s.", r.problems.EKSError)
-	const pin = "Set spec.controllerVersion if you know it."
+	const announceNow = "Run kubectl trunkcompat probe to make it do so now, or set spec.controllerVersion if you know it."
 	rejected := formatIfSet("The controller has rejected %s.", text.List(policy.Support.RejectedTypes(), 2*text.Few))
 	switch {
 	case policy.Spec.InstanceTypes.Base == v1alpha1.BaseNone:
@@ -52,7 +73,11 @@ func (r reporter) versionResolved() metav1.Condition {
 	case c.Version == "":
 		return unmet(v1alpha1.ReasonVersionUnknown,
 			"The controller's version is unknown, so entries stay as they are. It announces itself when it next sets up a node.",
-			pin, rejected, eksError)
+			announceNow, rejected, eksError)
+	case policy.Waits():
+		return unmet(v1alpha1.ReasonVersionUnknown,
+			fmt.Sprintf("Platform %s shows only that the controller is %s or later. spec.whenInexact is Wait, so entries stay as they are until the controller announces its version.", state.Platform, c.Version),
+			announceNow, rejected, eksError)
 	case !c.Known():
 		return unmet(v1alpha1.ReasonVersionUnknown,
 			fmt.Sprintf("Controller %s (%s) is older than every catalogued release, so entries stay as they are. Use base None and list the types in spec.instanceTypes.include.", c.Version, c.Source))
@@ -74,11 +99,12 @@ func (r reporter) versionResolved() metav1.Condition {
 	}
 	switch {
 	case c.Standing:
-		doubt = "Its types stand until the controller announces its version again."
+		doubt = "Its types stand until the controller announces its version again, which kubectl trunkcompat probe makes it do."
 	case c.Between:
 		doubt = fmt.Sprintf("The catalogue lacks that release, so only types that both %s and %s support are allowed.", c.Releases[0].Version, c.Releases[1].Version)
 	case !c.Exact:
-		doubt = fmt.Sprintf("That is a lower bound: only types that %s and every later release support are allowed.", c.Releases[0].Version)
+		doubt = fmt.Sprintf("That is a lower bound: only types that %s and every later release support are allowed.", c.Releases[0].Version) +
+			when(c.Source != v1alpha1.SourceNodeEvent && !c.BeyondCatalog, " "+FindVersion)
 	}
 	if c.BeyondCatalog {
 		doubt += " The catalogue is outdated: run kubectl trunkcompat catalog update."
@@ -112,7 +138,8 @@ func (r reporter) poolsInSync() metav1.Condition {
 		return unmet(v1alpha1.ReasonExposed, Included(r.inputs.Catalog, policy, exposed[0]), formatIfSet("Also exposed: %s.", poolNames(exposed[1:])))
 	}
 	if worst.State == v1alpha1.PoolProtected {
-		return met(v1alpha1.ReasonProtected, text.Count(r.Selected(), "NodePool")+" can launch only allowed instance types.", worst.Message)
+		return met(v1alpha1.ReasonProtected, text.Count(r.Selected(), "NodePool")+" can launch only allowed instance types"+
+			when(r.Policy.ProtectsPods(), " for pods with their own security groups")+".", worst.Message)
 	}
 	var also string
 	if others := r.In(worst.State)[1:]; len(others) > 0 {

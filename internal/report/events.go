@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/text"
@@ -19,6 +21,8 @@ func Written(cat *catalog.Catalog, d plan.Decision, e plan.Effect) string {
 		parts = append(parts, "Removed the entry, which would "+obstacle(d.Obstacle))
 	case d.Reopens:
 		parts = append(parts, "Karpenter found no instance type to launch, so the types that lack only the controller's support are open again")
+	case d.PodsOnly:
+		parts = append(parts, "Removed the entry, because every pod with its own security groups that could use the pool has the affinity")
 	case d.Entry == nil:
 		parts = append(parts, "Removed the entry")
 	default:
@@ -34,6 +38,17 @@ func Written(cat *catalog.Catalog, d plan.Decision, e plan.Effect) string {
 		parts = append(parts, "Closed "+text.List(closed, shown))
 	}
 	return strings.Join(parts, ". ") + "."
+}
+
+// HoldEnded warns of the healthy nodes that Karpenter will replace. It is empty if there are none.
+func HoldEnded(pool string, replaced []plan.Claim) string {
+	if len(replaced) == 0 {
+		return ""
+	}
+	types := lo.UniqMap(replaced, func(claim plan.Claim, _ int) string { return claim.InstanceType })
+	slices.Sort(types)
+	return fmt.Sprintf("NodePool %s no longer holds %s, so Karpenter will replace %s, as the pool's disruption budgets allow. A budget of 0 for Drifted pauses that.",
+		pool, text.List(types, text.Few), text.Count(len(replaced), "healthy node"))
 }
 
 // Reverted tells that a field manager has undone one of the operator's writes.

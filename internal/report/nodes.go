@@ -20,14 +20,14 @@ func (r reporter) nodesCompatible() metav1.Condition {
 	name := func(node v1alpha1.OffendingNode) string { return fmt.Sprintf("%s (%s)", node.Name, node.InstanceType) }
 	if stuck := r.OffendingFor(v1alpha1.OffenceStuck); len(stuck) > 0 {
 		return unmet(v1alpha1.ReasonStuckNodeClaims,
-			fmt.Sprintf("Pods have waited over %s for a trunk on %s: %s.", policy.Spec.StuckNodeClaims.After.Duration, text.Count(len(stuck), "node"), text.ListOf(stuck, name)),
-			r.stuckAdvice(stuck))
+			fmt.Sprintf("Pods %s for a trunk on %s: %s.", lo.Ternary(r.StuckAfter > 0, "have waited over "+r.StuckAfter.String(), "wait in vain"), text.Count(len(stuck), "node"), text.ListOf(stuck, name)),
+			r.stuckAdvice(stuck), r.holdsEnded())
 	}
 	switch {
 	case len(r.Offending) > 0:
 		return unmet(v1alpha1.ReasonOffendingNodes,
 			fmt.Sprintf("The controller does not support the instance type of %s: %s.", text.Count(len(r.Offending), "node"), text.ListOf(r.Offending, name)),
-			"Pods with their own security groups cannot count on a trunk there.", r.offendingAdvice())
+			"Pods with their own security groups cannot count on a trunk there.", r.offendingAdvice(), r.holdsEnded())
 	case policy.SelectorError != nil:
 		return undecided(v1alpha1.ReasonInvalidSelector, "There is no valid selector to find the nodes by.")
 	case r.inputs.Fault.Input == plan.InputCluster || r.inputs.Fault.Input == plan.InputState:
@@ -37,6 +37,14 @@ func (r reporter) nodesCompatible() metav1.Condition {
 	default:
 		return met(v1alpha1.ReasonNoOffendingNodes, "No node of the selected NodePools is stuck, or lacks a trunk because its type is unsupported.")
 	}
+}
+
+// holdsEnded counts the healthy nodes that Karpenter will replace, in all pools.
+func (r reporter) holdsEnded() string {
+	pools := lo.Filter(r.Pools, func(pool plan.PoolAssessment, _ int) bool { return len(pool.Replaced) > 0 })
+	nodes := lo.SumBy(pools, func(pool plan.PoolAssessment) int { return len(pool.Replaced) })
+	return when(nodes > 0, fmt.Sprintf("Karpenter will replace %s in NodePool %s, because the hold on %s type has ended.",
+		text.Count(nodes, "healthy node"), poolNames(pools), text.Plural(nodes, "its", "their")))
 }
 
 // poolOf returns how the pool of an offending node stands.
@@ -60,11 +68,14 @@ func (r reporter) relaunchAdvice(nodes []v1alpha1.OffendingNode) string {
 
 func (r reporter) offendingAdvice() string {
 	policy := r.Policy
+	if pods := r.poolOf(r.Offending[0]).Pods; pods.Gap != plan.PodsNotAskedFor && policy.Enforces {
+		return "Such nodes do no harm once every pod that could use their pool has the affinity."
+	}
 	if advice := cmp.Or(r.relaunchAdvice(r.Offending), inactiveAdvice(policy)); advice != "" {
 		return advice
 	}
 	alwaysWouldHelp := policy.Spec.ReplaceNodes != v1alpha1.ReplaceAlways && slices.ContainsFunc(r.Offending, func(node v1alpha1.OffendingNode) bool {
-		return slices.ContainsFunc(r.poolOf(node).Held, func(h plan.Hold) bool { return h.InstanceType == node.InstanceType && !h.HasTrunk && !h.SinceBackstop })
+		return slices.ContainsFunc(r.poolOf(node).Held, func(h plan.Hold) bool { return h.InstanceType == node.InstanceType && !h.OutlastsAlways() })
 	})
 	if alwaysWouldHelp {
 		return "Set spec.replaceNodes to Always to have Karpenter replace such nodes."
@@ -82,6 +93,8 @@ func (r reporter) stuckAdvice(stuck []v1alpha1.OffendingNode) string {
 	switch {
 	case !slices.ContainsFunc(stuck, func(node v1alpha1.OffendingNode) bool { return policy.Judge(node.InstanceType).Unsupported }):
 		return "The type is not known to be unsupported, so the cause may be another: run kubectl trunkcompat doctor."
+	case r.poolOf(stuck[0]).PodsOnly:
+		return StuckWithoutEntry(r.poolOf(stuck[0]))
 	case r.relaunchAdvice(stuck) != "":
 		return r.relaunchAdvice(stuck)
 	case inactiveAdvice(policy) != "":

@@ -15,12 +15,19 @@ import (
 
 // Pool says in a sentence or two why a pool is not simply protected, and what to do. It is empty if there is nothing to say.
 func Pool(cat *catalog.Catalog, policy *plan.Policy, a plan.PoolAssessment, problem WriteProblem) string {
+	return text.Sentences(stateMessage(cat, policy, a, problem), HoldEnded(a.Pool.Name, a.Replaced), entryStays(policy, a))
+}
+
+func stateMessage(cat *catalog.Catalog, policy *plan.Policy, a plan.PoolAssessment, problem WriteProblem) string {
 	name := a.Pool.Name
 	delay := text.Sentences(stillClosed(cat, a), cmp.Or(problem.sentence(), frozenMessage(a)))
 	switch a.State {
 	case v1alpha1.PoolSkipped:
 		return fmt.Sprintf("NodePool %s has a node class of the group %.80q, so its nodes do not come from Karpenter's AWS provider.", name, a.Pool.NodeClassGroup)
 	case v1alpha1.PoolUnknown:
+		if a.PodsOnly {
+			return fmt.Sprintf("NodePool %s has no entry, and new pods get no affinity until the controller's version is known.", name)
+		}
 		if a.Pool.Entry != nil {
 			return fmt.Sprintf("NodePool %s keeps its entry until the controller's version is known.", name)
 		}
@@ -45,6 +52,7 @@ func Preview(cat *catalog.Catalog, v plan.Preview) string {
 		return fmt.Sprintf("NodePool %s could still launch %s, which running nodes use. Policy %s only audits, so the operator closes no type for it until spec.mode is Enforce.",
 			v.After.Pool.Name, text.List(plan.HeldTypes(v.Decision.Held), text.Few), v.Auditing.Name)
 	}
+	v.After.Replaced = nil // a preview names those nodes itself
 	return Pool(cat, v.Policy, v.After, WriteProblem{})
 }
 
@@ -78,6 +86,8 @@ func driftMessage(cat *catalog.Catalog, policy *plan.Policy, a plan.PoolAssessme
 	switch a.Drift {
 	case plan.DriftClosesRunningType:
 		return text.Sentences(delay, "Karpenter will replace its running nodes of those types.")
+	case plan.DriftUnprotectedPods:
+		return fmt.Sprintf("NodePool %s has no entry, so only their affinity keeps pods off its unsupported types. %s", a.Pool.Name, Pods(policy, a.Pods))
 	case plan.DriftStarved:
 		finding = "has an entry that no longer fits its requirements, and would " + obstacle(a.Obstacle)
 	case plan.DriftUnpermittedTypes:
@@ -128,12 +138,16 @@ func heldMessage(policy *plan.Policy, a plan.PoolAssessment) string {
 	it, use := text.Plural(len(held), "it", "them"), text.Plural(nodes, "uses", "use")
 	which := judge(policy) + " does not allow"
 	wayOut := fmt.Sprintf("Set spec.replaceNodes to Always to close %s; Karpenter will then replace those nodes.", it)
+	var risk string
 	switch {
 	case lo.EveryBy(held, func(h plan.Hold) bool { return policy.Judge(h.InstanceType).Unsupported }):
 		which = judge(policy) + " does not support"
+		risk = when(a.ReplaceNodes != v1alpha1.ReplaceNever && inactiveAdvice(policy) == "" && lo.NoneBy(held, func(h plan.Hold) bool { return h.HasTrunk }),
+			fmt.Sprintf("If a pod gets stuck on %s, the hold ends and Karpenter replaces the healthy nodes of that type.", text.Plural(len(held), "it", "one")))
+		risk = text.Sentences(risk, when(!policy.ProtectsPods(), fmt.Sprintf("With spec.protect Both, new pods with their own security groups keep off %s.", it)))
 	case lo.EveryBy(held, func(h plan.Hold) bool { return h.InDoubt }):
 		which = lo.Ternary(policy.Controller.Between, "controller ", "a controller of at least ") + policy.Controller.Version + " may not support"
-		wayOut = fmt.Sprintf("%s, or list %s in spec.instanceTypes.include or exclude.", settleDoubt(policy.Controller, "Pin spec.controllerVersion"), it)
+		wayOut = fmt.Sprintf("%s, or list %s in spec.instanceTypes.include or exclude.", SettleDoubt(policy.Controller), it)
 	}
 	switch {
 	case lo.EveryBy(held, func(h plan.Hold) bool { return h.HasTrunk }):
@@ -142,11 +156,15 @@ func heldMessage(policy *plan.Policy, a plan.PoolAssessment) string {
 		wayOut = "Karpenter launched such nodes when it found no allowed type, so even replaceNodes Always spares them. Once an allowed type is on offer, delete their NodeClaims."
 	case inactiveAdvice(policy) != "":
 		wayOut = inactiveAdvice(policy)
+	case a.Pods.Gap != plan.NoPodGap && a.Pods.Gap != plan.PodsNotAskedFor:
+		wayOut = Pods(policy, a.Pods)
+	case lo.EveryBy(held, func(h plan.Hold) bool { return h.ForOtherPods }):
+		wayOut = fmt.Sprintf("Even replaceNodes Always spares the nodes of a pool that has had spec.protect Pods. To replace them, list %s in spec.instanceTypes.exclude.", it)
 	case policy.Spec.ReplaceNodes == v1alpha1.ReplaceAlways && a.ReplaceNodes != v1alpha1.ReplaceAlways:
 		wayOut = fmt.Sprintf("Another policy on this pool has spec.replaceNodes %s, which wins.", a.ReplaceNodes)
 	}
 	return fmt.Sprintf("NodePool %s can still launch %s, which %s, because %s %s %s. That can last for ever, as Karpenter goes on launching %s. %s",
-		a.Pool.Name, text.List(plan.HeldTypes(held), text.Few), which, text.Count(nodes, "running node"), use, it, it, wayOut)
+		a.Pool.Name, text.List(plan.HeldTypes(held), text.Few), which, text.Count(nodes, "running node"), use, it, it, text.Sentences(risk, wayOut))
 }
 
 // judge names what closes a type, for a message.
@@ -174,7 +192,7 @@ func inactiveAdvice(policy *plan.Policy) string {
 	}
 }
 
-// settleDoubt says how to get an exact version. A pin would not help with one that the catalogue lacks.
-func settleDoubt(c resolve.Controller, pin string) string {
-	return lo.Ternary(c.Between, "Run kubectl trunkcompat catalog update", pin)
+// SettleDoubt says how to get an exact version. The probe would not help with one that the catalogue lacks.
+func SettleDoubt(c resolve.Controller) string {
+	return lo.Ternary(c.Between, "Run kubectl trunkcompat catalog update", "Find the version with kubectl trunkcompat probe")
 }

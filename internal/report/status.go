@@ -31,7 +31,7 @@ func Status(object *v1alpha1.TrunkCompatibilityPolicy, in plan.Inputs, a plan.As
 	r := reporter{Assessment: a, inputs: in, problems: problems}
 	for _, pool := range a.Pools {
 		r.pools = append(r.pools, v1alpha1.NodePoolStatus{
-			Name: pool.Pool.Name, State: pool.State, HeldInstanceTypes: atMost(plan.HeldTypes(pool.Held), v1alpha1.MaxListedInstanceTypes),
+			Name: pool.Pool.Name, State: pool.State, PodsOnly: pool.PodsOnly, HeldInstanceTypes: atMost(plan.HeldTypes(pool.Held), v1alpha1.MaxListedInstanceTypes),
 			Message: text.Clip(Pool(in.Catalog, a.Policy, pool, problems.Writes[pool.Pool.Name]), maxMessageBytes),
 		})
 	}
@@ -54,6 +54,12 @@ func Status(object *v1alpha1.TrunkCompatibilityPolicy, in plan.Inputs, a plan.As
 	}
 	if platform := in.State.Platform; platform.Known() {
 		status.Platform = &v1alpha1.PlatformStatus{KubernetesVersion: platform.KubernetesVersion, PlatformVersion: platform.PlatformVersion}
+	}
+	if a.Pods.Listed {
+		status.UnprotectedPodCount = new(count32(a.Pods.Count()))
+	}
+	if !a.Policy.ProtectsPods() {
+		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionPodsProtected)
 	}
 	for _, condition := range r.conditions() {
 		condition.ObservedGeneration = object.Generation

@@ -84,7 +84,7 @@ func Verdict(policy *plan.Policy, name string) string {
 	case v.Reason == resolve.NotInEveryRelease && policy.Controller.Between:
 		return "the catalogue lacks this version, and only one of the releases around it supports this type; run kubectl trunkcompat catalog update"
 	case v.Reason == resolve.NotInEveryRelease:
-		return "the version is only a lower bound, and not every release that it could be supports this type; pin spec.controllerVersion, or add the type to spec.instanceTypes.include"
+		return "the version is only a lower bound, and not every release that it could be supports this type; find the version with kubectl trunkcompat probe, or add the type to spec.instanceTypes.include"
 	case v.Reason == resolve.KnownWithoutTrunk:
 		return "the controller gives it no trunk, while Karpenter counts on one"
 	default:

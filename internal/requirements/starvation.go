@@ -55,6 +55,11 @@ func (s Set) Starvation(left, closed iter.Seq[*instancetype.Type]) Starvation {
 	return found
 }
 
+// Witnessed reports whether some types have a witness among them, and enough of them for every minValues.
+func (s Set) Witnessed(types iter.Seq[*instancetype.Type]) bool {
+	return s.shortage(s.withFit(types, Fits)).Cause == ""
+}
+
 // withFit yields the types that fit at least so well.
 func (s Set) withFit(types iter.Seq[*instancetype.Type], fit Fit) iter.Seq[*instancetype.Type] {
 	return it.Filter(types, func(t *instancetype.Type) bool { return s.Fit(t) >= fit })

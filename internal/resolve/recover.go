@@ -16,7 +16,7 @@ var (
 
 // Recover returns as much of a lost state as the policies last reported.
 func Recover(policies []v1alpha1.TrunkCompatibilityPolicy) State {
-	s := State{Proven: map[string]Proof{}, Rejected: map[string]Rejection{}}
+	s := State{Proven: map[string]Proof{}, Rejected: map[string]Rejection{}, PodsOnly: map[string]PodsOnly{}}
 	for i := range policies {
 		status := &policies[i].Status
 		if p := status.Platform; p != nil {
@@ -28,6 +28,11 @@ func Recover(policies []v1alpha1.TrunkCompatibilityPolicy) State {
 			s.EvidenceSince = s.Notice.At
 			if c.Source == v1alpha1.SourceEarlierNodeEvent {
 				s.Notice.Platform = someEarlierPlatform
+			}
+		}
+		for _, pool := range status.NodePools {
+			if pool.PodsOnly {
+				s.PodsOnly[pool.Name] = PodsOnly{Active: true}
 			}
 		}
 		for _, name := range status.ProvenInstanceTypes {

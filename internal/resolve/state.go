@@ -57,6 +57,8 @@ type State struct {
 	Entries map[string]WrittenEntry `json:"entries,omitempty"`
 	// Backstops are by NodePool.
 	Backstops map[string]Backstop `json:"backstops,omitempty"`
+	// PodsOnly is by NodePool.
+	PodsOnly map[string]PodsOnly `json:"podsOnly,omitempty"`
 
 	// Problems are the last leader's. A new leader starts from them, so that a change of leader changes no status.
 	Problems Problems `json:"problems,omitzero"`
@@ -92,6 +94,15 @@ type Backstop struct {
 	// Inputs is a digest of the pool's requirements and the allowed types.
 	Inputs string    `json:"inputs"`
 	Event  PoolEvent `json:"event"`
+}
+
+// PodsOnly records that a pool's entry has come off under protect Pods.
+type PodsOnly struct {
+	// Active says that the entry is still off. Otherwise it has been wanted again since Until.
+	Active bool      `json:"active,omitempty"`
+	Until  time.Time `json:"until,omitzero"`
+	// Launched are the closed types that ran at Until, and that still run. They are held.
+	Launched []string `json:"launched,omitempty"`
 }
 
 // PoolEvent is Karpenter's event NoCompatibleInstanceTypes.

@@ -42,9 +42,14 @@ func (s Support) Proven(name string) bool {
 
 // Unsupported reports whether the controller certainly cannot serve a type. Without a version, only a rejection shows that.
 func (s Support) Unsupported(name string) bool {
+	return s.Rejected(name) || s.UnsupportedByCatalog(name)
+}
+
+// UnsupportedByCatalog is Unsupported without the rejections, which anyone who may create events can forge.
+func (s Support) UnsupportedByCatalog(name string) bool {
 	supports := func(r *catalog.Release) bool { return r.Supports(name) }
-	return s.Rejected(name) || (s.controller.Known() && !s.Proven(name) && !s.mayBeNewer(name) && !s.catalog.InNoTable(name) &&
-		!slices.ContainsFunc(s.controller.Releases, supports) && !slices.ContainsFunc(s.controller.beforeUpgrade, supports))
+	return s.controller.Known() && !s.Proven(name) && !s.mayBeNewer(name) && !s.catalog.InNoTable(name) &&
+		!slices.ContainsFunc(s.controller.Releases, supports) && !slices.ContainsFunc(s.controller.beforeUpgrade, supports)
 }
 
 // mayBeUnsupported reports whether an inexact version leaves it open whether the controller can serve a type.

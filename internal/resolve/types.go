@@ -68,9 +68,6 @@ func NewTypes(support Support, rules v1alpha1.InstanceTypes) *Types {
 	return &Types{support, rules.Base, newMatcher(rules.Include), newMatcher(rules.Exclude)}
 }
 
-// Resolved reports whether the allowed types are known.
-func (t *Types) Resolved() bool { return t.base == v1alpha1.BaseNone || t.support.controller.Known() }
-
 // Named lists the types that the policy names outright, which the catalogue may lack.
 func (t *Types) Named() []string { return slices.Concat(t.include.names, t.exclude.names) }
 

@@ -24,6 +24,8 @@ type Controller struct {
 	// Row is the platform of the user's row that gave the version. Basis is the catalogue's note on a bound that gave it.
 	Row   catalog.Platform
 	Basis string
+	// PlatformBound says that the version is a lower bound, with no source but the platform map.
+	PlatformBound bool
 	// BeyondCatalog says that the controller is newer than every catalogued release.
 	BeyondCatalog bool
 
@@ -35,6 +37,9 @@ type Controller struct {
 
 // Known reports whether there is a release to judge by.
 func (c Controller) Known() bool { return len(c.Releases) > 0 }
+
+// LowerBound reports whether the controller may be any release from this version on.
+func (c Controller) LowerBound() bool { return c.Known() && !c.Exact && !c.Between && !c.Standing }
 
 // Version takes the controller's version from the first source that applies.
 func Version(cat *catalog.Catalog, spec v1alpha1.TrunkCompatibilityPolicySpec, s State) Controller {
@@ -57,6 +62,7 @@ func Version(cat *catalog.Catalog, spec v1alpha1.TrunkCompatibilityPolicySpec, s
 	c := lookUp(cat, highest)
 	switch {
 	case standing.Version == "":
+		c.PlatformBound = c.Known()
 	case highest.Version == standing.Version:
 		c.Standing, c.wasExact, c.Exact, c.Between = true, c.Exact || c.Between, false, false
 	default:

@@ -28,7 +28,6 @@ type details struct {
 
 	mu          sync.Mutex
 	nodes       map[string]doctor.Node
-	pools       map[string]doctor.Pool
 	classes     map[string]doctor.NodeClass
 	templates   map[string]plan.Template
 	claimLabels map[string]labels.Set
@@ -37,7 +36,7 @@ type details struct {
 
 func newDetails(progress func(format string, args ...any)) *details {
 	return &details{
-		progress: progress, nodes: map[string]doctor.Node{}, pools: map[string]doctor.Pool{}, classes: map[string]doctor.NodeClass{},
+		progress: progress, nodes: map[string]doctor.Node{}, classes: map[string]doctor.NodeClass{},
 		templates: map[string]plan.Template{}, claimLabels: map[string]labels.Set{}, denials: map[string]time.Time{},
 	}
 }
@@ -58,7 +57,7 @@ func (d *details) keep(object runtime.Object) {
 	case *unstructured.Unstructured:
 		switch name := object.GetName(); object.GetKind() {
 		case "NodePool":
-			d.pools[name], d.templates[name] = decodePool(object), nodepool.DecodeTemplate(object)
+			d.templates[name] = nodepool.DecodeTemplate(object)
 		case "EC2NodeClass":
 			d.classes[name] = decodeNodeClass(object)
 		case "NodeClaim":

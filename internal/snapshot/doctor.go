@@ -33,7 +33,11 @@ func (s *Snapshot) DoctorFacts(ctx context.Context, planner *plan.Planner) *doct
 
 	var machines []machine
 	var reads sync.WaitGroup
-	reads.Go(func() { f.Pods = fact(s.pods(ctx)) })
+	reads.Go(func() {
+		scanner := planner.NewPodScanner(slices.Collect(s.Cache.EachPool))
+		f.Pods = fact(s.pods(ctx, scanner))
+		f.Planner = planner.WithPods(scanner.Result(s.PodWebhookWorks(ctx), f.Pods.Err))
+	})
 	reads.Go(func() { f.CNI = fact(s.cni(ctx)) })
 	reads.Go(func() { f.Karpenter = fact(s.karpenter(ctx)) })
 	reads.Go(func() { machines, f.Machines.Err = s.machines(ctx) })
@@ -50,9 +54,7 @@ func (s *Snapshot) addCached(f *doctor.Facts) {
 	}
 	f.Pools.Err = explain(c.Pools.Err(), "list", kube.NodePools.GroupResource())
 	for _, facts := range c.AllFacts() {
-		pool := s.details.pools[facts.Pool.Name]
-		pool.PoolFacts = facts
-		f.Pools.Value = append(f.Pools.Value, pool)
+		f.Pools.Value = append(f.Pools.Value, doctor.Pool{PoolFacts: facts})
 	}
 	f.NodeClasses = fact(s.details.classes, explain(c.NodeClasses.Err(), "list", kube.NodeClasses.GroupResource()))
 	f.KarpenterEventsErr = explain(c.PoolEvents.Err(), "list", corev1.Resource("events"))

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -13,23 +12,6 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 )
-
-type poolFields struct {
-	Spec struct {
-		Template struct {
-			Spec struct {
-				Taints []corev1.Taint `json:"taints"`
-			} `json:"spec"`
-		} `json:"template"`
-	} `json:"spec"`
-}
-
-// decodePool reads what nodepool.Decode does not.
-func decodePool(object *unstructured.Unstructured) doctor.Pool {
-	var fields poolFields
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &fields) // the CRD has checked their types
-	return doctor.Pool{Taints: fields.Spec.Template.Spec.Taints}
-}
 
 type nodeClassFields struct {
 	Spec struct {

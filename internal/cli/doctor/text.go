@@ -19,7 +19,7 @@ func printDiagnosis(out *term.Printer, facts *doctor.Facts, found doctor.Report,
 	if c := facts.Planner.Baseline().Controller; c.Version != "" {
 		controller = report.Controller(c, facts.Planner.Inputs().Version != "")
 		if !c.Exact && !c.Between && c.Known() {
-			controller += ". Types in doubt are not reported; pass --controller-version if you know it."
+			controller += ". Types in doubt are not reported. " + report.FindVersion
 		}
 	}
 	out.Field("Controller", controller)

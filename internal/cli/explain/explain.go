@@ -29,6 +29,10 @@ type explanation struct {
 	// Allowed says whether every policy allows the type. It is missing while one has no version to judge by.
 	Allowed  *bool           `json:"allowed,omitempty"`
 	Policies []policyVerdict `json:"policies"`
+	// OpenToPodENIPods says whether the affinity of new pods admits the type. It is missing while they get none.
+	OpenToPodENIPods *bool `json:"openToPodENIPods,omitempty"`
+	// OpenToOtherPods says that every policy has protect Pods, so that a pool launches the type once its entry is off.
+	OpenToOtherPods bool `json:"openToOtherPods,omitempty"`
 	// BranchENIs is as of the release BranchENIsIn: the cluster's if it supports the type, or else the newest that does.
 	BranchENIs             int    `json:"branchENIs"`
 	BranchENIsIn           string `json:"branchENIsIn,omitempty"`
@@ -106,6 +110,7 @@ func run(ctx context.Context, e *command.Env, typed string, flags inputs.Flags) 
 func explain(in *inputs.Inputs, name string) explanation {
 	cat, found := in.Planner.Catalog(), in.Planner.Explain(name)
 	x := explanation{InstanceType: name, Catalogued: cat.Has(name), Allowed: found.Permitted, BranchENIs: found.BranchENIs, Policies: []policyVerdict{}}
+	x.OpenToPodENIPods, x.OpenToOtherPods = found.OpenToPods, found.OpenToOtherPods
 	if !x.Catalogued {
 		x.Suggestions = nearestTypes(cat.InstanceTypes(), name)
 	}
@@ -143,6 +148,8 @@ func printExplanation(out *term.Printer, in *inputs.Inputs, x explanation, noVer
 		out.Printf("%s %s\n", out.Bold(x.InstanceType), out.Warn("may or may not be allowed."))
 	case *x.Allowed:
 		out.Printf("%s %s\n", out.Bold(x.InstanceType), out.Good("is allowed."))
+	case x.OpenToOtherPods:
+		out.Printf("%s %s\n", out.Bold(x.InstanceType), out.Warn("is allowed only for pods without their own security groups."))
 	default:
 		out.Printf("%s %s\n", out.Bold(x.InstanceType), out.Bad("is not allowed."))
 	}
@@ -159,6 +166,9 @@ func printExplanation(out *term.Printer, in *inputs.Inputs, x explanation, noVer
 		if v.Controller != nil {
 			out.Field("Controller", v.DescribeController(in))
 		}
+	}
+	if x.OpenToPodENIPods != nil {
+		out.Field("Pods", describePods(x))
 	}
 	if noVersion != nil {
 		sentence := strings.ReplaceAll(noVersion.Error(), "\n", " ")
@@ -190,6 +200,17 @@ func printExplanation(out *term.Printer, in *inputs.Inputs, x explanation, noVer
 	} else {
 		out.Printf("\nKarpenter must know a type too: one that is newer than your Karpenter release gets no pod-eni pods.\n")
 	}
+}
+
+func describePods(x explanation) string {
+	if *x.OpenToPodENIPods {
+		return "The node affinity of new pods with their own security groups admits it."
+	}
+	pods := "Their node affinity keeps new pods with their own security groups off it."
+	if x.OpenToOtherPods && x.Allowed != nil && !*x.Allowed {
+		pods += " Other pods get it in each pool whose entry has come off; kubectl trunkcompat status shows those."
+	}
+	return pods
 }
 
 func describeHardware(s *instancetype.Specs) string {

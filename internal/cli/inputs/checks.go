@@ -11,14 +11,19 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
+// ErrWaiting is RequireVersion's error for a policy that has a lower bound, and waits for better.
+var ErrWaiting = errors.New("the controller's exact version is unknown")
+
 // RequireVersion fails unless every policy knows which types it allows, and which pools it means.
 func (in *Inputs) RequireVersion() error {
-	const advice = "Pass --controller-version, or set spec.controllerVersion in a policy"
+	const advice = "Run kubectl trunkcompat probe against the cluster to find it. Then pass --controller-version, or set spec.controllerVersion in a policy"
 	for _, policy := range in.Planner.Policies() {
 		switch {
 		case policy.SelectorError != nil:
 			return fmt.Errorf("policy %s has an invalid nodePoolSelector: %w", policy.Name, policy.SelectorError)
 		case policy.Resolved():
+		case policy.Waits():
+			return fmt.Errorf("%w: policy %s has whenInexact Wait, and %s is only a lower bound.\n%s", ErrWaiting, policy.Name, policy.Controller.Version, advice)
 		case policy.Controller.Version != "":
 			return fmt.Errorf("controller %s is older than %s, the oldest release in the catalogue; use a policy with base None and list the types in include",
 				policy.Controller.Version, in.Planner.Catalog().Releases()[0].Version)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/spf13/pflag"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
@@ -127,6 +128,11 @@ func (in *Inputs) Origin(policy *plan.Policy) string {
 		return OriginDefault
 	}
 	return cmp.Or(in.origins[policy.Name], OriginCluster)
+}
+
+// TargetFacts lists the targets as the planner takes them.
+func (in *Inputs) TargetFacts() []plan.PoolFacts {
+	return lo.Map(in.Targets, func(t Target, _ int) plan.PoolFacts { return t.PoolFacts })
 }
 
 // Describe names the pool, after its place if it is in a file.

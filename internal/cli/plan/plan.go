@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
@@ -53,7 +54,7 @@ func run(ctx context.Context, e *command.Env, flags inputs.Flags, check bool) er
 	}
 	in, err := inputs.Load(ctx, e, flags, len(flags.Files) == 0)
 	if errors.Is(err, command.ErrNoCluster) {
-		return fmt.Errorf("%w.\nTo plan without one, pass -f FILE and --controller-version", err)
+		return fmt.Errorf("%w.\nTo plan without one, pass -f FILE and --controller-version; kubectl trunkcompat probe finds a cluster's version", err)
 	}
 	if err != nil {
 		return err
@@ -61,7 +62,8 @@ func run(ctx context.Context, e *command.Env, flags inputs.Flags, check bool) er
 	if len(in.Targets) == 0 && in.Snapshot.Cache.KarpenterMissing() {
 		return errors.New("the cluster does not serve karpenter.sh/v1; install Karpenter v1.0 or later, or pass manifests with -f")
 	}
-	if err := in.RequireVersion(); err != nil {
+	// That a policy waits is worth a plan, which shows what it waits to avoid.
+	if err := in.RequireVersion(); err != nil && (check || !errors.Is(err, inputs.ErrWaiting)) {
 		return err
 	}
 	if err := in.RequireTarget(); err != nil && (check || len(in.Targets) == 0) {
@@ -70,14 +72,7 @@ func run(ctx context.Context, e *command.Env, flags inputs.Flags, check bool) er
 		e.Warnf("no NodePool was planned: %s", in.Exemption(in.Targets[0]))
 	}
 
-	var podsByNode map[string]int
-	if in.Snapshot != nil {
-		if podsByNode, err = in.Snapshot.CountPodENIPods(ctx); err != nil {
-			podsByNode = nil
-			e.Warnf("cannot tell which pools host pod-eni pods: %v", err)
-		}
-	}
-	result := previewAll(e, in, podsByNode)
+	result := previewAll(e, in, readPods(ctx, e, in))
 	in.Warn(e)
 	if err := e.Print(result, func() { printPlan(e.Stdout, in, result) }); err != nil {
 		return err
@@ -86,6 +81,25 @@ func run(ctx context.Context, e *command.Env, flags inputs.Flags, check bool) er
 		return command.ErrFindings
 	}
 	return nil
+}
+
+// readPods counts the pod-eni pods by node, and makes the planner the one that the operator would have once it has
+// seen them. It returns nil if they cannot be read.
+func readPods(ctx context.Context, e *command.Env, in *inputs.Inputs) map[string]int {
+	if in.Snapshot == nil {
+		return nil
+	}
+	pools := lo.UniqBy(slices.AppendSeq(in.TargetFacts(), in.Snapshot.Cache.EachPool), func(f plan.PoolFacts) string { return f.Pool.Name })
+	scanner := in.Planner.NewPodScanner(pools)
+	podsByNode, err := in.Snapshot.CountPodENIPods(ctx, scanner)
+	if err != nil {
+		e.Warnf("cannot tell which pools host pod-eni pods: %v", err)
+		return nil
+	}
+	scan := scanner.Result(true, nil)
+	scan.Assumed = !in.Snapshot.PodWebhookWorks(ctx)
+	in.Planner = in.Planner.WithPods(scan).AsIfSaved(in.TargetFacts(), in.Now)
+	return podsByNode
 }
 
 // previewAll previews every target, the riskiest first.

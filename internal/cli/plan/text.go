@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,13 +19,14 @@ import (
 )
 
 func printPlan(out *term.Printer, in *inputs.Inputs, o preview.Result) {
+	printLowerBound(out, in, o)
 	printRisks(out, in.Planner.Catalog(), o)
 	if in.KarpenterFromFlag {
 		printExposure(out, in, o)
 	}
 	out.Printf("\n")
 	for _, policy := range o.Policies {
-		out.Paragraph("", "", describePolicy(in, policy))
+		out.Paragraph("", "", text.Sentences(describePolicy(in, policy), describePods(in, policy)))
 	}
 	out.Printf("\n")
 	printPoolTable(out, o)
@@ -46,7 +48,51 @@ func printPlan(out *term.Printer, in *inputs.Inputs, o preview.Result) {
 	}
 }
 
-// printRisks leads with what could hurt.
+// printLowerBound comes first, since everything after it may be needlessly strict.
+func printLowerBound(out *term.Printer, in *inputs.Inputs, o preview.Result) {
+	pools := lo.Filter(o.NodePools, func(pool preview.Pool, _ int) bool { return pool.Preview.ClosedInDoubt.Len() > 0 })
+	policy, found := lo.Find(in.Planner.Policies(), func(policy *plan.Policy) bool { return policy.Controller.LowerBound() })
+	if !found || len(pools) == 0 {
+		return
+	}
+	types := slices.Compact(slices.Sorted(slices.Values(lo.FlatMap(pools, func(pool preview.Pool, _ int) []string { return pool.ClosedInDoubtInstanceTypes }))))
+	next := report.FindVersion + " Until then, spec.whenInexact Wait keeps a policy from closing anything."
+	switch {
+	case policy.Waits():
+		next = "Policy " + policy.Name + " has whenInexact Wait, so it changes nothing until the version is known. " + report.FindVersion
+	case policy.Controller.BeyondCatalog:
+		next = "The catalogue lacks that release: run kubectl trunkcompat catalog update."
+	case !policy.Controller.PlatformBound:
+		next = report.FindVersion
+	}
+	out.Printf("%s\n", out.Warn("The controller's version is only a lower bound"))
+	out.Paragraph("  ", "  ", fmt.Sprintf("Going by %s or later would close %s that the controller may well support, in %s: %s.",
+		policy.Controller.Version, text.Count(len(types), "instance type"), text.Count(len(pools), "NodePool"), report.Examples(in.Planner.Catalog(), types)))
+	out.Paragraph("  ", "  ", next)
+	out.Printf("\n")
+}
+
+// describePods tells what a policy that protects pods would find of them.
+func describePods(in *inputs.Inputs, summary preview.Policy) string {
+	policy := in.Planner.Policy(summary.Name)
+	if !policy.ProtectsPods() || policy.Waits() {
+		return ""
+	}
+	gives := "It gives new pods with their own security groups a node affinity"
+	if scan := in.Planner.Pods(); scan.Assumed || scan.Basis == "" {
+		gives += ", provided that the pod webhook is on"
+	}
+	switch {
+	case summary.Pods != nil:
+		return text.Sentences(gives+".", cmp.Or(summary.Pods.Message, "No such pod lacks it."))
+	case policy.Spec.Protect == v1alpha1.ProtectPods:
+		return gives + ". The pods were not read, so this plan shows the entries that stay until all such pods have it."
+	default:
+		return gives + "."
+	}
+}
+
+// printRisks tells what could hurt.
 func printRisks(out *term.Printer, cat *catalog.Catalog, o preview.Result) {
 	var risks []string
 	for _, pool := range o.NodePools {
@@ -87,7 +133,7 @@ func printExposure(out *term.Printer, in *inputs.Inputs, o preview.Result) {
 		}
 		switch e.Blind {
 		case plan.ControllerUnknown:
-			lines = append(lines, fmt.Sprintf("Cannot tell for NodePool %s, because the controller's version is unknown. Pass --controller-version.", pool.Name))
+			lines = append(lines, fmt.Sprintf("Cannot tell for NodePool %s, because the controller's version is unknown. %s", pool.Name, report.FindVersion))
 		case plan.KarpenterNewer:
 			lines = append(lines, fmt.Sprintf("NodePool %s may gain types that the catalogue lacks, because that release is newer. Run kubectl trunkcompat catalog update.", pool.Name))
 		}
@@ -104,7 +150,9 @@ func printExposure(out *term.Printer, in *inputs.Inputs, o preview.Result) {
 
 func describePolicy(in *inputs.Inputs, policy preview.Policy) string {
 	sentence := fmt.Sprintf("%s allows %s", policy.Describe(), text.Count(policy.AllowedInstanceTypeCount, "instance type"))
-	if policy.Controller != nil {
+	if in.Planner.Policy(policy.Name).Waits() && policy.AllowedInstanceTypeCount == 0 {
+		sentence = policy.Describe() + " waits for a better version than " + policy.DescribeController(in)
+	} else if policy.Controller != nil {
 		sentence += " under controller " + policy.DescribeController(in)
 	}
 	if in.Planner.Policy(policy.Name).Spec.Suspend {

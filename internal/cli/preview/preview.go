@@ -29,6 +29,16 @@ type Policy struct {
 	Controller               *Controller               `json:"controller,omitempty"`
 	AllowedInstanceTypeCount int                       `json:"allowedInstanceTypeCount"`
 	Karpenter                *v1alpha1.KarpenterStatus `json:"karpenter,omitempty"`
+	// Pods is missing unless the policy protects pods, and they were read.
+	Pods *Pods `json:"pods,omitempty"`
+}
+
+// Pods are the pod-eni pods that lack a policy's affinity.
+type Pods struct {
+	UnprotectedPodCount int `json:"unprotectedPodCount"`
+	// UnprotectedWorkloads are each "Kind namespace/name".
+	UnprotectedWorkloads []string `json:"unprotectedWorkloads,omitempty"`
+	Message              string   `json:"message,omitempty"`
 }
 
 // Controller is the version that a policy goes by.
@@ -58,6 +68,10 @@ type Pool struct {
 	HeldInstanceTypes           []string `json:"heldInstanceTypes,omitempty"`
 	UncheckedKeys               []string `json:"uncheckedKeys,omitempty"`
 	IdleReservations            []string `json:"idleReservations,omitempty"`
+	// ClosedInDoubtInstanceTypes are those that a lower bound closes, or would if the policy did not wait.
+	ClosedInDoubtInstanceTypes []string `json:"closedInDoubtInstanceTypes,omitempty"`
+	// PodsOnly says that the pool would have no entry, because its pods are protected.
+	PodsOnly bool `json:"podsOnly,omitempty"`
 
 	// ExposedInstanceTypes and InDoubtInstanceTypes are those of the pool as it stands now.
 	ExposedInstanceTypes []string `json:"exposedInstanceTypes,omitempty"`
@@ -108,6 +122,15 @@ func NewPolicy(in *inputs.Inputs, policy *plan.Policy) Policy {
 	if c := policy.Controller; c.Known() {
 		summary.Controller = &Controller{Version: c.Version, Source: c.Source, Exact: c.Exact}
 	}
+	if in.Planner.Pods().Basis == "" {
+		return summary
+	}
+	if pods := in.Planner.Assess(policy, in.TargetFacts(), in.Now).Pods; pods.Listed {
+		summary.Pods = &Pods{
+			UnprotectedPodCount: pods.Count(), Message: report.Pods(policy, pods),
+			UnprotectedWorkloads: lo.Map(pods.Unprotected, func(w plan.UnprotectedWorkload, _ int) string { return report.Workload(w) }),
+		}
+	}
 	return summary
 }
 
@@ -119,6 +142,7 @@ func NewPool(in *inputs.Inputs, target inputs.Target, v plan.Preview) Pool {
 		LaunchableInstanceTypeCount: len(v.Launchable.Known), WithoutSpecsCount: len(v.Launchable.WithoutSpecs), Uncounted: target.Pool.Skipped(),
 		BlockedInstanceTypes: v.Closed.All(), BlockedFamilies: slices.Sorted(slices.Values(append(familiesOf(v.Closed.All()), v.ClosedFamilies...))),
 		OpenedInstanceTypes: v.Opened.All(), OpenedFamilies: familiesOf(v.Opened.All()),
+		ClosedInDoubtInstanceTypes: v.ClosedInDoubt.All(), PodsOnly: v.After.PodsOnly,
 		IdleReservations: v.IdleReservations, IncludedUnsupportedInstanceTypes: v.After.Included.All(),
 		ExposedInstanceTypes: v.Exposure.Unsupported.All(), InDoubtInstanceTypes: v.Exposure.InDoubt.All(), ExposureUnknown: v.Exposure.Blind != plan.NotBlind,
 		HeldInstanceTypes: plan.HeldTypes(v.Decision.Held), UncheckedKeys: v.Unchecked, OffendingNodes: v.Offending,

@@ -29,9 +29,10 @@ type Result struct {
 }
 
 type policyStatus struct {
-	Name      string        `json:"name"`
-	Mode      v1alpha1.Mode `json:"mode"`
-	Suspended bool          `json:"suspended"`
+	Name      string           `json:"name"`
+	Mode      v1alpha1.Mode    `json:"mode"`
+	Protect   v1alpha1.Protect `json:"protect"`
+	Suspended bool             `json:"suspended"`
 	// Reported is false when the operator has stopped or has not reported on this generation, and the plugin has worked the status out.
 	Reported bool `json:"reported"`
 	// Skew counts the types that NewestRelease supports and this cluster does not.
@@ -129,7 +130,7 @@ func statusOf(facts *snapshot.Snapshot, planner *plan.Planner, policy *plan.Poli
 	object, _ := facts.Cache.Policies.Get(policy.Name)
 	stale := unattended && facts.Missing() == nil
 	s := policyStatus{
-		Name: policy.Name, Mode: policy.Spec.Mode, Suspended: policy.Spec.Suspend,
+		Name: policy.Name, Mode: policy.Spec.Mode, Protect: policy.Spec.Protect, Suspended: policy.Spec.Suspend,
 		Reported: object.Status.ObservedGeneration == object.Generation && !stale, Status: object.Status,
 		controller: policy.Controller, Skew: policy.Support.Skew(), NewestRelease: facts.Inputs.Catalog.Newest().Version.String(),
 	}
@@ -152,16 +153,23 @@ func statusOf(facts *snapshot.Snapshot, planner *plan.Planner, policy *plan.Poli
 // nextSteps collects the status's own advice, the most urgent first, and each piece once.
 func nextSteps(status v1alpha1.TrunkCompatibilityPolicyStatus) []string {
 	var steps []string
+	var versionTold bool
 	poolStates := []string{v1alpha1.ReasonBlocked, v1alpha1.ReasonDrifted, v1alpha1.ReasonHeld, v1alpha1.ReasonExposed}
-	for _, kind := range []string{v1alpha1.ConditionNodesCompatible, v1alpha1.ConditionVersionResolved, v1alpha1.ConditionNodePoolsInSync} {
+	for _, kind := range []string{v1alpha1.ConditionNodesCompatible, v1alpha1.ConditionVersionResolved, v1alpha1.ConditionPodsProtected, v1alpha1.ConditionNodePoolsInSync} {
 		c := meta.FindStatusCondition(status.Conditions, kind)
 		// The pools' own messages say more than the condition, and an unknown version needs telling only once.
-		if c != nil && c.Status == metav1.ConditionFalse && !slices.Contains(poolStates, c.Reason) &&
-			(c.Reason != v1alpha1.ReasonVersionUnknown || kind == v1alpha1.ConditionVersionResolved) {
+		if c == nil || c.Status == metav1.ConditionTrue || (c.Status == metav1.ConditionUnknown && kind != v1alpha1.ConditionPodsProtected) {
+			continue
+		}
+		if !slices.Contains(poolStates, c.Reason) && (c.Reason != v1alpha1.ReasonVersionUnknown || !versionTold) {
+			versionTold = versionTold || c.Reason == v1alpha1.ReasonVersionUnknown
 			steps = append(steps, c.Message)
 		}
 	}
 	for _, pool := range status.NodePools {
+		if pool.PodsOnly && pool.State == v1alpha1.PoolDrifted && meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionPodsProtected) {
+			continue // its message repeats that condition's
+		}
 		if pool.Message != "" && pool.State != v1alpha1.PoolSkipped && pool.State != v1alpha1.PoolUnknown && !slices.Contains(steps, pool.Message) {
 			steps = append(steps, pool.Message)
 		}

@@ -54,6 +54,9 @@ func printFields(out *term.Printer, policy policyStatus) {
 	if policy.Suspended {
 		mode += ", suspended"
 	}
+	if policy.Protect != v1alpha1.ProtectNodePools {
+		mode += ", protect " + string(policy.Protect)
+	}
 	out.Field("Mode", mode)
 
 	resolved := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionVersionResolved)
@@ -73,7 +76,7 @@ func printFields(out *term.Printer, policy policyStatus) {
 	if p := status.Platform; p != nil {
 		out.Field("Platform", strings.TrimSpace(p.KubernetesVersion+" "+p.PlatformVersion))
 	}
-	if status.Controller != nil || status.AllowedInstanceTypeCount > 0 {
+	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionVersionResolved) {
 		out.Field("Allowed", text.Count(int(status.AllowedInstanceTypeCount), "instance type"))
 	}
 	if status.Controller != nil {
@@ -89,13 +92,33 @@ func printFields(out *term.Printer, policy policyStatus) {
 		out.Field("Proven", text.List(status.ProvenInstanceTypes, text.Many))
 	}
 	out.Field("NodePools", fmt.Sprintf("%d of %d protected", status.ProtectedNodePoolCount, status.SelectedNodePoolCount))
+	if pods := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionPodsProtected); pods != nil {
+		out.Field("Pods", describePods(*pods, status.UnprotectedPodCount))
+	}
 	out.Field("Offending", text.Count(int(status.OffendingNodeCount), "node"))
+}
+
+func describePods(c metav1.Condition, unprotected *int32) string {
+	switch {
+	case c.Status == metav1.ConditionTrue:
+		return "protected by their node affinity"
+	case c.Status == metav1.ConditionUnknown:
+		return "unknown"
+	case c.Reason == v1alpha1.ReasonUnprotectedPods && unprotected != nil && *unprotected > 0:
+		return text.Number(int(*unprotected)) + " unprotected"
+	default:
+		return "not protected (" + c.Reason + ")"
+	}
 }
 
 func printPoolStates(out *term.Printer, status v1alpha1.TrunkCompatibilityPolicyStatus) {
 	var rows [][]string
 	for _, pool := range status.NodePools {
-		rows = append(rows, []string{text.Escape(pool.Name), out.State(pool.State), text.List(pool.HeldInstanceTypes, text.Few)})
+		state := out.State(pool.State)
+		if pool.PodsOnly {
+			state += " (no entry)"
+		}
+		rows = append(rows, []string{text.Escape(pool.Name), state, text.List(pool.HeldInstanceTypes, text.Few)})
 	}
 	printSomeRows(out, []string{"NODEPOOL", "STATE", "HELD TYPES"}, rows, text.Many, int(status.SelectedNodePoolCount))
 }

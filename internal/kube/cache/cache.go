@@ -56,7 +56,7 @@ func New(builtIn *catalog.Catalog) *Cache {
 		Pools:            newTable[nodepool.NodePool](nil),
 		Claims:           newTable(func(claim kube.NodeClaim) string { return claim.NodePool }),
 		Nodes:            newTable(func(node resolve.Node) string { return node.NodePool }),
-		Events:           newTable[resolve.Event](nil),
+		Events:           newTable(func(event resolve.Event) string { return event.Node }),
 		State:            newTable[kube.Document](nil),
 		Catalog:          newTable[catalog.Files](nil),
 		NodeClasses:      newTable[requirements.NodeClass](nil),
@@ -116,17 +116,14 @@ func (c *Cache) Recognize(pool plan.Pool) plan.Pool {
 
 // Facts joins a pool with its cached NodeClaims and Nodes.
 func (c *Cache) Facts(pool plan.Pool) plan.PoolFacts {
-	return c.FactsWith(pool, c.Claims.InPool(pool.Name))
+	return c.FactsWith(pool, c.Claims.In(pool.Name))
 }
 
 // FactsWith joins a pool with NodeClaims that were just read.
 func (c *Cache) FactsWith(pool plan.Pool, claims []kube.NodeClaim) plan.PoolFacts {
-	f := plan.PoolFacts{Pool: c.Recognize(pool), Nodes: c.Nodes.InPool(pool.Name), Claims: make([]plan.Claim, len(claims))}
-	if pool.NodeClassGroup == kube.NodeClasses.Group {
-		f.NodeClass, _ = c.NodeClasses.Get(pool.NodeClass)
-		f.NodeClassForbidden = apierrors.IsForbidden(c.NodeClasses.Err())
-	}
-	for _, event := range c.PoolEvents.InPool(pool.Name) {
+	f := c.withNodeClass(c.Recognize(pool))
+	f.Nodes, f.Claims = c.Nodes.In(pool.Name), make([]plan.Claim, len(claims))
+	for _, event := range c.PoolEvents.In(pool.Name) {
 		if stored, _ := c.Pools.Get(pool.Name); cmp.Or(event.PoolUID, stored.UID) == stored.UID && event.At.After(f.NothingToLaunch.At) {
 			f.NothingToLaunch = event.PoolEvent
 		}
@@ -134,12 +131,32 @@ func (c *Cache) FactsWith(pool plan.Pool, claims []kube.NodeClaim) plan.PoolFact
 	for i, claim := range claims {
 		f.Claims[i] = claim.Claim
 		f.Claims[i].Node, _ = c.Nodes.Get(claim.NodeName)
+		f.Claims[i].Rejected = f.Claims[i].Waiting() && claim.NodeName != "" &&
+			slices.ContainsFunc(c.Events.In(claim.NodeName), func(event resolve.Event) bool { return event.Rejects(f.Claims[i].Node) })
 		if node := f.Claims[i].Node; node.Name != "" && node.NodePool != pool.Name {
 			// Karpenter copies its labels to a Node only as it registers it.
 			f.Nodes = append(f.Nodes, node)
 		}
 	}
 	return f
+}
+
+func (c *Cache) withNodeClass(pool plan.Pool) plan.PoolFacts {
+	f := plan.PoolFacts{Pool: pool}
+	if pool.NodeClassGroup == kube.NodeClasses.Group {
+		f.NodeClass, _ = c.NodeClasses.Get(pool.NodeClass)
+		f.NodeClassForbidden = apierrors.IsForbidden(c.NodeClasses.Err())
+	}
+	return f
+}
+
+// EachPool yields the pools in no order, with their node classes and without what runs in them.
+func (c *Cache) EachPool(yield func(plan.PoolFacts) bool) {
+	for pool := range c.Pools.Each {
+		if !yield(c.withNodeClass(pool.Pool)) {
+			return
+		}
+	}
 }
 
 // AllFacts returns the facts of every pool, by name.

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"reflect"
 	"sync/atomic"
 
@@ -67,6 +68,22 @@ func (c *Cache) OnFacts(wake func()) {
 	})
 	c.Claims.OnChange(wake)
 	c.Nodes.OnChange(wake)
+	c.onRejection(func(string) { wake() })
+}
+
+// onRejection calls wake with the pool of a node that the controller has rejected.
+func (c *Cache) onRejection(wake func(pool string)) {
+	c.Events.Subscribe(func(change Change[resolve.Event]) {
+		event := cmp.Or(change.After, change.Before)
+		if event == nil || event.RejectedType == "" {
+			return
+		}
+		// The controller repeats a rejection at each update of the node, which is no news.
+		node, _ := c.Nodes.Get(event.Node)
+		if rejects := func(e *resolve.Event) bool { return e != nil && e.Rejects(node) }; rejects(change.Before) != rejects(change.After) {
+			wake(node.NodePool)
+		}
+	})
 }
 
 // OnPool calls wake with the name of a pool that has changed, or whose NodeClaims or Nodes have.
@@ -74,4 +91,5 @@ func (c *Cache) OnPool(wake func(name string)) {
 	c.Pools.onRow(func(pool nodepool.NodePool) { wake(pool.Name) })
 	c.Claims.onRow(func(claim kube.NodeClaim) { wake(claim.NodePool) })
 	c.Nodes.onRow(func(node resolve.Node) { wake(node.NodePool) })
+	c.onRejection(wake)
 }

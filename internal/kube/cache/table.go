@@ -17,12 +17,12 @@ var ErrNotLoaded = errors.New("not loaded yet")
 
 // Table holds the facts about one kind of object, by name. It keeps nothing of the objects themselves.
 type Table[F any] struct {
-	poolOf func(F) string
+	groupOf func(F) string
 
-	mu     sync.RWMutex
-	rows   map[string]F
-	byPool map[string][]string
-	err    error
+	mu      sync.RWMutex
+	rows    map[string]F
+	byGroup map[string][]string
+	err     error
 	// watchedVersion is the last resource version that the watch has delivered. ahead has, by row, the later versions of our own writes.
 	watchedVersion uint64
 	ahead          map[string]uint64
@@ -33,8 +33,8 @@ type Table[F any] struct {
 // Change is a row before and after; nil stands for none. Both are nil when the table's error changed.
 type Change[F any] struct{ Before, After *F }
 
-func newTable[F any](poolOf func(F) string) *Table[F] {
-	return &Table[F]{poolOf: poolOf, rows: map[string]F{}, byPool: map[string][]string{}, ahead: map[string]uint64{}, err: ErrNotLoaded}
+func newTable[F any](groupOf func(F) string) *Table[F] {
+	return &Table[F]{groupOf: groupOf, rows: map[string]F{}, byGroup: map[string][]string{}, ahead: map[string]uint64{}, err: ErrNotLoaded}
 }
 
 // Subscribe calls back after every change to the facts. The callback must not block.
@@ -59,6 +59,13 @@ func (t *Table[F]) All() []F {
 	return slices.AppendSeq(make([]F, 0, len(t.rows)), maps.Values(t.rows))
 }
 
+// Each yields every row, in no order, without copying the table. The caller must not use this table meanwhile.
+func (t *Table[F]) Each(yield func(F) bool) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	maps.Values(t.rows)(yield)
+}
+
 // Names lists the rows' names, sorted.
 func (t *Table[F]) Names() []string {
 	t.mu.RLock()
@@ -66,11 +73,11 @@ func (t *Table[F]) Names() []string {
 	return slices.Sorted(maps.Keys(t.rows))
 }
 
-// InPool returns the rows that belong to a NodePool, by name.
-func (t *Table[F]) InPool(pool string) []F {
+// In returns the rows of one group, by name. Events are grouped by their node, and all else by NodePool.
+func (t *Table[F]) In(group string) []F {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	return lo.Map(t.byPool[pool], func(name string, _ int) F { return t.rows[name] })
+	return lo.Map(t.byGroup[group], func(name string, _ int) F { return t.rows[name] })
 }
 
 // Err says why the rows may be missing or stale.
@@ -169,11 +176,11 @@ func (t *Table[F]) set(name string, after *F) []Change[F] {
 	if reflect.DeepEqual(before, after) {
 		return nil
 	}
-	if before != nil && t.poolOf != nil {
-		pool := t.poolOf(*before)
-		i, _ := slices.BinarySearch(t.byPool[pool], name)
-		if t.byPool[pool] = slices.Delete(t.byPool[pool], i, i+1); len(t.byPool[pool]) == 0 {
-			delete(t.byPool, pool)
+	if before != nil && t.groupOf != nil {
+		group := t.groupOf(*before)
+		i, _ := slices.BinarySearch(t.byGroup[group], name)
+		if t.byGroup[group] = slices.Delete(t.byGroup[group], i, i+1); len(t.byGroup[group]) == 0 {
+			delete(t.byGroup, group)
 		}
 	}
 	if after == nil {
@@ -181,10 +188,10 @@ func (t *Table[F]) set(name string, after *F) []Change[F] {
 		return []Change[F]{{Before: before}}
 	}
 	t.rows[name] = *after
-	if t.poolOf != nil {
-		pool := t.poolOf(*after)
-		i, _ := slices.BinarySearch(t.byPool[pool], name)
-		t.byPool[pool] = slices.Insert(t.byPool[pool], i, name)
+	if t.groupOf != nil {
+		group := t.groupOf(*after)
+		i, _ := slices.BinarySearch(t.byGroup[group], name)
+		t.byGroup[group] = slices.Insert(t.byGroup[group], i, name)
 	}
 	return []Change[F]{{before, after}}
 }

@@ -14,6 +14,7 @@ const (
 	EventEntryWritten     = "EntryWritten"
 	EventEntryRemoved     = "EntryRemoved"
 	EventEntryReverted    = "EntryReverted"
+	EventHoldEnded        = "HoldEnded"
 	EventNodeClaimDeleted = "NodeClaimDeleted"
 )
 

@@ -53,6 +53,7 @@ type nodePoolSpec struct {
 					Name  string `json:"name"`
 				} `json:"nodeClassRef"`
 				Requirements []requirements.Requirement `json:"requirements"`
+				Taints       []corev1.Taint             `json:"taints"`
 			} `json:"spec"`
 		} `json:"template"`
 	} `json:"spec"`
@@ -86,6 +87,7 @@ func Decode(object *unstructured.Unstructured) (NodePool, error) {
 	names, hasPolicies := annotations[v1alpha1.PoliciesAnnotation]
 	pool.marked = hasPolicies || pool.Revision != ""
 	pool.Labels, pool.NodeClassGroup, pool.NodeClass = object.GetLabels(), template.Spec.NodeClassRef.Group, template.Spec.NodeClassRef.Name
+	pool.Taints = template.Spec.Taints
 	if pool.policiesAnnotation = names; names != "" {
 		pool.Policies = strings.Split(names, ",")
 	}

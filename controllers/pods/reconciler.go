@@ -1,0 +1,140 @@
+// Package pods finds the pods that lack the affinity, and whether the webhook gives it to new ones.
+package pods
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/controllers/health"
+	"github.com/trunkcompat/trunkcompat/controllers/run"
+	"github.com/trunkcompat/trunkcompat/controllers/state"
+	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+)
+
+const (
+	// settle lets every replica hear of a change, and the pods that were admitted before it be stored.
+	settle = 2 * time.Second
+	// recheckWebhook is how often a webhook that is not working is tried again.
+	recheckWebhook = 5 * time.Second
+	// While a restart would help, the pods are listed again after pausePerList times as long as the last list
+	// took, and after shortestPause at least.
+	pausePerList  = 100
+	shortestPause = 15 * time.Second
+	afterConflict = 200 * time.Millisecond
+)
+
+// API is the access to the cluster that the Reconciler needs.
+type API interface {
+	EachPod(ctx context.Context, visit func(plan.Pod)) error
+	ProbePodWebhook(ctx context.Context, policy v1alpha1.TrunkCompatibilityPolicy) (bool, error)
+}
+
+// Reconciler lists pods and does not watch them, since a watch would bring every change to every pod's status.
+type Reconciler struct {
+	Cache          *cache.Cache
+	API            API
+	Store          *state.Store
+	Scan           *health.Observable[plan.PodScan]
+	Clock          clock.PassiveClock
+	WebhookEnabled bool
+
+	// basis is the planner's, since changed.
+	basis   string
+	changed time.Time
+	// probed and listed are when each was last done, and took how long the list took.
+	probed, listed time.Time
+	took           time.Duration
+}
+
+// Watch wakes the reconciler when the affinity may have changed, and when a NodeClaim may show an unprotected pod.
+func (r *Reconciler) Watch(q run.Queue) {
+	wake := run.WakeAfter(q, 0)
+	r.Cache.OnInputs(wake)
+	r.Store.OnReady(wake)
+	r.Cache.Claims.OnChange(run.WakeAfter(q, settle))
+	wake()
+}
+
+// Reconcile lists the pods if that is due.
+func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	planner, now := r.Cache.Planner(), r.Clock.Now()
+	basis := planner.PodScanBasis()
+	if !r.Store.Ready() {
+		basis = ""
+	}
+	if basis != r.basis {
+		r.basis, r.changed = basis, now
+		r.Scan.Set(plan.PodScan{})
+	}
+	if basis == "" {
+		return reconcile.Result{}, nil
+	}
+	if wait := r.next(planner).Sub(now); wait > 0 {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
+	working, err := r.probe(ctx, planner)
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return reconcile.Result{RequeueAfter: afterConflict}, nil
+	} else if err != nil {
+		log.FromContext(ctx).Info("Cannot tell whether the pod webhook works", "cause", err.Error())
+	}
+	// Pods that were made while the webhook was down are found only by a list that begins once it is back.
+	if r.probed = now; working || !now.Before(r.nextList(planner)) {
+		scanner := planner.NewPodScanner(slices.Collect(r.Cache.EachPool))
+		err := r.API.EachPod(ctx, scanner.Add)
+		r.listed, r.took = r.Clock.Now(), r.Clock.Since(now)
+		r.Scan.Set(scanner.Result(working, err))
+	}
+	return reconcile.Result{RequeueAfter: max(r.next(planner).Sub(r.Clock.Now()), time.Millisecond)}, nil
+}
+
+// next returns when to probe again.
+func (r *Reconciler) next(planner *plan.Planner) time.Time {
+	list := r.nextList(planner)
+	if last, probe := r.Scan.Get(), r.probed.Add(recheckWebhook); last.Basis != "" && !last.WebhookWorking && r.WebhookEnabled && probe.Before(list) {
+		return probe
+	}
+	return list
+}
+
+func (r *Reconciler) nextList(planner *plan.Planner) time.Time {
+	last := r.Scan.Get()
+	if last.Basis == "" {
+		return r.changed.Add(settle)
+	}
+	pause := planner.Interval()
+	if last.Error != "" || slices.ContainsFunc(last.Unprotected, func(group plan.PodGroup) bool { return !group.LeftAlone }) || r.podSlippedThrough(planner) {
+		pause = min(pause, max(shortestPause, pausePerList*r.took))
+	}
+	return r.listed.Add(pause)
+}
+
+// podSlippedThrough reports whether Karpenter has launched a type for a pod that the affinity would have kept off it.
+func (r *Reconciler) podSlippedThrough(planner *plan.Planner) bool {
+	for claim := range r.Cache.Claims.Each {
+		if planner.LaunchedForUnprotectedPod(claim.Claim) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Reconciler) probe(ctx context.Context, planner *plan.Planner) (bool, error) {
+	if !r.WebhookEnabled {
+		return false, nil
+	}
+	// Any policy will do. The cache has its latest status.
+	policy := planner.Inputs().Policies[0]
+	if latest, exists := r.Cache.Policies.Get(policy.Name); exists {
+		policy = latest
+	}
+	return r.API.ProbePodWebhook(ctx, policy)
+}

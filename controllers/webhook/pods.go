@@ -1,0 +1,69 @@
+package webhook
+
+import (
+	"context"
+
+	"gomodules.xyz/jsonpatch/v2"
+	corev1 "k8s.io/api/core/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
+	"github.com/trunkcompat/trunkcompat/internal/report"
+)
+
+// PodPath is where the pod webhook is served.
+const PodPath = "/mutate-v1-pod"
+
+// PodHandler is the webhook that gives new pods the affinity. It never denies, and sends no request.
+type PodHandler struct{ Cache *cache.Cache }
+
+// Handle answers one admission request.
+func (h *PodHandler) Handle(ctx context.Context, request admission.Request) admission.Response {
+	return neverDenying(ctx, func() (admission.Response, error) {
+		if request.Kind.Kind != v1alpha1.Kind {
+			return h.admit(request)
+		}
+		if request.DryRun == nil || !*request.DryRun {
+			return admission.Allowed(""), nil
+		}
+		// This is the leader's probe.
+		return admission.Patched("", jsonpatch.NewOperation("add", "/status/observedGeneration", kube.PodWebhookAnswer)), nil
+	})
+}
+
+func (h *PodHandler) admit(request admission.Request) (admission.Response, error) {
+	var object corev1.Pod
+	if err := utiljson.Unmarshal(request.Object.Raw, &object); err != nil {
+		return admission.Response{}, err
+	}
+	pod, asks := kube.DecodeNewPod(&object)
+	if !asks {
+		return admission.Allowed(""), nil
+	}
+	planner := h.Cache.Planner()
+	switch answer := planner.AdmitPod(pod, h.Cache.EachPool); {
+	case answer.Stranded:
+		return admission.Allowed("").WithWarnings(report.LeftAlone(planner.Catalog(), answer)), nil
+	case answer.Terms == nil:
+		return admission.Allowed(""), nil
+	default:
+		return admission.Patched("", setRequiredTerms(object.Spec.Affinity, answer.Terms)), nil
+	}
+}
+
+// setRequiredTerms touches nothing else of the affinity, so that fields from a later Kubernetes survive.
+func setRequiredTerms(before *corev1.Affinity, terms []corev1.NodeSelectorTerm) jsonpatch.Operation {
+	required := &corev1.NodeSelector{NodeSelectorTerms: terms}
+	node := &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}
+	switch {
+	case before == nil:
+		return jsonpatch.NewOperation("add", "/spec/affinity", corev1.Affinity{NodeAffinity: node})
+	case before.NodeAffinity == nil:
+		return jsonpatch.NewOperation("add", "/spec/affinity/nodeAffinity", node)
+	default:
+		return jsonpatch.NewOperation("add", "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution", required)
+	}
+}

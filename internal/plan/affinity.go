@@ -1,0 +1,134 @@
+package plan
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/requirements"
+)
+
+// Pod is what matters about a pod that requests pod-eni.
+type Pod struct {
+	requirements.Pod
+	Name     string
+	Workload Workload
+	// NamesNode says that it was created with a nodeName, and Pending that it has no node.
+	NamesNode, Pending bool
+}
+
+// Workload is what to restart for a pod to be created anew: its owner, or the pod itself.
+type Workload struct{ Namespace, Kind, Name string }
+
+// The kinds of workload that need care.
+const (
+	KindDaemonSet = "DaemonSet"
+	KindPod       = "Pod"
+)
+
+// podAffinity is what pods are judged by.
+type podAffinity struct {
+	// Affinity is nil if no policy that protects pods has a version.
+	*requirements.Affinity
+	// enforced says that new pods get it. Otherwise it comes from policies that audit.
+	enforced bool
+	// basis changes whenever a list of the pods has to be made again.
+	basis string
+}
+
+// newAffinity takes the most cautious view among the policies. A suspended one counts, since its pools may have no entry.
+func (p *Planner) newAffinity() podAffinity {
+	judges := filter(p.policies, func(policy *Policy) bool { return policy.ProtectsPods() && policy.hasVersion() })
+	enforcing := filter(judges, func(policy *Policy) bool { return policy.Enforces })
+	if judges = lo.CoalesceSliceOrEmpty(enforcing, judges); len(judges) == 0 {
+		return podAffinity{}
+	}
+	a := requirements.NewAffinity(p.types, func(name string) bool {
+		return lo.EveryBy(judges, func(policy *Policy) bool { return policy.ServesPods(name) })
+	})
+	basis := fmt.Sprint(a.Families, a.ClosedSizes)
+	for _, policy := range judges {
+		// Pods that were made between two generations may have got no affinity.
+		basis += policy.generation
+	}
+	return podAffinity{a, len(enforcing) > 0, shortHash(basis)}
+}
+
+// ServesPods reports whether the affinity may leave a type open. It says only what the controller can serve, since a
+// pod belongs to no pool.
+func (p *Policy) ServesPods(name string) bool {
+	v := p.Judge(name)
+	return !v.Unsupported && !v.MayBeUnsupported && (!p.catalog.InNoTable(name) || p.Support.Proven(name))
+}
+
+// Affinity returns what new pods get, or nil.
+func (p *Planner) Affinity() *requirements.Affinity {
+	a := p.affinity()
+	return lo.Ternary(a.enforced, a.Affinity, nil)
+}
+
+// PodAdmission is the answer to a new pod.
+type PodAdmission struct {
+	// Terms replace those of the pod's required node affinity. They are nil for a pod that stays as it is.
+	Terms []corev1.NodeSelectorTerm
+	// Stranded says that the pod stays as it is because the affinity would leave it nothing. Closed is what it would lose.
+	Stranded bool
+	Closed   []string
+}
+
+// AdmitPod says what the webhook does to a new pod. Of the pools it needs no NodeClaims or Nodes.
+func (p *Planner) AdmitPod(pod Pod, pools iter.Seq[PoolFacts]) PodAdmission {
+	a := p.Affinity()
+	if a == nil || pod.placed() || a.Protects(pod.Pod) {
+		return PodAdmission{}
+	}
+	if stranded, closed := p.strands(a, pod.Pod, pools); stranded {
+		return PodAdmission{Stranded: true, Closed: closed}
+	}
+	return PodAdmission{Terms: a.Restrict(pod.Pod)}
+}
+
+// placed reports whether something other than the scheduler chooses the pod's node.
+func (p Pod) placed() bool { return p.NamesNode || p.Workload.Kind == KindDaemonSet }
+
+// strands is the witness rule for a pod: an affinity that closes a type which might fit must leave one that is known to.
+func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools iter.Seq[PoolFacts]) (stranded bool, closed []string) {
+	trunks := func(t *instancetype.Type) bool { return !p.Catalog().NeverTrunks(t.Name) }
+	var unwitnessed []func(*instancetype.Type) bool
+	for f := range pools {
+		offers := f.Pool.User.With(f.NodeClass)
+		for _, wants := range f.Pool.Takes(pod) {
+			if offers.Witnessed(where(slices.Values(p.types.All()), func(t *instancetype.Type) bool {
+				return offers.Admits(t) && wants.Fit(t) == requirements.Fits && a.Admits(t.Name) && f.Pool.Entry.Admits(t.Name) && trunks(t)
+			})) {
+				return false, nil
+			}
+			// The entry does not count here. It opens a type when the controller learns it, and the affinity never does.
+			unwitnessed = append(unwitnessed, func(t *instancetype.Type) bool { return min(offers.Fit(t), wants.Fit(t)) != requirements.DoesNotFit })
+		}
+	}
+	// The pod's own selectors must leave it a type too, even if no pool offers that yet.
+	own := pod.TermsWhere(func(requirements.Requirement) bool { return true })
+	ownFit := func(t *instancetype.Type) bool {
+		return slices.ContainsFunc(own, func(wants requirements.Set) bool { return wants.Fit(t) != requirements.DoesNotFit })
+	}
+	if stranded = !slices.ContainsFunc(p.types.All(), func(t *instancetype.Type) bool { return a.Admits(t.Name) && ownFit(t) }); stranded {
+		unwitnessed = append(unwitnessed, ownFit)
+	}
+	closed = instancetype.Names(filter(p.types.All(), func(t *instancetype.Type) bool {
+		return !a.Admits(t.Name) && trunks(t) && slices.ContainsFunc(unwitnessed, func(mayFit func(*instancetype.Type) bool) bool { return mayFit(t) })
+	}))
+	return stranded || len(closed) > 0, closed
+}
+
+// Takes returns those of a pod's terms that the pool's taints and labels let in, as requirements on a type.
+func (p Pool) Takes(pod requirements.Pod) []requirements.Set {
+	if p.Skipped() || !pod.Tolerates(p.Taints) {
+		return nil
+	}
+	return pod.TermsWhere(func(r requirements.Requirement) bool { return p.User.CanMeet(p.Name, r) })
+}

@@ -1,0 +1,78 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+)
+
+// Under protect Pods a pool's entry comes off once every pod that could use the pool is protected. Putting it back
+// for a pod that slips through could replace the nodes of other pods, so the state records that it stays off.
+
+// PodsOnly returns what the state should record about such pools, by pool. Only a planner WithPods takes an entry off.
+func (p *Planner) PodsOnly(pools []PoolFacts, now time.Time) map[string]resolve.PodsOnly {
+	records := map[string]resolve.PodsOnly{}
+	for _, f := range pools {
+		record, found := p.inputs.State.PodsOnly[f.Pool.Name]
+		if !found && p.pods.Basis == "" {
+			continue
+		}
+		policies, windows := p.governing(f.Pool), f.Pool.User.With(f.NodeClass).Windows()
+		switch {
+		case record.Active && (onlyPods(policies) && !windows || slices.ContainsFunc(p.policies, (*Policy).mayBePodsOnly)):
+		case onlyPods(policies) && !f.mayHideWindows() && !p.frozen(policies) &&
+			lo.EveryBy(policies, func(policy *Policy) bool { return policy.acts() && p.ProtectsPodsIn(policy, f) }):
+			record = resolve.PodsOnly{Active: true}
+		case found:
+			if record.Active {
+				record = resolve.PodsOnly{Until: now}
+			}
+			permitted := p.intersect(policies)
+			record.Launched = slices.Compact(slices.Sorted(slices.Values(lo.FilterMap(f.Claims, func(claim Claim, _ int) (string, bool) {
+				return claim.InstanceType, fromPodsOnly(record, claim) && !permitted.permits(claim.InstanceType)
+			}))))
+			if len(record.Launched) == 0 && !now.Before(record.Until.Add(resolve.ClockSkew)) {
+				continue
+			}
+		default:
+			continue
+		}
+		records[f.Pool.Name] = record
+	}
+	return records
+}
+
+// AsIfSaved returns the planner that the operator would have once it has saved what PodsOnly says.
+func (p *Planner) AsIfSaved(pools []PoolFacts, now time.Time) *Planner {
+	saved := *p
+	saved.inputs.State.PodsOnly = p.PodsOnly(pools, now)
+	return &saved
+}
+
+// mayBePodsOnly reports whether a policy with an invalid selector may be the one under which a pool's entry came off.
+func (p *Policy) mayBePodsOnly() bool {
+	return p.invalid() && p.Enforces && p.Spec.Protect == v1alpha1.ProtectPods
+}
+
+// mayHideWindows reports whether an EC2NodeClass that we may not read could make the pool run Windows.
+func (f PoolFacts) mayHideWindows() bool { return f.NodeClassForbidden && f.Pool.User.MayRunWindows() }
+
+// onlyPods reports whether none of the policies that share a pool wants its entry for good.
+func onlyPods(policies []*Policy) bool {
+	return len(policies) > 0 && lo.EveryBy(policies, func(policy *Policy) bool { return policy.Spec.Protect == v1alpha1.ProtectPods })
+}
+
+// podsOnly reports whether the pool's entry is off.
+func (s situation) podsOnly() bool {
+	return s.planner.inputs.State.PodsOnly[s.Pool.Name].Active && onlyPods(s.policies) && !s.user.Windows()
+}
+
+// fromPodsOnly reports whether a running node dates from when its pool's entry was off, or is of a type that does.
+func fromPodsOnly(record resolve.PodsOnly, claim Claim) bool {
+	before := !record.Until.IsZero() && claim.Created.Before(record.Until.Add(resolve.ClockSkew))
+	return claim.running() && (record.Active || before || slices.Contains(record.Launched, claim.InstanceType))
+}

@@ -1,0 +1,117 @@
+package requirements
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
+)
+
+// Pod is what a pod requires of a node's labels and taints. CPU, memory, volumes and other pods are left
+// out, so a node or pool that fits may still be unable to take it.
+type Pod struct {
+	// Terms are alternatives, each with the node selector in it.
+	Terms       [][]Requirement
+	Tolerations []corev1.Toleration
+
+	// own has the term of the node affinity that each of the Terms comes from.
+	own []corev1.NodeSelectorTerm
+}
+
+// NewPod reads a pod's node selector, required node affinity and tolerations.
+func NewPod(spec *corev1.PodSpec) Pod {
+	p := Pod{Tolerations: spec.Tolerations, own: []corev1.NodeSelectorTerm{{}}}
+	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		// An empty term matches no node, so anything that is added to it would widen it.
+		p.own = slices.DeleteFunc(slices.Clone(a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms),
+			func(term corev1.NodeSelectorTerm) bool { return len(term.MatchExpressions)+len(term.MatchFields) == 0 })
+	}
+	var selector []Requirement
+	for _, key := range slices.Sorted(maps.Keys(spec.NodeSelector)) {
+		selector = append(selector, Requirement{Key: key, Operator: In, Values: []string{spec.NodeSelector[key]}})
+	}
+	for _, own := range p.own {
+		term := slices.Clone(selector)
+		for _, r := range slices.Concat(own.MatchExpressions, own.MatchFields) {
+			term = append(term, Requirement{Key: r.Key, Operator: Operator(r.Operator), Values: r.Values})
+		}
+		p.Terms = append(p.Terms, term)
+	}
+	return p
+}
+
+// OnAnyNode returns the pod without its requirements on a node's name, which a DaemonSet gives each of its pods.
+func (p Pod) OnAnyNode() Pod {
+	return p.mapTerms(func(term []Requirement) []Requirement {
+		return slices.DeleteFunc(slices.Clone(term), func(r Requirement) bool { return r.Key == metav1.ObjectNameField })
+	})
+}
+
+func (p Pod) mapTerms(change func([]Requirement) []Requirement) Pod {
+	changed := Pod{Tolerations: p.Tolerations}
+	for _, term := range p.Terms {
+		changed.Terms = append(changed.Terms, change(term))
+	}
+	return changed
+}
+
+// TermsWhere returns the terms whose every requirement can be met, as requirements on a type.
+func (p Pod) TermsWhere(canMeet func(Requirement) bool) (terms []Set) {
+	for _, term := range p.Terms {
+		if lo.EveryBy(term, canMeet) {
+			terms = append(terms, NewSet(term, nil))
+		}
+	}
+	return terms
+}
+
+// Tolerates reports whether some taints let the pod on.
+func (p Pod) Tolerates(taints []corev1.Taint) bool {
+	_, found := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), taints, p.Tolerations, func(taint *corev1.Taint) bool {
+		// Kubernetes' own taints tell of a passing state, not of whom the node is for.
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !strings.HasPrefix(taint.Key, "node.kubernetes.io/")
+	}, true)
+	return !found
+}
+
+// CanMeet reports whether the nodes of a pool with these requirements could have a label that a pod asks for.
+func (s Set) CanMeet(pool string, r Requirement) bool {
+	switch r.Key {
+	case metav1.ObjectNameField, corev1.LabelHostname:
+		return r.Operator != In
+	case "karpenter.sh/nodepool":
+		return r.Matches(pool)
+	}
+	own := s.On(r.Key)
+	if len(own) == 0 {
+		return setByKarpenter(r.Key) || r.Matches("")
+	}
+	values, listed := ListedValues(append(own, r))
+	return !listed || len(values) > 0
+}
+
+// ListedValues returns the values that pass every requirement on one key, if one of them lists its values.
+func ListedValues(all []Requirement) (values []string, listed bool) {
+	i := slices.IndexFunc(all, func(r Requirement) bool { return r.Operator == In })
+	if i < 0 {
+		return nil, false
+	}
+	others := slices.Delete(slices.Clone(all), i, i+1)
+	return slices.DeleteFunc(slices.Clone(all[i].Values), func(value string) bool {
+		return slices.ContainsFunc(others, func(r Requirement) bool { return !r.MatchesLabel(value) })
+	}), true
+}
+
+// setByKarpenter reports whether nodes get a label although their pool does not mention it.
+func setByKarpenter(key string) bool {
+	domain, _, _ := strings.Cut(key, "/")
+	return slices.Contains([]string{
+		"kubernetes.io", "beta.kubernetes.io", "node.kubernetes.io", "topology.kubernetes.io", "failure-domain.beta.kubernetes.io",
+		"karpenter.sh", "karpenter.k8s.aws", "topology.k8s.aws", "topology.ebs.csi.aws.com",
+	}, domain)
+}
