@@ -259,12 +259,15 @@ func (w *world) await(name string, checks ...func(status) bool) status {
 
 func (w *world) checkConventions(s status) {
 	w.Helper()
-	allTrue := true
-	for _, name := range []string{v1alpha1.ConditionVersionResolved, v1alpha1.ConditionNodePoolsInSync, v1alpha1.ConditionNodesCompatible} {
+	allTrue, parts := true, []string{v1alpha1.ConditionVersionResolved, v1alpha1.ConditionNodePoolsInSync, v1alpha1.ConditionNodesCompatible}
+	if reason(s, v1alpha1.ConditionPodsProtected) != "" {
+		parts = append(parts, v1alpha1.ConditionPodsProtected)
+	}
+	for _, name := range parts {
 		allTrue = allTrue && meta.IsStatusConditionTrue(s.Conditions, name)
 	}
-	if len(s.Conditions) != 4 || meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionReady) != allTrue {
-		w.Fatalf("Ready must sum up three other conditions: %+v", s.Conditions)
+	if len(s.Conditions) != len(parts)+1 || meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionReady) != allTrue {
+		w.Fatalf("Ready must sum up the other conditions: %+v", s.Conditions)
 	}
 	if allTrue && (s.OffendingNodeCount > 0 || s.ProtectedNodePoolCount != s.SelectedNodePoolCount) {
 		w.Fatalf("Ready despite its counts: %+v", s)

@@ -112,7 +112,7 @@ func TestPolicyV1(t *testing.T) {
 	same(t, "the number of policies", 1, len(file.Policies))
 	got, err = file.Policies[0].Decode(t.Context())
 	lab.Must(t, err)
-	same(t, "the spec, from a file", want.Spec, got.Spec)
+	same(t, "the spec, from a file", want.Spec.WithDefaults(), got.Spec)
 }
 
 func TestStateV1(t *testing.T) {

@@ -1,0 +1,224 @@
+package plan_test
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"pgregory.net/rapid"
+	"sigs.k8s.io/yaml"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+)
+
+const (
+	both     = exact + ", protect: Both"
+	onlyPods = exact + ", protect: Pods"
+)
+
+// podSpec reads YAML in which family and type stand for Karpenter's labels.
+func podSpec(t *testing.T, text string) corev1.PodSpec {
+	t.Helper()
+	var spec corev1.PodSpec
+	text = strings.NewReplacer("family", instancetype.KeyFamily, "type", instancetype.KeyName).Replace(text)
+	if err := yaml.UnmarshalStrict([]byte("{"+text+"}"), &spec); err != nil {
+		t.Fatal(err)
+	}
+	return spec
+}
+
+func podOf(spec corev1.PodSpec) plan.Pod {
+	return plan.Pod{Pod: requirements.NewPod(&spec), Name: "shop-1", Workload: plan.Workload{Namespace: "prod", Kind: "Deployment", Name: "shop"}}
+}
+
+func withTerms(spec corev1.PodSpec, terms []corev1.NodeSelectorTerm) corev1.PodSpec {
+	spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: terms}}}
+	return spec
+}
+
+func admit(planner *plan.Planner, spec corev1.PodSpec, pools ...plan.Pool) (corev1.PodSpec, plan.PodAdmission) {
+	var all []plan.PoolFacts
+	for _, p := range pools {
+		all = append(all, facts(p))
+	}
+	answer := planner.AdmitPod(podOf(spec), slices.Values(all))
+	if answer.Terms != nil {
+		spec = withTerms(spec, answer.Terms)
+	}
+	return spec, answer
+}
+
+// schedulerAdmits is the scheduler's own verdict on a node of a type, which only Karpenter labels with its family.
+func schedulerAdmits(spec corev1.PodSpec, name string, fromKarpenter bool, team string) bool {
+	t, labels := catalog.Embedded().Types().Get(name), map[string]string{"example.com/team": team}
+	for key := range someValues {
+		if value, _ := t.Label(key); value != "" && (fromKarpenter || !strings.HasPrefix(key, instancetype.KeyPrefix)) {
+			labels[key] = value
+		}
+	}
+	admits, _ := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: spec}).Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node", Labels: labels}})
+	return admits
+}
+
+var anyPodSpec = rapid.Custom(func(t *rapid.T) (spec corev1.PodSpec) {
+	for _, key := range some(t, "selector", slices.Sorted(maps.Keys(someValues)), 0, 1) {
+		spec.NodeSelector = map[string]string{key: one(t, "value", someValues[key]...)}
+	}
+	var terms []corev1.NodeSelectorTerm
+	for _, list := range rapid.SliceOfN(rapid.SliceOfN(anyRequirement, 0, 2), 0, 3).Draw(t, "terms") {
+		var term corev1.NodeSelectorTerm
+		for _, r := range list {
+			operator := corev1.NodeSelectorOperator(strings.TrimSuffix(string(r.Operator), "e"))
+			if bare := one(t, "bare", "", "", "", "", corev1.NodeSelectorOpExists, corev1.NodeSelectorOpDoesNotExist); bare != "" {
+				operator, r.Values = bare, nil
+			}
+			term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{Key: r.Key, Operator: operator, Values: r.Values})
+		}
+		terms = append(terms, term)
+	}
+	if len(terms) > 0 {
+		spec = withTerms(spec, terms)
+	}
+	return spec
+})
+
+func TestPropertiesOfTheAffinity(t *testing.T) {
+	restricted := 0
+	rapid.Check(t, func(t *rapid.T) {
+		spec := anySpec.Draw(t, "policy")
+		spec.Protect, spec.ControllerVersion = v1alpha1.ProtectBoth, v1alpha1.ControllerVersion(one(t, "known version", someVersions...))
+		planner := plan.New(plan.Inputs{Catalog: catalog.Embedded(), Policies: []v1alpha1.TrunkCompatibilityPolicy{{Spec: spec}}})
+		policy := planner.Policies()[0]
+		for range 5 {
+			before := anyPodSpec.Draw(t, "pod")
+			after, answer := admit(planner, before, pool(rapid.SliceOfN(anyRequirement, 0, 1).Draw(t, "pool")...))
+			if answer.Stranded {
+				continue
+			}
+			restricted += min(len(answer.Terms), 1)
+			for _, name := range append(slices.Clip(someTypes), "c7i.32xlarge", "c8gn.metal-24xl", "trn2.48xlarge") {
+				for _, team := range []string{"web", "other"} {
+					was, is, v := schedulerAdmits(before, name, true, team), schedulerAdmits(after, name, true, team), policy.Judge(name)
+					switch {
+					case is && !was:
+						t.Fatalf("the affinity opens %s", name)
+					case is && (v.Unsupported || v.MayBeUnsupported):
+						t.Fatalf("the affinity admits %s: %+v", name, v)
+					case was && !is && v.Allowed && v.Reason == resolve.Supported && v.Rule == resolve.RuleBase:
+						t.Fatalf("the affinity closes the supported %s", name)
+					case schedulerAdmits(before, name, false, team) != schedulerAdmits(after, name, false, team):
+						t.Fatalf("the affinity changes whether a %s outside Karpenter is open", name)
+					}
+				}
+			}
+			if _, again := admit(planner, after, pool()); again.Terms != nil || again.Stranded {
+				t.Fatalf("a second admission gives %+v", again)
+			}
+		}
+	})
+	if restricted < 200 {
+		t.Errorf("only %d pods were restricted", restricted)
+	}
+}
+
+func TestWhichTypesTheAffinityAdmits(t *testing.T) {
+	for _, c := range []struct {
+		specs        []string
+		open, closed string
+	}{
+		{[]string{both}, "m5.large r8g.large m5.999xlarge", "r8a.large i4i.large trn2.48xlarge zz9.large"},
+		{[]string{both + `, instanceTypes: {include: ["r8a.*", zz9.large], exclude: [m5.large], base: None}`}, "m5.large", "r8a.large zz9.large"},
+		{[]string{bound + ", protect: Both"}, "m5.large", "r8a.large r8a.xlarge"},
+		{[]string{bound + ", protect: Both, instanceTypes: {include: [r8a.large]}"}, "r8a.large", "r8a.xlarge"},
+		{[]string{"controllerVersion: v1.7.16, protect: Pods", both + ", suspend: true"}, "m5.large", "r8a.large"},
+		{[]string{"controllerVersion: v1.7.16, protect: Pods", both + ", mode: Audit", exact}, "r8a.large", "c9g.large"},
+	} {
+		spec, _ := admit(plan.New(inputs(t, c.specs...)), corev1.PodSpec{}, pool())
+		for _, name := range strings.Fields(c.open + " " + c.closed) {
+			if got := schedulerAdmits(spec, name, true, ""); got != strings.Contains(c.open, name) {
+				t.Errorf("%v: admits %s: %t", c.specs, name, got)
+			}
+		}
+	}
+	for _, spec := range []string{exact, both + ", mode: Audit", "protect: Pods"} {
+		if _, answer := admit(plan.New(inputs(t, spec)), corev1.PodSpec{}, pool()); answer.Terms != nil {
+			t.Errorf("%s gives an affinity", spec)
+		}
+	}
+}
+
+// shape has a word for each term: "none" for nodes without a family, "open" for the open types, and else "own".
+func shape(terms []corev1.NodeSelectorTerm) string {
+	var words []string
+	for _, term := range terms {
+		word := "own"
+		switch last := term.MatchExpressions[len(term.MatchExpressions)-1]; {
+		case last.Operator == corev1.NodeSelectorOpDoesNotExist:
+			word = "none"
+		case slices.Contains(last.Values, requirements.Marker):
+			word = "open"
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, " ")
+}
+
+func TestWhatTheWebhookDoesToAPod(t *testing.T) {
+	terms := func(terms ...string) string {
+		return "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [" + strings.Join(terms, "]}, {matchExpressions: [") + "]}]}}}"
+	}
+	const zone, r8a = "{key: topology.kubernetes.io/zone, operator: In, values: [a]}", "{key: type, operator: In, values: [r8a.large]}"
+	onlyR8a, tainted := pool(in(instancetype.KeyFamily, "r8a", "t3")), pool()
+	tainted.Taints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
+	twoFamilies := in(instancetype.KeyFamily, "m5", "r8a")
+	twoFamilies.MinValues = 2
+	for _, c := range []struct {
+		name, pod string
+		pools     []plan.Pool
+		want      string
+	}{
+		{"a plain pod", "", []plan.Pool{larges()}, "none open"},
+		{"two terms", terms(zone, zone), []plan.Pool{larges()}, "none open none open"},
+		{"a last term that only closed types meet", terms(zone, r8a), []plan.Pool{larges()}, "none none open"},
+		{"a term that needs a family", terms("{key: family, operator: In, values: [m5, r8a]}"), []plan.Pool{larges()}, "open"},
+		{"an empty term", terms(zone, ""), []plan.Pool{larges()}, "none open"},
+		{"a pod that is safe already", "nodeSelector: {family: m5}", []plan.Pool{larges()}, ""},
+		{"a pod for a node group", "nodeSelector: {eks.amazonaws.com/nodegroup: system}", []plan.Pool{onlyR8a}, "none open"},
+		{"a pod that selects a closed type", terms(r8a), []plan.Pool{with(larges(), withoutR8a, "a")}, "stranded"},
+		{"the same without any pool", terms(r8a), nil, "stranded"},
+		{"hardware that only closed types have", "nodeSelector: {karpenter.k8s.aws/instance-gpu-name: b300}", []plan.Pool{pool()}, "stranded"},
+		{"a pool whose open types have no trunk", "", []plan.Pool{onlyR8a}, "stranded"},
+		{"a second pool that it does not tolerate", "", []plan.Pool{onlyR8a, tainted}, "stranded"},
+		{"a second pool that it tolerates", "tolerations: [{operator: Exists}]", []plan.Pool{onlyR8a, tainted}, "none open"},
+		{"a pool whose minValues it would miss", "", []plan.Pool{pool(twoFamilies)}, "stranded"},
+	} {
+		_, answer := admit(plan.New(inputs(t, both)), podSpec(t, c.pod), c.pools...)
+		if got := map[bool]string{true: "stranded", false: shape(answer.Terms)}[answer.Stranded]; got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+
+	planner, daemon, placed := plan.New(inputs(t, both)), podOf(corev1.PodSpec{}), podOf(corev1.PodSpec{})
+	daemon.Workload.Kind, placed.NamesNode = plan.KindDaemonSet, true
+	for _, pod := range []plan.Pod{daemon, placed} {
+		if answer := planner.AdmitPod(pod, slices.Values([]plan.PoolFacts{facts(larges())})); answer.Terms != nil || answer.Stranded {
+			t.Errorf("%+v gets %+v", pod, answer)
+		}
+	}
+	_, answer := admit(planner, corev1.PodSpec{}, pool())
+	if encoded, err := json.Marshal(answer.Terms); err != nil || len(encoded) > 2000 {
+		t.Errorf("the affinity takes %d bytes: %v", len(encoded), err)
+	} else {
+		t.Logf("the affinity takes %d bytes", len(encoded))
+	}
+}

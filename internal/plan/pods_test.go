@@ -1,0 +1,178 @@
+package plan_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/report"
+	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+)
+
+func scanned(given plan.Inputs, f plan.PoolFacts, webhookWorks bool, pods ...plan.Pod) *plan.Planner {
+	planner := plan.New(given)
+	scanner := planner.NewPodScanner([]plan.PoolFacts{f})
+	for _, pod := range pods {
+		scanner.Add(pod)
+	}
+	return planner.WithPods(scanner.Result(webhookWorks, nil))
+}
+
+// operate takes a pool through one round of the operator: list the pods, save, write and report.
+func operate(given *plan.Inputs, f *plan.PoolFacts, at time.Time, webhookWorks bool, pods ...plan.Pod) v1alpha1.TrunkCompatibilityPolicyStatus {
+	given.State.PodsOnly = scanned(*given, *f, webhookWorks, pods...).PodsOnly([]plan.PoolFacts{*f}, at)
+	given.State.EndedHolds = plan.New(*given).EndedHolds([]plan.PoolFacts{*f}, at)
+	f.Pool = f.Pool.With(plan.New(*given).Decide(*f, at))
+	planner := scanned(*given, *f, webhookWorks, pods...)
+	return report.Status(&given.Policies[0], *given, planner.Assess(planner.Policy("a"), []plan.PoolFacts{*f}, at), report.Problems{}, at)
+}
+
+// summary has the entry, the pool's state, the reason of Ready, and the counts of unprotected pods and offending nodes.
+func summary(f plan.PoolFacts, s v1alpha1.TrunkCompatibilityPolicyStatus) string {
+	return fmt.Sprintf("%s; %s; %s; %d %d", show(f.Pool.Entry), s.NodePools[0].State, meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionReady).Reason,
+		lo.FromPtrOr(s.UnprotectedPodCount, -1), s.OffendingNodeCount)
+}
+
+func TestProtectingPods(t *testing.T) {
+	restrictedBy := func(spec string) plan.Pod {
+		restricted, _ := admit(plan.New(inputs(t, spec)), corev1.PodSpec{}, pool())
+		return podOf(restricted)
+	}
+	old, protected, daemon := podOf(corev1.PodSpec{}), restrictedBy(both), podOf(corev1.PodSpec{})
+	daemon.Workload.Kind = plan.KindDaemonSet
+	windows := facts(larges())
+	windows.NodeClass = requirements.NodeClass{Known: true, Windows: true}
+	unreadClass := facts(larges())
+	unreadClass.NodeClassForbidden = true
+	held := facts(larges(), running("r8a.large"))
+
+	for _, c := range []struct {
+		name        string
+		specs       []string
+		facts       plan.PoolFacts
+		pods        []plan.Pod
+		webhookDown bool
+		want, says  string
+	}{
+		{"Both", []string{both}, held, []plan.Pod{protected}, false, withR8a + "; Protected; Protected; 0 0", ""},
+		{"Both, with an older pod", []string{both}, held, []plan.Pod{protected, old, old}, false, withR8a + "; Held; UnprotectedPods; 2 1", "kubectl -n prod rollout restart deployment/shop"},
+		{"Both, with a pod from under a later version", []string{both}, held, []plan.Pod{restrictedBy("controllerVersion: v1.7.16, protect: Both")}, false, withR8a + "; Held; UnprotectedPods; 1 1", ""},
+		{"Both, with a pod from under an earlier version", []string{both}, held, []plan.Pod{restrictedBy("controllerVersion: v1.7.14, protect: Both")}, false, withR8a + "; Protected; Protected; 0 0", ""},
+		{"Both, with a DaemonSet", []string{both}, facts(larges()), []plan.Pod{daemon}, false, withoutR8a + "; Protected; Protected; 0 0", ""},
+		{"Both, with a DaemonSet and a held type", []string{both}, held, []plan.Pod{daemon}, false, withR8a + "; Held; Held; 0 1", "DaemonSet prod/shop"},
+		{"Both, with an included type", []string{both + ", instanceTypes: {include: [r8a.large]}"}, held, nil, false, "In c5.large m5.large r8a.large; Protected; Protected; 0 0", ""},
+		{"Both, with a held and excluded type", []string{both + ", replaceNodes: Never, instanceTypes: {exclude: [r8a.large]}"}, held, nil, false, withR8a + "; Held; Held; 0 0", ""},
+		{"Both, without the webhook", []string{both}, held, nil, true, withR8a + "; Held; WebhookNotWorking; 0 1", "podWebhook.enabled"},
+		{"Pods", []string{onlyPods}, held, []plan.Pod{protected}, false, "none; Protected; Protected; 0 0", ""},
+		{"Pods, with an older pod", []string{onlyPods + ", replaceNodes: Always"}, held, []plan.Pod{old}, false, withR8a + "; Held; UnprotectedPods; 1 1", "keeps its entry until"},
+		{"Pods, with a pod for another pool", []string{onlyPods}, held, []plan.Pod{podOf(podSpec(t, "nodeSelector: {karpenter.sh/nodepool: other}"))}, false, "none; Protected; Protected; 0 0", ""},
+		{"Pods, with a DaemonSet", []string{onlyPods}, facts(larges()), []plan.Pod{daemon}, false, withoutR8a + "; Protected; UnprotectedPods; 1 0", "Set spec.protect to Both"},
+		{"Pods, with a pod that was left alone", []string{onlyPods}, facts(larges()), []plan.Pod{podOf(podSpec(t, "nodeSelector: {family: r8a}"))}, false, withoutR8a + "; Protected; UnprotectedPods; 1 0", "Set spec.protect to Both"},
+		{"Pods, without the webhook", []string{onlyPods}, facts(larges()), nil, true, withoutR8a + "; Protected; WebhookNotWorking; 0 0", ""},
+		{"Pods, on Windows", []string{onlyPods}, windows, nil, false, withoutR8a + "; Protected; Protected; 0 0", "Windows"},
+		{"Pods, on what may be Windows", []string{onlyPods}, unreadClass, nil, false, withoutR8a + "; Protected; Protected; 0 0", "EC2NodeClasses"},
+		{"Pods, beside NodePools", []string{onlyPods, exact}, facts(larges()), nil, false, withoutR8a + "; Protected; Protected; 0 0", "policy b has spec.protect NodePools"},
+		{"Pods, suspended", []string{onlyPods + ", suspend: true"}, facts(with(larges(), withoutR8a, "a")), nil, false, withoutR8a + "; Protected; Protected; 0 0", ""},
+		{"Pods, with a rendered entry", []string{onlyPods}, facts(with(larges(), withoutR8a)), nil, false, withoutR8a + "; Protected; Protected; 0 0", ""},
+		{"Pods, in Audit", []string{onlyPods + ", mode: Audit"}, facts(larges()), []plan.Pod{old}, false, "none; Drifted; Drifted; 1 0", "only audits"},
+		{"Pods, without a version", []string{"protect: Pods"}, facts(larges()), nil, false, "none; Unknown; VersionUnknown; -1 0", "trunkcompat probe"},
+	} {
+		given := inputs(t, c.specs...)
+		status := operate(&given, &c.facts, now, !c.webhookDown, c.pods...)
+		if got, text := summary(c.facts, status), fmt.Sprint(status.Conditions, status.NodePools); got != c.want || !strings.Contains(text, c.says) {
+			t.Errorf("%s:\n got %s\nwant %s, saying %q\n%s", c.name, got, c.want, c.says, text)
+		}
+	}
+}
+
+func TestTheEntryStaysOffUntilProtectChanges(t *testing.T) {
+	const harsh = ", replaceNodes: Always, stuckNodeClaims: {action: Delete}"
+	given, f := inputs(t, onlyPods+harsh), facts(with(larges(), withoutR8a, "a"))
+	expect := func(status v1alpha1.TrunkCompatibilityPolicyStatus, want, says string) {
+		t.Helper()
+		if got := summary(f, status); got != want || !strings.Contains(fmt.Sprint(status.Conditions), says) {
+			t.Fatalf("got %s, want %s, saying %q\n%v", got, want, says, status.Conditions)
+		}
+	}
+	expect(operate(&given, &f, now, true), "none; Protected; Protected; 0 0", "")
+
+	slipped := podOf(corev1.PodSpec{})
+	slipped.Pending = true
+	f = facts(f.Pool, running("r8a.large"), waiting("r8a.large", time.Hour))
+	status := operate(&given, &f, now, true, slipped)
+	expect(status, "none; Drifted; StuckNodeClaims; 1 2", "Pod prod/shop-1 lacks the affinity")
+	if deletable := plan.New(given).Deletable(f, now); len(deletable) > 0 {
+		t.Errorf("%v would be deleted", deletable)
+	}
+
+	given.Policies[0].Status = status
+	given.State = resolve.Recover(given.Policies)
+	f = facts(f.Pool, running("r8a.large"))
+	expect(operate(&given, &f, now, false), "none; Drifted; WebhookNotWorking; 0 1", "")
+
+	given.Policies[0].Spec.Protect = v1alpha1.ProtectNodePools
+	expect(operate(&given, &f, now, true), withR8a+"; Held; Held; -1 1", "Even replaceNodes Always")
+	// A node that takes the place of the first is held too, and the record goes with the last one.
+	later := now.Add(time.Hour)
+	f.Claims[0].Created = later
+	expect(operate(&given, &f, later, true), withR8a+"; Held; Held; -1 1", "")
+	f = facts(f.Pool)
+	if expect(operate(&given, &f, later, true), withoutR8a+"; Protected; Protected; -1 0", ""); len(given.State.PodsOnly) > 0 {
+		t.Errorf("the state keeps %v", given.State.PodsOnly)
+	}
+}
+
+func TestAListFromBeforeAChangeTakesNoEntryOff(t *testing.T) {
+	given, f := inputs(t, onlyPods), facts(with(larges(), withoutR8a, "a"))
+	scan := scanned(given, f, true).Pods()
+	given.Policies[0].Generation += 2
+	if planner := plan.New(given).WithPods(scan); len(planner.PodsOnly([]plan.PoolFacts{f}, now)) > 0 || !planner.AwaitsPods(planner.Policy("a")) {
+		t.Error("the list still counts")
+	}
+}
+
+func TestWaitActsOnEverySourceButThePlatformsBound(t *testing.T) {
+	const row = `, platformVersions: [{kubernetesVersion: "1.34", platformVersion: eks.%d, controllerVersion: v1.7.15}]`
+	for spec, acts := range map[string]bool{
+		"": false, ", protect: Pods": false, fmt.Sprintf(row, 8): false,
+		fmt.Sprintf(row, 9): true, ", " + bound: true, ", instanceTypes: {base: None, include: [m5.large]}": true,
+	} {
+		given := inputs(t, "whenInexact: Wait"+spec)
+		given.State.Platform = catalog.Platform{KubernetesVersion: "1.34", PlatformVersion: "eks.9"}
+		planner := plan.New(given)
+		for _, p := range []plan.Pool{larges(), with(larges(), "In c5.large r8a.large", "a")} {
+			if d := planner.Decide(facts(p), now); d.Changes != acts || planner.Affinity() != nil {
+				t.Errorf("%q, with %s: got %s", spec, show(p.Entry), show(d.Entry))
+			}
+		}
+	}
+}
+
+func TestAfterRefusalNeedsTheCatalogueAndEveryPolicy(t *testing.T) {
+	const atOnce = ", stuckNodeClaims: {action: Delete, afterRefusal: 0s}"
+	for _, c := range []struct {
+		specs        []string
+		instanceType string
+		deleted      bool
+	}{
+		{[]string{exact + atOnce}, "r8a.large", true},
+		{[]string{exact + atOnce}, "c5.large", false},
+		{[]string{bound + atOnce}, "r8a.large", false},
+		{[]string{exact + atOnce, exact + ", stuckNodeClaims: {action: Delete}"}, "r8a.large", false},
+	} {
+		given, claim := inputs(t, c.specs...), waiting(c.instanceType, time.Second)
+		given.State.Rejected, claim.Rejected = map[string]resolve.Rejection{c.instanceType: {}}, true
+		if got := plan.New(given).Deletable(facts(with(larges(), "In m5.large", "a"), claim), now); (len(got) > 0) != c.deleted {
+			t.Errorf("%v, %s: got %v", c.specs, c.instanceType, got)
+		}
+	}
+}
