@@ -29,6 +29,9 @@ spec:
     trunkcompat works out which controller the cluster runs and keeps the NodePools that a
     TrunkCompatibilityPolicy selects from launching what it cannot serve.
 
+    A policy whose spec.protect is Both or Pods needs the pod webhook, which OLM cannot install.
+    The project's docs/install.md says how to add it.
+
     Delete the policies before you uninstall, so that the operator takes its entries off the NodePools.
   displayName: trunkcompat
   install:

@@ -55,8 +55,13 @@ webhook:
   certSecretName: ""
   # The authority of that certificate, as PEM.
   caBundle: ""
-  # For the MutatingWebhookConfiguration, such as cert-manager.io/inject-ca-from.
+  # For each MutatingWebhookConfiguration, such as cert-manager.io/inject-ca-from.
   annotations: {}
+
+# For policies whose spec.protect is Both or Pods. Only pods with their own security groups are sent to it.
+# It needs webhook.enabled, and uses the same certificate, caBundle and annotations.
+podWebhook:
+  enabled: false
 
 metrics:
   # HTTPS, and only for those bound to the ClusterRole trunkcompat-metrics-reader.

@@ -1,4 +1,4 @@
-// Command sync keeps the three installs the same. It copies the CRD, roles, webhook and monitoring
+// Command sync keeps the three installs the same. It copies the CRD, roles, webhooks and monitoring
 // objects from config/ into the chart, renders the chart, and writes from that the rest of config/
 // and the OLM bundle. Run it from the repository's root, through "make generate".
 package main
@@ -24,6 +24,7 @@ var chartFiles = map[string]string{
 	"crd.yaml":            "config/crd/bases/trunkcompat.io_trunkcompatibilitypolicies.yaml",
 	"role.yaml":           "config/rbac/role.yaml",
 	"webhook.yaml":        "config/webhook/manifests.yaml",
+	"pod-webhook.yaml":    "config/pod-webhook/manifests.yaml",
 	"rules.yaml":          "config/prometheus/rules.yaml",
 	"servicemonitor.yaml": "config/prometheus/servicemonitor.yaml",
 	"dashboard.json":      "config/grafana/dashboard.json",
@@ -74,13 +75,16 @@ func sync() error {
 			return err
 		}
 	}
+	if err := writeBundlePodWebhook(rendered); err != nil {
+		return err
+	}
 	return writeCSV(rendered)
 }
 
 // renderChart returns the chart's objects without what ties them to Helm.
 func renderChart(flags ...string) (kubeyaml.Objects, error) {
 	helm := exec.CommandContext(context.Background(), "bin/helm", "template", "trunkcompat", chartDir, "--namespace=trunkcompat-system", "--no-hooks",
-		"--set=crds.keep=false,serviceMonitor.enabled=true,prometheusRule.enabled=true")
+		"--set=crds.keep=false,serviceMonitor.enabled=true,prometheusRule.enabled=true,podWebhook.enabled=true")
 	helm.Args, helm.Stderr = append(helm.Args, flags...), os.Stderr
 	manifest, err := helm.Output()
 	if err != nil {

@@ -32,9 +32,9 @@ func contents(objects kubeyaml.Objects) map[string]map[string]any {
 }
 
 func TestTheChartHoldsItsSources(t *testing.T) {
-	chart := contents(renderChart(t, withMonitoring))
+	chart := contents(renderChart(t, withMonitoring, withPodWebhook))
 	sources := readObjects(t, "config/crd/bases/*.yaml", "config/rbac/role.yaml", "config/webhook/manifests.yaml",
-		"config/prometheus/rules.yaml", "config/prometheus/servicemonitor.yaml")
+		"config/pod-webhook/manifests.yaml", "config/prometheus/rules.yaml", "config/prometheus/servicemonitor.yaml")
 	for id, source := range contents(sources) {
 		if diff := cmp.Diff(source, chart[id]); diff != "" {
 			t.Errorf("%s differs; %s (-config +chart):\n%s", id, regenerate, diff)

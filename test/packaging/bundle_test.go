@@ -1,6 +1,8 @@
 package packaging
 
 import (
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -75,6 +77,34 @@ func TestTheBundleInstallsWhatTheChartDoes(t *testing.T) {
 			t.Errorf("%s differs; %s (-chart +bundle):\n%s", id, regenerate, diff)
 		}
 	}
+}
+
+// OLM does not run here. The test makes the Service and the Secret that OLM would, and follows the manual.
+func TestThePodWebhookCanBeAddedToTheBundle(t *testing.T) {
+	service := validBundle(t, lab.Path("bundle")).CSV.Spec.WebhookDefinitions[0].GetMutatingWebhook(namespace, nil, nil).ClientConfig.Service
+	want := typed[admissionv1.MutatingWebhookConfiguration](t, renderChart(t, withPodWebhook), podWebhookID).Webhooks
+	want[0].ClientConfig.Service.Name, want[0].ClientConfig.Service.Port = service.Name, service.Port
+	got := typed[admissionv1.MutatingWebhookConfiguration](t, readObjects(t, "bundle/pod-webhook.yaml"), podWebhookID).Webhooks
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("the pod webhook differs; %s (-chart +bundle):\n%s", regenerate, diff)
+	}
+
+	l := newLab(t)
+	webhook := startRecorder(t, service.Name+"."+namespace+".svc")
+	kubectl(t, l, "create", "namespace", namespace)
+	kubectl(t, l, "create", "--namespace", namespace, "service", "externalname", service.Name, "--external-name=127.0.0.1")
+	kubectl(t, l, "create", "--namespace", namespace, "secret", "generic", service.Name+"-cert", "--from-literal=olmCAKey="+string(webhook.authority))
+
+	const first = "kubectl apply -f bundle/pod-webhook.yaml\n"
+	_, rest, _ := strings.Cut(readFile(t, lab.Path("docs", "install.md")), first)
+	rest, _, _ = strings.Cut(rest, "```")
+	program, err := lab.Tool("kubectl")
+	lab.Must(t, err)
+	script := `cd "$1"; PATH="$2:$PATH"; ` + first + rest
+	_, err = l.Exec(t.Context(), "", lab.Command{Path: "/bin/sh", Args: []string{"-ec", script, "sh", lab.Path(), filepath.Dir(program)}})
+	lab.Must(t, err)
+	setServicePort(t, l, podWebhookID, webhook.port)
+	webhook.waitUntilCalled(t, l)
 }
 
 func TestTheBundleNeedsNoOtherCRDAndKeepsItsRoleNamespaced(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -12,7 +14,7 @@ import (
 )
 
 func TestTheChartLints(t *testing.T) {
-	helmOffline(t, "lint", "--strict", chartDir, withMonitoring, "--set=defaultPolicy.enabled=true")
+	helmOffline(t, "lint", "--strict", chartDir, withMonitoring, withPodWebhook, "--set=defaultPolicy.enabled=true")
 }
 
 func TestValuesTakeEffect(t *testing.T) {
@@ -25,7 +27,7 @@ func TestValuesTakeEffect(t *testing.T) {
 		"no values": {
 			flag:     "--no-hooks",
 			want:     []string{"replicas: 2", "--enable-webhook", "--leader-elect", "kind: PodDisruptionBudget", certificateRights},
-			unwanted: []string{"monitoring.coreos.com", "caBundle", "trunkcompat-dashboard", "apiVersion: trunkcompat.io"},
+			unwanted: []string{"monitoring.coreos.com", "caBundle", "trunkcompat-dashboard", "apiVersion: trunkcompat.io", "pods.trunkcompat.io"},
 		},
 		"a namespace that looks like a number": {
 			flag: "--namespace=123", want: []string{`namespace: "123"`}, unwanted: []string{namespace, "namespace: 123"},
@@ -51,6 +53,7 @@ func TestValuesTakeEffect(t *testing.T) {
 			want:     []string{"--webhook-cert-path=/etc/trunkcompat/webhook", "mountPath: /etc/trunkcompat/webhook", "secretName: mine", "caBundle: LS0tLS1CRUdJ"},
 			unwanted: []string{certificateRights, "- secrets"},
 		},
+		"values from before the pod webhook": {flag: "--set=podWebhook=null", unwanted: []string{"pods.trunkcompat.io"}},
 		"plain metrics send no token": {
 			flag: "--set=metrics.secure=false,serviceMonitor.enabled=true",
 			want: []string{"--metrics-secure=false", "scheme: http\n"}, unwanted: []string{"bearerTokenFile", "tlsConfig"},
@@ -86,6 +89,18 @@ func TestValuesTakeEffect(t *testing.T) {
 	}
 }
 
+func TestThePodWebhookSharesTheServiceAndCertificate(t *testing.T) {
+	chart := renderChart(t, withPodWebhook, "--namespace=other",
+		"--set=webhook.certSecretName=mine,webhook.caBundle=-----BEGIN CERTIFICATE-----,webhook.annotations.inject=yes")
+	pools := typed[admissionv1.MutatingWebhookConfiguration](t, chart, "MutatingWebhookConfiguration/trunkcompat")
+	pods := typed[admissionv1.MutatingWebhookConfiguration](t, chart, podWebhookID)
+	want, got := pools.Webhooks[0].ClientConfig, pods.Webhooks[0].ClientConfig
+	want.Service.Path = got.Service.Path
+	if diff := cmp.Diff(want, got) + cmp.Diff(pools.Annotations, pods.Annotations); diff != "" {
+		t.Errorf("the webhooks differ (-NodePools +pods):\n%s", diff)
+	}
+}
+
 func TestTheHookFollowsItsValues(t *testing.T) {
 	for flag, c := range map[string]struct{ want, unwanted string }{
 		"--namespace=123":                 {"--namespace=123", "namespace: 123"},
@@ -112,6 +127,9 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"a certificate that nothing trusts":  {"webhook.certSecretName=mine", "needs webhook.caBundle"},
 		"an authority without a certificate": {"webhook.caBundle=-----BEGIN CERTIFICATE-----", "needs webhook.certSecretName"},
 		"an authority in base64":             {"webhook.certSecretName=mine,webhook.caBundle=LS0tLS1CRUdJ", "/webhook/caBundle"},
+		"the pod webhook alone":              {"podWebhook.enabled=true,webhook.enabled=false", "needs webhook.enabled"},
+		"Pods without their webhook":         {"defaultPolicy.enabled=true,defaultPolicy.spec.protect=Pods", "needs podWebhook.enabled"},
+		"Both without the pod webhook":       {"defaultPolicy.enabled=true,defaultPolicy.spec.protect=Both", "needs podWebhook.enabled"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := lab.NoCluster(t.TempDir()).Helm(t.Context(), "template", chartDir, "--set", c.set)

@@ -25,7 +25,10 @@ const (
 	releaseNamespace = "platform"
 
 	withPolicy = "--set=defaultPolicy.enabled=true,defaultPolicy.spec.controllerVersion=v1.7.15"
-	marker     = "managed-by.trunkcompat"
+	// protectingPods makes that policy need both webhooks to be Ready.
+	protectingPods = withPodWebhook + ",defaultPolicy.spec.protect=Both,defaultPolicy.spec.whenInexact=Wait,defaultPolicy.spec.stuckNodeClaims.afterRefusal=0s"
+
+	marker = "managed-by.trunkcompat"
 )
 
 func TestHelmInstallsUpgradesAndLeavesNoTrace(t *testing.T) {
@@ -37,7 +40,8 @@ func TestHelmInstallsUpgradesAndLeavesNoTrace(t *testing.T) {
 	written := poolsAsWritten(t, l)
 
 	t.Log("The first install brings the CRD and a policy together")
-	helm(t, l, "install", releaseName, chartDir, "--namespace", releaseNamespace, withPolicy)
+	helm(t, l, "install", releaseName, chartDir, "--namespace", releaseNamespace, withPolicy, protectingPods)
+	wantText(t, kubectl(t, l, "get", "trunkcompat/default", "-o=jsonpath={.spec.protect} {.spec.whenInexact} {.spec.stuckNodeClaims.afterRefusal}"), "Both Wait 0s")
 	operator := startOperator(t, l)
 	lab.Eventually(t, func() error {
 		_, err := l.Kubectl(t.Context(), "wait", "--for=condition=Ready", "--timeout=5s", "trunkcompat/default")
@@ -57,10 +61,11 @@ func TestHelmInstallsUpgradesAndLeavesNoTrace(t *testing.T) {
 		}
 	}
 
-	t.Log("An upgrade changes the CRD, adopts the policy, and touches neither the webhook's authority nor a pool")
+	t.Log("An upgrade changes the CRD, adopts the policy, and touches neither the webhooks' authority nor a pool")
 	before := survivors(t, l)
+	wantText(t, kubectl(t, l, "get", podWebhookID, "-o=yaml"), "caBundle:")
 	newer := chartWithNewerCRD(t)
-	helm(t, l, "upgrade", releaseName, newer, "--namespace", releaseNamespace, withPolicy, "--set=defaultPolicy.spec.interval=20m")
+	helm(t, l, "upgrade", releaseName, newer, "--namespace", releaseNamespace, withPolicy, protectingPods, "--set=defaultPolicy.spec.interval=20m")
 	helm(t, l, "upgrade", releaseName, newer, "--namespace", releaseNamespace, "--reuse-values", "--server-side=false", "--set=replicas=3")
 	if diff := cmp.Diff(before, survivors(t, l)); diff != "" {
 		t.Errorf("the upgrades changed (-before +after):\n%s", diff)
@@ -98,6 +103,17 @@ func TestHelmUninstallsAnOperatorWhoseDeploymentIsGone(t *testing.T) {
 
 	kubectl(t, l, "delete", "--namespace", other, "deployment/trunkcompat")
 	playUninstall(t, l, other, func() {})
+}
+
+func TestHelmWarnsOfAPolicyThatLacksThePodWebhook(t *testing.T) {
+	l := lab.New(t, lab.Options{})
+	kubectl(t, l, "apply", "-f", lab.Path("config", "samples", "default.yaml"), "-f", lab.Path("config", "samples", "protect-pods.yaml"))
+	for flag, want := range map[string]int{withPodWebhook: 0, "--set=podWebhook.enabled=false": 1} {
+		notes := helm(t, l, "install", releaseName, chartDir, "--dry-run=server", "--set=crds.install=false", flag)
+		if got := strings.Count(notes, "the pod webhook is off"); got != want {
+			t.Errorf("%s: %d warnings, want %d", flag, got, want)
+		}
+	}
 }
 
 func deployPool(t *testing.T, l *lab.Lab, name string, flags ...string) {
@@ -143,7 +159,7 @@ func survivors(t *testing.T, l *lab.Lab) []string {
 	t.Helper()
 	return []string{
 		kubectl(t, l, "get", "trunkcompat/default", "-o=jsonpath=policy {.metadata.uid}"),
-		kubectl(t, l, "get", "mutatingwebhookconfiguration/trunkcompat", "-o=jsonpath=webhook {.metadata.generation} {.webhooks[0].clientConfig.caBundle}"),
+		kubectl(t, l, "get", "mutatingwebhookconfigurations", "-o=jsonpath=webhooks {.items[*].metadata.generation} {.items[*].webhooks[0].clientConfig.caBundle}"),
 		kubectl(t, l, "get", "nodepools", "-o=jsonpath=pools {.items[*].metadata.generation}"),
 	}
 }

@@ -16,6 +16,8 @@ const (
 	crdID     = "CustomResourceDefinition/trunkcompatibilitypolicies.trunkcompat.io"
 	// withMonitoring turns on every monitoring object of the chart.
 	withMonitoring = "--set=serviceMonitor.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true"
+	withPodWebhook = "--set=podWebhook.enabled=true"
+	podWebhookID   = "MutatingWebhookConfiguration/" + lab.PodWebhookName
 )
 
 var chartDir = lab.Path("charts", "trunkcompat")

@@ -1,8 +1,11 @@
 package packaging
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -21,21 +24,23 @@ import (
 	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
-const podWebhookID = "MutatingWebhookConfiguration/" + lab.PodWebhookName
-
 var onePodENI = corev1.ResourceList{"vpc.amazonaws.com/pod-eni": resource.MustParse("1")}
 
 // recorder is a webhook that admits everything, and notes the names that it was asked about.
 type recorder struct {
-	address   string
+	port      int
 	authority []byte
 	asked     sync.Map
 }
 
-func startRecorder(t *testing.T) *recorder {
+func startRecorder(t *testing.T, host string) *recorder {
 	t.Helper()
-	r := &recorder{}
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	chain, key, err := cert.GenerateSelfSignedCertKey(host, nil, nil)
+	lab.Must(t, err)
+	pair, err := tls.X509KeyPair(chain, key)
+	lab.Must(t, err)
+	r := &recorder{authority: chain}
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		var review admissionv1.AdmissionReview
 		if err := json.NewDecoder(request.Body).Decode(&review); err != nil {
 			t.Error(err)
@@ -45,10 +50,10 @@ func startRecorder(t *testing.T) *recorder {
 		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
 		_ = json.NewEncoder(w).Encode(review)
 	}))
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
+	server.StartTLS()
 	t.Cleanup(server.Close)
-	authority, err := cert.EncodeCertificates(server.Certificate())
-	lab.Must(t, err)
-	r.address, r.authority = strings.TrimPrefix(server.URL, "https://"), authority
+	r.port = server.Listener.Addr().(*net.TCPAddr).Port
 	return r
 }
 
@@ -56,6 +61,18 @@ func startRecorder(t *testing.T) *recorder {
 func (r *recorder) wasAsked(name string) bool {
 	_, asked := r.asked.LoadAndDelete(name)
 	return asked
+}
+
+func (r *recorder) waitUntilCalled(t *testing.T, l *lab.Lab) {
+	t.Helper()
+	lab.Eventually(t, func() error {
+		pod := podWith("first", corev1.PodSpec{Containers: containers(corev1.ResourceRequirements{Limits: onePodENI})})
+		err := l.Client.Create(t.Context(), pod, client.DryRunAll)
+		if err == nil && !r.wasAsked(pod.Name) {
+			return errors.New("the API server does not call the webhook")
+		}
+		return err
+	})
 }
 
 func containers(resources ...corev1.ResourceRequirements) (list []corev1.Container) {
@@ -71,8 +88,8 @@ func podWith(name string, spec corev1.PodSpec) *corev1.Pod {
 
 func TestThePodWebhookGetsOnlyPodENIPodsAndDryRunsOfAStatus(t *testing.T) {
 	l := lab.New(t, lab.Options{})
-	webhook := startRecorder(t)
-	l.InstallPodWebhookAt(webhook.address, webhook.authority)
+	webhook := startRecorder(t, "127.0.0.1")
+	l.InstallPodWebhookAt(fmt.Sprint("127.0.0.1:", webhook.port), webhook.authority)
 	// Under Ignore, a condition that fails would pass for one that is false.
 	kubectl(t, l, "patch", podWebhookID, "--type=json", `--patch=[{"op":"replace","path":"/webhooks/0/failurePolicy","value":"Fail"},`+
 		`{"op":"replace","path":"/webhooks/0/timeoutSeconds","value":30}]`)
@@ -86,13 +103,7 @@ func TestThePodWebhookGetsOnlyPodENIPodsAndDryRunsOfAStatus(t *testing.T) {
 			return corev1.PodSpec{Containers: containers(none), InitContainers: []corev1.Container{{Name: "init", Image: "app", Resources: r}}}
 		}
 	)
-	lab.Eventually(t, func() error {
-		err := l.Client.Create(t.Context(), podWith("first", corev1.PodSpec{Containers: containers(podENI)}), client.DryRunAll)
-		if err == nil && !webhook.wasAsked("first") {
-			return errors.New("the API server does not call the webhook")
-		}
-		return err
-	})
+	webhook.waitUntilCalled(t, l)
 
 	for name, c := range map[string]struct {
 		spec          corev1.PodSpec

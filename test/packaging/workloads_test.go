@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -48,18 +49,25 @@ func operatorDeployment(t *testing.T, l *lab.Lab) appsv1.DeploymentSpec {
 	return deployment.Spec
 }
 
-// startOperator runs one replica of the release's Deployment, and leads its webhook's Service there.
+// startOperator runs one replica of the release's Deployment, and leads its webhooks' Service there.
 func startOperator(t *testing.T, l *lab.Lab) *lab.Process {
 	t.Helper()
 	port := lab.FreePort()
 	kubectl(t, l, "patch", "--namespace", releaseNamespace, "service/trunkcompat-webhook", "--type=merge",
 		"-p", `{"spec": {"type": "ExternalName", "externalName": "127.0.0.1"}}`)
-	kubectl(t, l, "patch", "mutatingwebhookconfiguration/trunkcompat", "--type=json",
-		"-p", fmt.Sprintf(`[{"op": "add", "path": "/webhooks/0/clientConfig/service/port", "value": %d}]`, port))
+	for configuration := range strings.FieldsSeq(kubectl(t, l, "get", "mutatingwebhookconfigurations", "-o=name")) {
+		setServicePort(t, l, configuration, port)
+	}
 
 	_, command := createPod(t, l, operatorKey, operatorDeployment(t, l).Template, fmt.Sprint("--webhook-bind-address=127.0.0.1:", port),
 		"--metrics-bind-address="+lab.FreeAddress(), "--health-probe-bind-address="+lab.FreeAddress())
 	return l.Run(command)
+}
+
+func setServicePort(t *testing.T, l *lab.Lab, configuration string, port int) {
+	t.Helper()
+	kubectl(t, l, "patch", configuration, "--type=json",
+		"-p", fmt.Sprintf(`[{"op": "add", "path": "/webhooks/0/clientConfig/service/port", "value": %d}]`, port))
 }
 
 // uninstall ends the operator only when the hook has scaled it down.

@@ -50,3 +50,28 @@ terminationMessagePolicy: FallbackToLogsOnError
 resources: {{- toYaml .Values.resources | nindent 2 }}
 securityContext: {{- toYaml .Values.securityContext | nindent 2 }}
 {{- end }}
+
+{{/* Not empty if the pod webhook is on. Under --reuse-values, an older release has no such value. */}}
+{{- define "trunkcompat.hasPodWebhook" -}}
+{{- if (.Values.podWebhook).enabled }}true{{ end -}}
+{{- end }}
+
+{{/* A MutatingWebhookConfiguration for this release. Takes the root, and the file that holds it. */}}
+{{- define "trunkcompat.webhookConfiguration" -}}
+{{- $root := index . 0 }}
+{{- $source := $root.Files.Get (index . 1) | fromYaml }}
+{{- range $source.webhooks }}
+{{- $_ := set .clientConfig.service "namespace" $root.Release.Namespace }}
+{{- /* Otherwise the field is left out, so that an upgrade leaves it to whoever injects it. */}}
+{{- if $root.Values.webhook.caBundle }}{{ $_ := set .clientConfig "caBundle" (b64enc $root.Values.webhook.caBundle) }}{{ end }}
+{{- end -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: {{ $source.metadata.name }}
+  labels: {{- include "trunkcompat.labels" $root | nindent 4 }}
+  {{- with $root.Values.webhook.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+webhooks: {{- toYaml $source.webhooks | nindent 2 }}
+{{- end }}

@@ -1,4 +1,8 @@
-{{- if .Values.defaultPolicy.enabled -}}
+{{- if .Values.defaultPolicy.enabled }}
+{{- $protect := .Values.defaultPolicy.spec.protect }}
+{{- if and (has $protect (list "Both" "Pods")) (not (include "trunkcompat.hasPodWebhook" .)) }}
+{{- fail (printf "defaultPolicy.spec.protect=%s needs podWebhook.enabled=true: without that webhook no pod is protected" $protect) }}
+{{- end -}}
 apiVersion: trunkcompat.io/v1alpha1
 kind: TrunkCompatibilityPolicy
 metadata:

@@ -7,21 +7,7 @@
 {{- fail "webhook.certSecretName needs webhook.caBundle, or webhook.annotations that have it injected: the API server would not trust the webhook" }}
 {{- end }}
 {{- end }}
-{{- $webhooks := (.Files.Get "files/webhook.yaml" | fromYaml).webhooks }}
-{{- range $webhooks }}
-{{- $_ := set .clientConfig.service "namespace" $.Release.Namespace }}
-{{- /* Otherwise the field is left out, so that an upgrade leaves it to whoever injects it. */}}
-{{- if $.Values.webhook.caBundle }}{{ $_ := set .clientConfig "caBundle" (b64enc $.Values.webhook.caBundle) }}{{ end }}
-{{- end -}}
-apiVersion: admissionregistration.k8s.io/v1
-kind: MutatingWebhookConfiguration
-metadata:
-  name: trunkcompat
-  labels: {{- include "trunkcompat.labels" . | nindent 4 }}
-  {{- with .Values.webhook.annotations }}
-  annotations: {{- toYaml . | nindent 4 }}
-  {{- end }}
-webhooks: {{- toYaml $webhooks | nindent 2 }}
+{{- include "trunkcompat.webhookConfiguration" (list . "files/webhook.yaml") }}
 ---
 apiVersion: v1
 kind: Service
