@@ -16,6 +16,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/cli/explain"
 	"github.com/trunkcompat/trunkcompat/internal/cli/nodegroups"
 	"github.com/trunkcompat/trunkcompat/internal/cli/plan"
+	"github.com/trunkcompat/trunkcompat/internal/cli/probe"
 	"github.com/trunkcompat/trunkcompat/internal/cli/release"
 	"github.com/trunkcompat/trunkcompat/internal/cli/render"
 	"github.com/trunkcompat/trunkcompat/internal/cli/status"
@@ -76,6 +77,7 @@ The exit code is 0 when all is well, 1 on findings (doctor, --check) and 2 on an
 	root.AddCommand(
 		status.NewCommand(e),
 		plan.NewCommand(e),
+		probe.NewCommand(e),
 		render.NewCommand(e),
 		explain.NewCommand(e),
 		catalog.NewCommand(e),

@@ -1,0 +1,63 @@
+package probe
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+const auditLogAdvice = "The version is also in the API server's audit log: see docs/day-one.md"
+
+func (p *prober) printVersion(result Result) {
+	out := p.Stdout
+	out.Printf("The cluster runs VPC Resource Controller %s.\n", out.Bold(text.Escape(result.Version)))
+	if len(result.Leftovers) > 0 {
+		out.Paragraph("", "", describeLeftovers("Deleted", result.Leftovers))
+	}
+	out.Printf("\n%s\n", out.Bold("Next"))
+	out.Paragraph("  - ", "    ", "If the operator is running, it learns this version from the same notice, and remembers it.")
+	out.Paragraph("  - ", "    ", "The notice lasts about an hour. Until then, plan finds it too, and so does an operator that you install:")
+	out.Printf("      %s\n", p.plugin("plan"))
+	out.Paragraph("  - ", "    ", "After that, probe again or pass the version:")
+	out.Printf("      %s\n", p.plugin("plan", "--controller-version", result.Version))
+}
+
+// plugin returns one of our commands for this cluster. kubectl takes no flag before a plugin's name.
+func (p *prober) plugin(words ...string) string {
+	kubectl := p.KubectlWords()
+	return text.Command(slices.Concat(kubectl[:1], []string{"trunkcompat"}, words, kubectl[1:], p.PluginFlags())...)
+}
+
+func (p *prober) printDryRun(manifest []byte, leftovers []string, passed bool) {
+	out := p.Stdout
+	out.Paragraph("", "", "The probe would create this Node, wait for the controller's notice about it, and delete it:")
+	out.Printf("\n%s\n", manifest)
+	if len(leftovers) > 0 {
+		out.Paragraph("", "", describeLeftovers("It would also delete", leftovers))
+	}
+	if passed {
+		out.Paragraph("", "", "You have the rights, and the API server would accept the Node. Nothing was changed.")
+	}
+}
+
+func describeLeftovers(verb string, nodes []string) string {
+	return fmt.Sprintf("%s %s of earlier probes: %s.", verb, text.Count(len(nodes), "Node"), text.List(nodes, text.Many))
+}
+
+func noAnswer(timeout time.Duration) error {
+	return fmt.Errorf("no VPC Resource Controller answered within %s.\n"+
+		"It runs in the control plane of EKS, so check that this is an EKS cluster, or wait longer with --timeout.\n%s", timeout, auditLogAdvice)
+}
+
+func nodesLost(count int) error {
+	return fmt.Errorf("something deleted the probe's Node %s before a VPC Resource Controller answered.\n"+
+		"On EKS, the cloud controller deletes Nodes that have no instance. Try again.\n%s", text.Count(count, "time"), auditLogAdvice)
+}
+
+func unreadableNotice(message string) error {
+	return fmt.Errorf("the controller answered, but trunkcompat cannot take a version such as v1.7.15 from its notice: %q.\n"+
+		"The operator ignores this notice too. Ask AWS Support which release the cluster runs, "+
+		"and give that as --controller-version and as the policy's spec.controllerVersion", message)
+}
