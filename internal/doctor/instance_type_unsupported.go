@@ -54,7 +54,7 @@ func unsupportedNode(f *Facts, policy *plan.Policy, node resolve.Node, awaited b
 	switch _, exists := f.pool(node.NodePool); {
 	case pool.PodsOnly && awaited:
 		todo = fix(report.StuckWithoutEntry(pool))
-	case pool.PodsOnly:
+	case pool.PodsOnly, pool.Pods.Gap != plan.PodsNotAskedFor && !awaited:
 		todo = fix("Other pods may use this node. "+report.Pods(policy, pool.Pods), f.plugin("status"))
 	case f.mayLaunch(node.NodePool, node.InstanceType):
 		todo = fix(fmt.Sprintf("Keep NodePool %s from launching %s, and then %s. To see what a policy would do:", node.NodePool, node.InstanceType, replace),
