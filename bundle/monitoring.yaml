@@ -68,7 +68,8 @@ spec:
       annotations:
         description: NodePool {{ $labels.nodepool }} can launch {{ $value }} instance
           type(s) that policy {{ $labels.policy }} cannot judge, because the VPC Resource
-          Controller's version is not known exactly.
+          Controller's version is not known exactly. If it is a lower bound, kubectl
+          trunkcompat probe finds it.
         runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatnodepoolindoubt
         summary: A NodePool can launch instance types that the cluster may be unable
           to trunk.
@@ -81,6 +82,7 @@ spec:
       annotations:
         description: Policy {{ $labels.policy }} judges instance types by a release
           that the cluster does not run. Correct or remove its spec.controllerVersion.
+          kubectl trunkcompat probe finds the version.
         runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatpincontradicted
         summary: A policy pins another version than the VPC Resource Controller has
           announced.
@@ -103,9 +105,9 @@ spec:
         severity: warning
     - alert: TrunkCompatVersionUnknown
       annotations:
-        description: Policy {{ $labels.policy }} has no version to judge by, so it
-          protects no new NodePool. Set spec.controllerVersion, or let the operator
-          call eks:DescribeCluster.
+        description: Policy {{ $labels.policy }} has no version to judge by, or waits
+          for an exact one, so it protects no new NodePool or pod. Run kubectl trunkcompat
+          probe.
         runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatversionunknown
         summary: The VPC Resource Controller's version is unknown.
       expr: max without (instance, pod) (last_over_time(trunkcompat_version_known[2m]))
@@ -126,8 +128,8 @@ spec:
         severity: warning
     - alert: TrunkCompatPolicyNotWorking
       annotations:
-        description: 'Policy {{ $labels.policy }} updates no NodePool: {{ $labels.reason
-          }}. Run kubectl trunkcompat status.'
+        description: Policy {{ $labels.policy }} is not Ready, for the reason {{ $labels.reason
+          }}. Run kubectl trunkcompat status.
         runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatpolicynotworking
         summary: A policy cannot do its work.
       expr: |-
@@ -161,11 +163,35 @@ spec:
       for: 15m
       labels:
         severity: warning
+    - alert: TrunkCompatPodWebhookNotWorking
+      annotations:
+        description: New pods with their own security groups get no node affinity,
+          so they can wait for a node of an unsupported instance type. Check that
+          the pod webhook is installed and that the API server can reach it.
+        runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatpodwebhooknotworking
+        summary: A policy protects pods, but the pod webhook does not take effect.
+      expr: max without (instance, pod) (last_over_time(trunkcompat_pod_webhook_working[2m]))
+        == 0
+      for: 5m
+      labels:
+        severity: warning
+    - alert: TrunkCompatUnprotectedPods
+      annotations:
+        description: Policy {{ $labels.policy }} finds {{ $value }} pod(s) whose node
+          affinity does not keep them off unsupported instance types. Run kubectl
+          trunkcompat status, which names their workloads and the fix.
+        runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatunprotectedpods
+        summary: Pods with their own security groups lack the node affinity.
+      expr: max without (instance, pod) (last_over_time(trunkcompat_unprotected_pods[2m]))
+        > 0
+      for: 15m
+      labels:
+        severity: warning
     - alert: TrunkCompatOperatorDown
       annotations:
         description: NodePools keep their entries, but nothing repairs or refreshes
-          them, and no other trunkcompat alert can fire. Check the operator's pods
-          and their scrape targets.
+          them, new pods may get no node affinity, and no other trunkcompat alert
+          can fire. Check the operator's pods and their scrape targets.
         runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatoperatordown
         summary: No trunkcompat replica is leading, or none can be scraped.
       expr: |-

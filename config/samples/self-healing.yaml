@@ -8,3 +8,5 @@ spec:
   stuckNodeClaims:
     action: Delete
     after: 5m
+    # A node that the controller has rejected never gets a trunk, so there is no reason to wait for it.
+    afterRefusal: 0s

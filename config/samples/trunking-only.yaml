@@ -1,4 +1,5 @@
 # Keeps the labelled NodePools to the types that have a trunk under one pinned controller version.
+# "kubectl trunkcompat probe" finds the version that your cluster runs.
 apiVersion: trunkcompat.io/v1alpha1
 kind: TrunkCompatibilityPolicy
 metadata:

@@ -33,7 +33,7 @@ func newLab(t *testing.T, objects ...client.Object) *lab.Lab {
 	return l
 }
 
-// replica is a running manager. It knows no cluster name, so it never calls AWS.
+// replica is a running manager. Its AWS is the lab's stand-in.
 type replica struct {
 	lab.Replica
 	address string

@@ -28,8 +28,9 @@ func withLeaders(past history) history {
 }
 
 const (
-	stuck   = `trunkcompat_offending_nodes{policy="p",reason="Stuck"}`
-	reverts = `trunkcompat_nodepool_reverts_total{nodepool="web",manager="flux"}`
+	stuck       = `trunkcompat_offending_nodes{policy="p",reason="Stuck"}`
+	unprotected = `trunkcompat_unprotected_pods{policy="p"}`
+	reverts     = `trunkcompat_nodepool_reverts_total{nodepool="web",manager="flux"}`
 )
 
 // faults has, for each alert, a history in which it is still pending, then fires, and then has cleared.
@@ -63,8 +64,10 @@ var faults = map[string]struct {
 		"14m", "15m", "22m", `policy="p",reason="InvalidCatalog"`,
 	},
 	// A sync every ten minutes, for an hour.
-	"EntryReverted":     {history{inEU(reverts): "1x9 2x9 3x9 4x9 5x9 6x100"}, "29m", "45m", "90m", `nodepool="web",manager="flux"`},
-	"WebhookNotWorking": {history{inEU("trunkcompat_webhook_working"): "0x19 1x9"}, "14m", "15m", "20m", ""},
+	"EntryReverted":        {history{inEU(reverts): "1x9 2x9 3x9 4x9 5x9 6x100"}, "29m", "45m", "90m", `nodepool="web",manager="flux"`},
+	"WebhookNotWorking":    {history{inEU("trunkcompat_webhook_working"): "0x19 1x9"}, "14m", "15m", "20m", ""},
+	"PodWebhookNotWorking": {history{inEU("trunkcompat_pod_webhook_working"): "0x9 1x9"}, "4m", "5m", "10m", ""},
+	"UnprotectedPods":      {history{inEU(unprotected): "3x9 1x9 0x9"}, "14m", "15m", "20m", `policy="p"`},
 	// The other cluster's leader must not hide this.
 	"OperatorDown": {
 		history{inEU("trunkcompat_leader"): "1x4 stale _x24 1x9", on("eu", "b", "trunkcompat_leader"): "0x4 stale"},
@@ -121,6 +124,14 @@ func TestSituations(t *testing.T) {
 		"a deleted policy's alert ends": {
 			withLeaders(history{inEU(stuck): "1x9 stale"}),
 			[]query{firing("9m", stuckInEU), firing("12m")},
+		},
+		"pods that are restarted soon after the policy changes fire nothing": {
+			withLeaders(history{inEU(unprotected): "40x4 12x4 0x20"}),
+			[]query{firing("9m"), firing("15m"), firing("25m")},
+		},
+		"an alert lasts while the pods are listed again": {
+			withLeaders(history{inEU(unprotected): "3x19 stale 3x9"}),
+			[]query{firing("20m", `UnprotectedPods cluster="eu",policy="p"`), firing("21m", `UnprotectedPods cluster="eu",policy="p"`)},
 		},
 		"an occasional deploy is no fight": {
 			withLeaders(history{inEU(reverts): "1x29 2x29 3x29 4x29"}),

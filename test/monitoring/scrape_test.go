@@ -12,6 +12,7 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
@@ -87,15 +88,31 @@ func TestWhatWeCannotSeeOrProtectFires(t *testing.T) {
 		`NodePoolBlocked cluster="eu",policy="p",state="Blocked"`, `NodePoolInDoubt cluster="eu",policy="p",nodepool="r8a"`, `PinContradicted cluster="eu",policy="p"`))
 }
 
+func TestAPolicyThatWaitsFiresUntilTheControllerAnnouncesItself(t *testing.T) {
+	policy := pinned("", v1alpha1.ModeEnforce)
+	policy.Spec.WhenInexact = v1alpha1.InexactWait
+	l := newLab(t, fixture.NodePool{Name: "web"}.Object(), policy)
+	l.AWS.SetPlatform(awsapi.KubernetesVersion, lab.PlatformOf(lab.BeforeR8a))
+	manager := startReplica(t, l, "--cluster-name="+awsapi.ClusterName)
+	lab.Must(t, l.WaitPolicy(t.Context(), "p", func(s lab.Status) bool { return s.Platform != nil && s.Controller != nil }))
+	promtoolTest(t, manager.waitFor(t, `trunkcompat_version_known{policy="p"} 0`).forTwoHours(),
+		firing("2h", `VersionUnknown cluster="eu",policy="p"`,
+			`NodePoolExposed cluster="eu",policy="p",nodepool="web"`, `NodePoolInDoubt cluster="eu",policy="p",nodepool="web"`))
+
+	l.Announce(lab.BeforeR8a)
+	promtoolTest(t, manager.waitFor(t, isProtected).forTwoHours(), firing("2h"))
+}
+
 var metricName = regexp.MustCompile(`trunkcompat_[a-z_]+`)
 
 func TestTheRulesTheDashboardAndTheManualMatchWhatIsExported(t *testing.T) {
-	// Karpenter, a webhook that the API server does not call, and one revert bring out every metric.
-	l := newLab(t, fixture.KarpenterDeployment("1.14.1"), fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeEnforce))
+	// Karpenter, two webhooks that the API server does not call, and one revert bring out every metric.
+	const inSync = `trunkcompat_nodepools{policy="p",state="Protected"} 1`
+	l := newLab(t, fixture.KarpenterDeployment("1.14.1"), fixture.NodePool{Name: "web"}.Object(), protecting(v1alpha1.ProtectBoth))
 	manager := startReplica(t, l, "--enable-webhook", "--webhook-bind-address="+lab.FreeAddress())
-	manager.waitFor(t, isProtected)
+	manager.waitFor(t, inSync)
 	kubectl(t, l, "patch", "nodepool/web", "--field-manager=flux", "--type=merge", "-p", `{"spec":{"template":{"spec":{"requirements":[]}}}}`)
-	everything := manager.waitFor(t, isProtected, "trunkcompat_webhook_working 0",
+	everything := manager.waitFor(t, inSync, "trunkcompat_webhook_working 0", "trunkcompat_pod_webhook_working 0",
 		`trunkcompat_karpenter_skew_instance_types{direction="ahead",policy="p"} 316`, `trunkcompat_nodepool_reverts_total{manager="flux",nodepool="web"} 1`)
 	promtool(t, string(everything), "check", "metrics")
 
@@ -111,7 +128,7 @@ func TestTheRulesTheDashboardAndTheManualMatchWhatIsExported(t *testing.T) {
 		}
 	}
 
-	queries := []query{firing("2h", `WebhookNotWorking cluster="eu"`)}
+	queries := []query{firing("2h", `WebhookNotWorking cluster="eu"`, `PodWebhookNotWorking cluster="eu"`)}
 	for _, expr := range dashboardQueries(t) {
 		queries = append(queries, query{Expr: fmt.Sprintf("group(%s)", expr), At: "2h", Want: []sample{{"{}", 1}}})
 	}

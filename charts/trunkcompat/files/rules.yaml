@@ -60,6 +60,7 @@ spec:
             description: >-
               NodePool {{ $labels.nodepool }} can launch {{ $value }} instance type(s) that policy {{ $labels.policy }}
               cannot judge, because the VPC Resource Controller's version is not known exactly.
+              If it is a lower bound, kubectl trunkcompat probe finds it.
             runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatnodepoolindoubt
 
         - alert: TrunkCompatPinContradicted
@@ -72,7 +73,7 @@ spec:
             summary: A policy pins another version than the VPC Resource Controller has announced.
             description: >-
               Policy {{ $labels.policy }} judges instance types by a release that the cluster does not run.
-              Correct or remove its spec.controllerVersion.
+              Correct or remove its spec.controllerVersion. kubectl trunkcompat probe finds the version.
             runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatpincontradicted
 
         - alert: TrunkCompatOffendingNodes
@@ -97,8 +98,8 @@ spec:
           annotations:
             summary: The VPC Resource Controller's version is unknown.
             description: >-
-              Policy {{ $labels.policy }} has no version to judge by, so it protects no new NodePool.
-              Set spec.controllerVersion, or let the operator call eks:DescribeCluster.
+              Policy {{ $labels.policy }} has no version to judge by, or waits for an exact one, so it protects
+              no new NodePool or pod. Run kubectl trunkcompat probe.
             runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatversionunknown
 
         - alert: TrunkCompatCatalogOutdated
@@ -125,7 +126,7 @@ spec:
           annotations:
             summary: A policy cannot do its work.
             description: >-
-              Policy {{ $labels.policy }} updates no NodePool: {{ $labels.reason }}.
+              Policy {{ $labels.policy }} is not Ready, for the reason {{ $labels.reason }}.
               Run kubectl trunkcompat status.
             runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatpolicynotworking
 
@@ -155,6 +156,32 @@ spec:
               operator patches it back. Check that the API server can reach the webhook's port.
             runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatwebhooknotworking
 
+        - alert: TrunkCompatPodWebhookNotWorking
+          expr: |-
+            max without (instance, pod) (last_over_time(trunkcompat_pod_webhook_working[2m])) == 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: A policy protects pods, but the pod webhook does not take effect.
+            description: >-
+              New pods with their own security groups get no node affinity, so they can wait for a node of an
+              unsupported instance type. Check that the pod webhook is installed and that the API server can reach it.
+            runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatpodwebhooknotworking
+
+        - alert: TrunkCompatUnprotectedPods
+          expr: |-
+            max without (instance, pod) (last_over_time(trunkcompat_unprotected_pods[2m])) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: Pods with their own security groups lack the node affinity.
+            description: >-
+              Policy {{ $labels.policy }} finds {{ $value }} pod(s) whose node affinity does not keep them off
+              unsupported instance types. Run kubectl trunkcompat status, which names their workloads and the fix.
+            runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatunprotectedpods
+
         - alert: TrunkCompatOperatorDown
           expr: |-
             (
@@ -169,6 +196,6 @@ spec:
           annotations:
             summary: No trunkcompat replica is leading, or none can be scraped.
             description: >-
-              NodePools keep their entries, but nothing repairs or refreshes them, and no other
-              trunkcompat alert can fire. Check the operator's pods and their scrape targets.
+              NodePools keep their entries, but nothing repairs or refreshes them, new pods may get no node affinity,
+              and no other trunkcompat alert can fire. Check the operator's pods and their scrape targets.
             runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatoperatordown
