@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo/it"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -24,10 +25,10 @@ const (
 	settle = 2 * time.Second
 	// recheckWebhook is how often a webhook that is not working is tried again.
 	recheckWebhook = 5 * time.Second
-	// While a restart would help, the pods are listed again after pausePerList times as long as the last list
-	// took, and after shortestPause at least.
+	// While a restart would help, or an entry waits to come off, the pods are listed again after pausePerList
+	// times as long as the last list took, and after shortestPause at least.
 	pausePerList  = 100
-	shortestPause = 15 * time.Second
+	shortestPause = plan.FreshPodList
 	afterConflict = 200 * time.Millisecond
 )
 
@@ -49,17 +50,19 @@ type Reconciler struct {
 	// basis is the planner's, since changed.
 	basis   string
 	changed time.Time
-	// probed and listed are when each was last done, and took how long the list took.
-	probed, listed time.Time
-	took           time.Duration
+	// probed is when the webhook was last tried, and took how long the last list took.
+	probed time.Time
+	took   time.Duration
 }
 
-// Watch wakes the reconciler when the affinity may have changed, and when a NodeClaim may show an unprotected pod.
+// Watch wakes the reconciler when the affinity may have changed, when a NodeClaim may show an unprotected pod,
+// and when a pool may be ready to lose its entry.
 func (r *Reconciler) Watch(q run.Queue) {
 	wake := run.WakeAfter(q, 0)
 	r.Cache.OnInputs(wake)
 	r.Store.OnReady(wake)
 	r.Cache.Claims.OnChange(run.WakeAfter(q, settle))
+	r.Cache.Pools.OnChange(run.WakeAfter(q, settle))
 	wake()
 }
 
@@ -90,8 +93,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if r.probed = now; working || !now.Before(r.nextList(planner)) {
 		scanner := planner.NewPodScanner(slices.Collect(r.Cache.EachPool))
 		err := r.API.EachPod(ctx, scanner.Add)
-		r.listed, r.took = r.Clock.Now(), r.Clock.Since(now)
-		r.Scan.Set(scanner.Result(working, err))
+		scan := scanner.Result(working, err)
+		scan.Ended = r.Clock.Now()
+		r.took = scan.Ended.Sub(now)
+		r.Scan.Set(scan)
 	}
 	return reconcile.Result{RequeueAfter: max(r.next(planner).Sub(r.Clock.Now()), time.Millisecond)}, nil
 }
@@ -111,10 +116,11 @@ func (r *Reconciler) nextList(planner *plan.Planner) time.Time {
 		return r.changed.Add(settle)
 	}
 	pause := planner.Interval()
-	if last.Error != "" || slices.ContainsFunc(last.Unprotected, func(group plan.PodGroup) bool { return !group.LeftAlone }) || r.podSlippedThrough(planner) {
+	if last.Error != "" || slices.ContainsFunc(last.Unprotected, func(group plan.PodGroup) bool { return !group.LeftAlone }) ||
+		r.podSlippedThrough(planner) || it.ContainsBy(r.Cache.EachPool, planner.WithPods(last).WouldTakeEntryOff) {
 		pause = min(pause, max(shortestPause, pausePerList*r.took))
 	}
-	return r.listed.Add(pause)
+	return last.Ended.Add(pause)
 }
 
 // podSlippedThrough reports whether Karpenter has launched a type for a pod that the affinity would have kept off it.

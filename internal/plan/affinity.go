@@ -99,6 +99,7 @@ func (p Pod) placed() bool { return p.NamesNode || p.Workload.Kind == KindDaemon
 func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools iter.Seq[PoolFacts]) (stranded bool, closed []string) {
 	trunks := func(t *instancetype.Type) bool { return !p.Catalog().NeverTrunks(t.Name) }
 	var unwitnessed []func(*instancetype.Type) bool
+	var unheardOf []string
 	for f := range pools {
 		offers := f.Pool.User.With(f.NodeClass)
 		for _, wants := range f.Pool.Takes(pod) {
@@ -107,6 +108,7 @@ func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools 
 			})) {
 				return false, nil
 			}
+			unheardOf = append(unheardOf, instancetype.Names(p.unheardOf(offers, wants))...)
 			// The entry does not count here. It opens a type when the controller learns it, and the affinity never does.
 			unwitnessed = append(unwitnessed, func(t *instancetype.Type) bool { return min(offers.Fit(t), wants.Fit(t)) != requirements.DoesNotFit })
 		}
@@ -119,7 +121,7 @@ func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools 
 	if stranded = !slices.ContainsFunc(p.types.All(), func(t *instancetype.Type) bool { return a.Admits(t.Name) && ownFit(t) }); stranded {
 		unwitnessed = append(unwitnessed, ownFit)
 	}
-	closed = instancetype.Names(filter(p.types.All(), func(t *instancetype.Type) bool {
+	closed = instancetype.Names(filter(p.types.With(unheardOf...).All(), func(t *instancetype.Type) bool {
 		return !a.Admits(t.Name) && trunks(t) && slices.ContainsFunc(unwitnessed, func(mayFit func(*instancetype.Type) bool) bool { return mayFit(t) })
 	}))
 	return stranded || len(closed) > 0, closed

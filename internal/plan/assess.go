@@ -227,6 +227,7 @@ func (a *Assessment) addOffending(f PoolFacts, podsProtected bool, now time.Time
 	}
 	for _, claim := range f.Claims {
 		if a.Policy.Stuck(claim, now) {
+			claim.Rejected = true // or else the message would change when the event expires
 			a.StuckAfter = min(a.StuckAfter, a.Policy.StuckAfter(claim))
 			add(claim.Node, cmp.Or(claim.InstanceType, claim.Node.InstanceType), v1alpha1.OffenceStuck)
 		}

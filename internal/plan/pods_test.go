@@ -12,6 +12,7 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
@@ -77,6 +78,8 @@ func TestProtectingPods(t *testing.T) {
 		{"Pods, with a pod for another pool", []string{onlyPods}, held, []plan.Pod{podOf(podSpec(t, "nodeSelector: {karpenter.sh/nodepool: other}"))}, false, "none; Protected; Protected; 0 0", ""},
 		{"Pods, with a DaemonSet", []string{onlyPods}, facts(larges()), []plan.Pod{daemon}, false, withoutR8a + "; Protected; UnprotectedPods; 1 0", "Set spec.protect to Both"},
 		{"Pods, with a pod that was left alone", []string{onlyPods}, facts(larges()), []plan.Pod{podOf(podSpec(t, "nodeSelector: {family: r8a}"))}, false, withoutR8a + "; Protected; UnprotectedPods; 1 0", "Set spec.protect to Both"},
+		{"Pods, with a pod for a family that is newer than the catalogue", []string{onlyPods}, facts(pool(in(instancetype.KeyFamily, "c5", "m99"), in(instancetype.KeySize, "large"))),
+			[]plan.Pod{podOf(podSpec(t, "nodeSelector: {family: m99}"))}, false, "In c5.large; Protected; UnprotectedPods; 1 0", "Set spec.protect to Both"},
 		{"Pods, without the webhook", []string{onlyPods}, facts(larges()), nil, true, withoutR8a + "; Protected; WebhookNotWorking; 0 0", ""},
 		{"Pods, on Windows", []string{onlyPods}, windows, nil, false, withoutR8a + "; Protected; Protected; 0 0", "Windows"},
 		{"Pods, on what may be Windows", []string{onlyPods}, unreadClass, nil, false, withoutR8a + "; Protected; Protected; 0 0", "EC2NodeClasses"},
@@ -137,6 +140,52 @@ func TestAListFromBeforeAChangeTakesNoEntryOff(t *testing.T) {
 	given.Policies[0].Generation += 2
 	if planner := plan.New(given).WithPods(scan); len(planner.PodsOnly([]plan.PoolFacts{f}, now)) > 0 || !planner.AwaitsPods(planner.Policy("a")) {
 		t.Error("the list still counts")
+	}
+}
+
+func TestAnOldListTakesNoEntryOff(t *testing.T) {
+	given, f := inputs(t, onlyPods), facts(with(larges(), withoutR8a, "a"))
+	scan := scanned(given, f, true).Pods()
+	for age, off := range map[time.Duration]bool{plan.FreshPodList: true, plan.FreshPodList + time.Second: false} {
+		scan.Ended = now.Add(-age)
+		planner := plan.New(given).WithPods(scan)
+		if got := planner.PodsOnly([]plan.PoolFacts{f}, now); got["web"].Active != off || !planner.WouldTakeEntryOff(f) {
+			t.Errorf("after %s: got %v", age, got)
+		}
+	}
+}
+
+func TestAnInvalidSelectorKeepsAnEntryOffOnlyWhileNoPolicyWantsIt(t *testing.T) {
+	const invalid = onlyPods + ", nodePoolSelector: {matchExpressions: [{key: team, operator: Like}]}"
+	for _, specs := range [][]string{{invalid}, {invalid, both}} {
+		given := inputs(t, specs...)
+		given.State.PodsOnly = map[string]resolve.PodsOnly{"web": {Active: true}}
+		if got := plan.New(given).PodsOnly([]plan.PoolFacts{facts(larges())}, now); got["web"].Active != (len(specs) == 1) {
+			t.Errorf("%v: got %v", specs, got)
+		}
+	}
+}
+
+func TestAPodWhosePoolsAreNewerThanTheCatalogueIsLeftAlone(t *testing.T) {
+	for _, only := range []plan.Pool{
+		pool(in(instancetype.KeyFamily, "m99")),
+		pool(in(instancetype.KeyFamily, "m99"), in(instancetype.KeySize, "metal")),
+		pool(in(instancetype.KeyName, "m99.large")),
+	} {
+		if _, answer := admit(plan.New(inputs(t, both)), corev1.PodSpec{}, only); !answer.Stranded {
+			t.Errorf("%s: the affinity leaves the pod nothing", only.User)
+		}
+	}
+}
+
+func TestTheExpiryOfARejectionChangesNoStatus(t *testing.T) {
+	conditions := func(rejected bool) string {
+		given, claim := inputs(t, exact+", stuckNodeClaims: {afterRefusal: 30s}"), waiting("r8a.large", time.Hour)
+		claim.Rejected = rejected
+		return fmt.Sprint(operate(&given, new(facts(larges(), claim)), now, true).Conditions)
+	}
+	if before, after := conditions(true), conditions(false); before != after {
+		t.Errorf("%s\nbecame\n%s", before, after)
 	}
 }
 

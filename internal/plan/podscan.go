@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
@@ -15,6 +16,8 @@ import (
 type PodScan struct {
 	// Basis is the planner's PodScanBasis when the list began.
 	Basis string
+	// Ended is when the operator's list ended. A command leaves it zero, since it uses the list at once.
+	Ended time.Time
 	// WebhookWorking says that new pods have got the affinity since before the list began.
 	WebhookWorking bool
 	// Assumed says that a plan takes the webhook to work, although nothing shows that it does now.
@@ -117,9 +120,8 @@ func (p *Planner) AwaitsPods(policy *Policy) bool {
 func (p *Planner) canUse(f PoolFacts, pod requirements.Pod) bool {
 	offers := f.Pool.User.With(f.NodeClass)
 	return !offers.Windows() && slices.ContainsFunc(f.Pool.Takes(pod), func(wants requirements.Set) bool {
-		return slices.ContainsFunc(p.types.All(), func(t *instancetype.Type) bool {
-			return offers.Fit(t) != requirements.DoesNotFit && wants.Fit(t) != requirements.DoesNotFit
-		})
+		mayFit := func(t *instancetype.Type) bool { return min(offers.Fit(t), wants.Fit(t)) != requirements.DoesNotFit }
+		return slices.ContainsFunc(p.types.All(), mayFit) || slices.ContainsFunc(p.unheardOf(offers, wants), mayFit)
 	})
 }
 

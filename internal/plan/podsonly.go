@@ -13,9 +13,12 @@ import (
 // Under protect Pods a pool's entry comes off once every pod that could use the pool is protected. Putting it back
 // for a pod that slips through could replace the nodes of other pods, so the state records that it stays off.
 
+// FreshPodList is how long a list of the pods can take an entry off. After that, pods may have slipped past the webhook.
+const FreshPodList = 15 * time.Second
+
 // PodsOnly returns what the state should record about such pools, by pool. Only a planner WithPods takes an entry off.
 func (p *Planner) PodsOnly(pools []PoolFacts, now time.Time) map[string]resolve.PodsOnly {
-	records := map[string]resolve.PodsOnly{}
+	records, fresh := map[string]resolve.PodsOnly{}, p.pods.Ended.IsZero() || now.Sub(p.pods.Ended) <= FreshPodList
 	for _, f := range pools {
 		record, found := p.inputs.State.PodsOnly[f.Pool.Name]
 		if !found && p.pods.Basis == "" {
@@ -23,9 +26,9 @@ func (p *Planner) PodsOnly(pools []PoolFacts, now time.Time) map[string]resolve.
 		}
 		policies, windows := p.governing(f.Pool), f.Pool.User.With(f.NodeClass).Windows()
 		switch {
-		case record.Active && (onlyPods(policies) && !windows || slices.ContainsFunc(p.policies, (*Policy).mayBePodsOnly)):
-		case onlyPods(policies) && !f.mayHideWindows() && !p.frozen(policies) &&
-			lo.EveryBy(policies, func(policy *Policy) bool { return policy.acts() && p.ProtectsPodsIn(policy, f) }):
+		case record.Active && onlyPods(policies) && !windows:
+		case record.Active && len(policies) == 0 && slices.ContainsFunc(p.policies, (*Policy).mayBePodsOnly):
+		case fresh && p.WouldTakeEntryOff(f):
 			record = resolve.PodsOnly{Active: true}
 		case found:
 			if record.Active {
@@ -44,6 +47,13 @@ func (p *Planner) PodsOnly(pools []PoolFacts, now time.Time) map[string]resolve.
 		records[f.Pool.Name] = record
 	}
 	return records
+}
+
+// WouldTakeEntryOff reports whether a pool's entry should now come off, if the list of the pods is still true.
+func (p *Planner) WouldTakeEntryOff(f PoolFacts) bool {
+	policies := p.governing(f.Pool)
+	return !p.inputs.State.PodsOnly[f.Pool.Name].Active && onlyPods(policies) && !f.mayHideWindows() && !p.frozen(policies) &&
+		lo.EveryBy(policies, func(policy *Policy) bool { return policy.acts() && p.ProtectsPodsIn(policy, f) })
 }
 
 // AsIfSaved returns the planner that the operator would have once it has saved what PodsOnly says.

@@ -1,0 +1,26 @@
+package plan
+
+import (
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/requirements"
+)
+
+// unheardOf returns the types that some requirements ask for, by name or by family, and that the planner lacks.
+// They may be newer than the catalogue, and Karpenter would launch them.
+func (p *Planner) unheardOf(sets ...requirements.Set) []*instancetype.Type {
+	listed := func(key string) (all []string) {
+		for _, set := range sets {
+			values, _ := requirements.ListedValues(set.On(key))
+			all = append(all, values...)
+		}
+		return all
+	}
+	names := listed(instancetype.KeyName)
+	for _, family := range filter(listed(instancetype.KeyFamily), func(family string) bool { return p.types.FamilySize(family) == 0 }) {
+		// Unless a size is asked for, any one stands for the family.
+		for _, size := range append(listed(instancetype.KeySize), "large") {
+			names = append(names, family+"."+size)
+		}
+	}
+	return mapped(filter(names, func(name string) bool { return !p.types.Has(name) && instancetype.ValidName(name) }), p.types.Get)
+}
