@@ -45,6 +45,11 @@ var actions = []action{
 	{1, realChange, deliverLateEvents},
 	{2, realChange, forgeBelievably},
 	{8, realChange, changePolicy},
+	{7, realChange, deployPod},
+	{2, realChange, endPods},
+	{1, realChange, togglePodWebhook},
+	{3, realChange, switchProtect},
+	{2, realChange, strandPods},
 	{1, realChange, deletePolicy},
 	{5, realChange, changePool},
 	{3, realChange, editAndUndo},
@@ -116,21 +121,27 @@ func launch(w *world, t *rapid.T) {
 		w.tell("the watch on NodeClaims lags for 3 steps")
 		w.watchFaults[watchFault{table: "NodeClaims"}] = 3
 	}
+	w.start(m, count, booting, f)
+}
+
+// start launches machines like m, if their pool can.
+func (w *world) start(m machine, count int, booting bool, f fate) []*machine {
 	if p := w.manifests[m.pool]; p == nil || !p.canLaunch(m.instanceType) {
 		w.tell("%s cannot launch %s", m.pool, m.instanceType)
-		return
+		return nil
 	}
 	w.tell("%s launches %d %s (for pod-eni: %t, trunk fails: %t, do-not-disrupt: %q, booting: %t); events come %s",
 		m.pool, count, m.instanceType, m.wantsPodENI, m.trunkFails, m.doNotDisrupt, booting, f)
 	for i := range count {
 		launched := m
 		// With one for other pods among them, the type is held as well as stuck.
-		launched.name, launched.wantsPodENI = "node-"+w.revision.next(), m.wantsPodENI && i != 1
+		launched.name, launched.created, launched.wantsPodENI = "node-"+w.revision.next(), w.stamp(), m.wantsPodENI && i != 1
 		w.machines = append(w.machines, &launched)
 		if w.publish(&launched); !booting {
 			w.manage(&launched, f)
 		}
 	}
+	return w.machines[len(w.machines)-count:]
 }
 
 func finishBooting(w *world, t *rapid.T) {
@@ -220,12 +231,17 @@ func deliverLateEvents(w *world, _ *rapid.T) {
 func forgeBelievably(w *world, t *rapid.T) {
 	w.misled = true
 	if m, b := w.pickMachine(t), pick(t, builds...); pick(t, false, true) && m != nil {
-		w.tell("a refusal of %s (%s) is forged", m.name, m.instanceType)
-		w.storeEvent(w.refusal(m.name, m.instanceType))
+		w.forgeRefusal(m)
 	} else {
 		w.tell("a notice of %s is forged", b.version)
 		w.storeEvent(w.notice(b.version))
 	}
+}
+
+func (w *world) forgeRefusal(m *machine) {
+	w.misled = true
+	w.tell("a refusal of %s (%s) is forged", m.name, m.instanceType)
+	w.storeEvent(w.refusal(m.name, m.instanceType))
 }
 
 func forgeClumsily(w *world, t *rapid.T) {
@@ -294,13 +310,19 @@ func spoilState(w *world, t *rapid.T) {
 	}
 }
 
+const anotherCluster = `{"cluster": "another",`
+
+func (w *world) foreignState() bool {
+	return strings.HasPrefix(w.state.rows[resolve.StateConfigMap].Text, anotherCluster)
+}
+
 func restoreAnotherClustersState(w *world, t *rapid.T) {
 	w.tell("the state of another cluster is restored")
 	at := resolve.Moment{Time: w.stamp()}
 	w.putDocument(w.state, resolve.StateConfigMap, strings.Replace(string(must(resolve.State{
 		Notice: resolve.Notice{Version: "v1.9.0", FirstSeen: at.Time, At: at},
 		Proven: map[string]resolve.Proof{"m5.huge": {}},
-	}.Marshal())), "{", `{"cluster": "another",`, 1))
+	}.Marshal())), "{", anotherCluster, 1))
 	if pick(t, false, true) {
 		replaceLeader(w, t)
 	}

@@ -101,6 +101,7 @@ func (a api) DeleteClaim(_ context.Context, claim kube.NodeClaim) error {
 	}
 	a.w.checkDeletion(m)
 	a.w.deleted++
+	a.w.reach(deletedClaim)
 	m.deleting = true
 	a.w.publish(m)
 	_, err := reply(a.w, m)

@@ -36,6 +36,7 @@ func (w *world) checkSave(storedText, text string) {
 	}
 	w.checkEvidence(&state)
 	w.checkEndedHolds(w.goodStates[w.leader.lastState], &state)
+	w.checkPodsOnly(w.goodStates[w.leader.lastState], &state)
 	w.goodStates[text], w.lastState = &state, text
 }
 
@@ -146,6 +147,12 @@ func (w *world) checkStatus(v view, p *policy) {
 			w.breaks(honest, "%s calls %s offending, which has a trunk", p.Name, m.name)
 		}
 	}
+	w.checkPodStatus(v, j)
+	if j.waits() && j.Spec.InstanceTypes.Base != v1alpha1.BaseNone {
+		if w.reach(waited); meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionVersionResolved) {
+			w.breaks(honest, "%s does not say that it waits for a version", p.Name)
+		}
+	}
 	if !ready {
 		return
 	}
@@ -156,12 +163,16 @@ func (w *world) checkStatus(v view, p *policy) {
 			continue
 		}
 		for _, instanceType := range instanceTypes {
-			if verdict := j.verdict(instanceType); pool.canLaunch(instanceType) && (!verdict.permitted || (verdict.included && verdict.unsupported)) {
+			switch verdict := j.verdict(instanceType); {
+			case !pool.canLaunch(instanceType) || (verdict.permitted && (!verdict.included || !verdict.unsupported)):
+			case w.safeForPods(v, j, pool, instanceType):
+				w.reach(readyForPods)
+			default:
 				w.breaks(honest, "%s is Ready while %s can launch %s", p.Name, name, instanceType)
 			}
 		}
 		for _, m := range w.machines {
-			if m.pool == name && m.stuck(p.Spec.StuckNodeClaims.After.Duration, w.now()) {
+			if m.pool == name && w.stuckFor(j, m, w.rejectionStands(m)) {
 				w.breaks(honest, "%s is Ready while %s is stuck", p.Name, m.name)
 			}
 		}

@@ -23,7 +23,7 @@ type machine struct {
 	// doNotDisrupt is "claim", "node", "pod" or "".
 	doNotDisrupt string
 
-	joined              time.Time
+	created, joined     time.Time
 	hasPodENI, deleting bool
 }
 
@@ -46,7 +46,7 @@ func (w *world) machine(name string) *machine {
 
 func (w *world) publish(m *machine) {
 	claim := kube.NodeClaim{UID: types.UID(m.name), Claim: plan.Claim{
-		Name: m.name, NodePool: m.pool, InstanceType: m.instanceType, Registered: m.joined, Initialized: m.initialized(),
+		Name: m.name, NodePool: m.pool, InstanceType: m.instanceType, Created: m.created, Registered: m.joined, Initialized: m.initialized(),
 		Deleting: m.deleting, WantsPodENI: m.wantsPodENI, DoNotDisrupt: m.doNotDisrupt == "claim",
 	}}
 	if !m.joined.IsZero() {

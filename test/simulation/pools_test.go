@@ -126,10 +126,7 @@ func (w *world) admit(stored, incoming *pool, fieldManager string) (*pool, *repl
 	if !w.webhookEnabled || w.has(webhookDown) {
 		return incoming, nil
 	}
-	by := w.leader
-	if w.standbyAdmits {
-		by = w.standby
-	}
+	by := w.admitter()
 	var request admission.Request
 	request.Object.Raw, request.Options.Raw = incoming.json(), []byte(`{"fieldManager":"`+fieldManager+`"}`)
 	if stored != nil {
@@ -142,8 +139,19 @@ func (w *world) admit(stored, incoming *pool, fieldManager string) (*pool, *repl
 	if len(response.Patches) == 0 {
 		return incoming, by
 	}
+	return parsePool(patched(request, response)), by
+}
+
+func (w *world) admitter() *replica {
+	if w.standbyAdmits {
+		return w.standby
+	}
+	return w.leader
+}
+
+func patched(request admission.Request, response admission.Response) []byte {
 	patch := must(jsonpatch.DecodePatch(must(json.Marshal(response.Patches))))
-	return parsePool(must(patch.Apply(request.Object.Raw))), by
+	return must(patch.Apply(request.Object.Raw))
 }
 
 func (w *world) storePool(p *pool) {

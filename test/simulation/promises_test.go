@@ -60,6 +60,12 @@ func (w *world) checkWrite(v view, stored, incoming, written *pool) {
 	case after == nil && (starved || (len(c.all) == 0 && !v.policiesUnread)):
 	case !c.acts():
 		w.breaks(failureIsInert, "the entry of %s went from %v to %v, though it is frozen or has no version to go by", name, before, after)
+	case c.entryOff(name) && (after != nil || prior.rendered() || !c.mayWiden()):
+		w.breaks(neverWorse, "the entry of %s went from %v to %v, though under Pods it can only come off, if it is ours", name, before, after)
+	case c.entryOff(name):
+		// Whatever still runs when the entry comes back is held afresh.
+		maps.DeleteFunc(w.endedHolds, func(h hold, _ bool) bool { return h.pool == name })
+		w.reach(cameOff)
 	default:
 		w.checkOpened(c, stored, prior, written, starved)
 		w.checkClosed(c, stored, prior, written)
@@ -129,7 +135,7 @@ func (w *world) checkClosed(c council, stored, prior, written *pool) {
 		case !stored.keepsOpen(name) || !w.runs(pool, name):
 		case w.holdHasEnded(c, pool, name):
 			w.endedHolds[hold{pool, name}] = true
-			w.replaced++
+			w.reach(endedHold)
 		default:
 			w.breaks(neverWorse, "%s was closed in %s, so Karpenter will replace running nodes that no policy asked it to", name, pool)
 		}
@@ -150,8 +156,8 @@ func (w *world) keptByTrunk(c council, pool, instanceType string) bool {
 // holdHasEnded believes the state's list of ended holds, since checkSave has judged each as it was added.
 func (w *world) holdHasEnded(c council, pool, instanceType string) bool {
 	return (slices.Contains(c.view.state.EndedHolds[pool], instanceType) && c.replaceNodes != v1alpha1.ReplaceNever) ||
-		c.endsHold(instanceType, slices.ContainsFunc(w.machines, func(m *machine) bool {
-			return m.pool == pool && m.instanceType == instanceType && m.stuck(c.stuckAfter, w.now())
+		c.endsHold(instanceType, w.forOtherPods(c, pool, instanceType), slices.ContainsFunc(w.machines, func(m *machine) bool {
+			return m.pool == pool && m.instanceType == instanceType && w.stuckForAll(c, m)
 		}))
 }
 
@@ -178,7 +184,7 @@ func (w *world) checkPoolAtRest(v view, p *pool) {
 	if (len(c.all) == 0 || (entry == nil && c.acts() && c.mayWiden())) && (p.annotated() || p.Metadata.Annotations[revisionAnnotation] != "") {
 		w.breaks(usersOwn, "something of ours is left in %s", p.json())
 	}
-	if !c.acts() {
+	if w.checkPodsOnlyAtRest(c, p); !c.acts() || c.entryOff(name) {
 		return
 	}
 	blocked := w.entryMightStarve(c, p, p)

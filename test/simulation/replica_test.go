@@ -55,7 +55,7 @@ func (w *world) newReplica() *replica {
 			r.lastState = change.After.Text
 		}
 	})
-	clients := controllers.Clients{EKS: servers, Platform: servers, State: servers, NodePool: servers, NodeClaim: servers, Status: servers, Webhook: servers}
+	clients := controllers.Clients{EKS: servers, Platform: servers, State: servers, NodePool: servers, NodeClaim: servers, Pods: servers, Status: servers, Webhook: servers}
 	r.Operator = controllers.New(c, clients, &events.FakeRecorder{}, unreadMetrics, w.clock, controllers.Settings{WebhookEnabled: w.webhookEnabled})
 	r.Store.OnReady(func() { w.progress++ })
 	return r

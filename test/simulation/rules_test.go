@@ -5,7 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
@@ -21,8 +20,8 @@ type view struct {
 	policies []policy
 	state    *resolve.State
 	releases []release
-	// unreadable says that some input cannot be used, and policiesUnread that the policies are among them.
-	unreadable, policiesUnread bool
+	// unreadable says that some input cannot be used, and the other two whether those inputs are among them.
+	unreadable, policiesUnread, catalogCorrupt bool
 }
 
 func (w *world) viewOf(r *replica) view {
@@ -37,7 +36,7 @@ func (w *world) viewOf(r *replica) view {
 	if files, exists := c.Catalog.Get(catalog.ConfigMap); files.Controller == newerCatalog {
 		v.releases = releases
 	} else if exists {
-		v.unreadable = true
+		v.unreadable, v.catalogCorrupt = true, true
 	}
 	return v
 }
@@ -53,6 +52,8 @@ type version struct {
 	oneTable bool
 	// stillOpen are the releases of a version from before an upgrade, where a higher bound has overtaken it.
 	stillOpen []release
+	// platformBound says that it is a lower bound, with no source but the platform.
+	platformBound bool
 }
 
 // comparePlatforms relies on the ladder's numbers all having the same width.
@@ -114,7 +115,7 @@ func (v view) version(spec *policySpec) version {
 		}
 	}
 	found := v.lookUp(highest, source, highest == standing)
-	found.exact = false
+	found.exact, found.platformBound = false, standing == "" && len(found.couldBe) > 0
 	if highest != standing {
 		found.stillOpen = v.lookUp(standing, source, true).couldBe
 	}
@@ -141,6 +142,10 @@ func (v view) catalogued(name string) bool {
 type verdict struct {
 	// permitted is allowed, or under Denylist unheard of.
 	permitted, included, excluded, unsupported, inDoubt, lacksSupport bool
+	// inNoRelease is unsupported on the catalogue's word, whatever has been rejected.
+	inNoRelease bool
+	// servesPods is neither unsupported nor in a doubt that the policy leaves unsettled.
+	servesPods bool
 }
 
 // judge is a policy with its version.
@@ -152,8 +157,14 @@ type judge struct {
 
 func (v view) judge(p *policy) judge { return judge{p, v, v.version(&p.Spec)} }
 
+func (j judge) waits() bool {
+	return j.Spec.WhenInexact == v1alpha1.InexactWait && j.version.platformBound
+}
+
+func (j judge) hasVersion() bool { return len(j.version.couldBe) > 0 && !j.waits() }
+
 func (j judge) resolved() bool {
-	return len(j.version.couldBe) > 0 || j.Spec.InstanceTypes.Base == v1alpha1.BaseNone
+	return j.hasVersion() || j.Spec.InstanceTypes.Base == v1alpha1.BaseNone
 }
 
 func (j judge) verdict(name string) verdict {
@@ -174,7 +185,9 @@ func (j judge) verdict(name string) verdict {
 	mightBeSupported := maybe || (!catalogued && !j.version.oneTable)
 
 	v := verdict{included: slices.ContainsFunc(rules.Include, matches), excluded: slices.ContainsFunc(rules.Exclude, matches)}
-	v.unsupported = rejected || (known && !proven && !mightBeSupported && !maybeBefore)
+	v.inNoRelease = known && !proven && !mightBeSupported && !maybeBefore
+	v.unsupported = rejected || v.inNoRelease
+	v.servesPods = !v.unsupported && (v.included || proven || surely || surelyBefore)
 	if v.excluded || rejected {
 		return v
 	}
@@ -203,7 +216,6 @@ type council struct {
 	frozen bool
 
 	replaceNodes v1alpha1.ReplaceNodes
-	stuckAfter   time.Duration
 }
 
 func (v view) council(target *pool) council {
@@ -220,7 +232,6 @@ func (v view) council(target *pool) council {
 			c.active = append(c.active, j)
 		}
 		c.frozen = c.frozen || invalidSelector(p)
-		c.stuckAfter = max(c.stuckAfter, p.Spec.StuckNodeClaims.After.Duration)
 		if c.replaceNodes == v1alpha1.ReplaceAlways || p.Spec.ReplaceNodes == v1alpha1.ReplaceNever {
 			c.replaceNodes = p.Spec.ReplaceNodes
 		}
@@ -250,11 +261,11 @@ func (c council) permits(name string) bool {
 }
 
 // endsHold reports whether the policies ask for the running nodes of a type to be replaced.
-func (c council) endsHold(name string, podsAreStuck bool) bool {
-	switch c.replaceNodes {
-	case v1alpha1.ReplaceAlways:
+func (c council) endsHold(name string, forOtherPods, podsAreStuck bool) bool {
+	switch {
+	case c.replaceNodes == v1alpha1.ReplaceAlways && !forOtherPods:
 		return c.objects(name, func(v verdict) bool { return !v.inDoubt })
-	case v1alpha1.ReplaceWhenStuck:
+	case c.replaceNodes != v1alpha1.ReplaceNever:
 		return c.objects(name, func(v verdict) bool { return v.excluded || (podsAreStuck && v.unsupported) })
 	default:
 		return false

@@ -15,6 +15,7 @@ const (
 	poolsTurn
 	stuckTurn
 	probeTurn
+	podsTurn
 	earlyStatusTurn
 	statusTurn
 )
@@ -22,9 +23,9 @@ const (
 // orders are some of the ways in which the reconcilers' goroutines can be scheduled. Status comes
 // last, because the others can wake it without writing anything.
 var orders = [][]turn{
-	{platformTurn, stateTurn, poolsTurn, stuckTurn, probeTurn, statusTurn},
-	{poolsTurn, stuckTurn, stateTurn, platformTurn, probeTurn, statusTurn},
-	{stateTurn, earlyStatusTurn, stuckTurn, poolsTurn, platformTurn, probeTurn, statusTurn},
+	{platformTurn, stateTurn, poolsTurn, stuckTurn, probeTurn, podsTurn, statusTurn},
+	{podsTurn, poolsTurn, stuckTurn, stateTurn, platformTurn, probeTurn, statusTurn},
+	{stateTurn, earlyStatusTurn, stuckTurn, podsTurn, poolsTurn, platformTurn, probeTurn, statusTurn},
 }
 
 // settle runs the leader until it has nothing left to do, and reports whether it got there.
@@ -93,6 +94,8 @@ func (w *world) round(ranAt map[turn]int) (wait time.Duration) {
 			}
 		case probeTurn:
 			run(r.Probe, "", 0)
+		case podsTurn:
+			run(r.Pods, "", 2*time.Second)
 		case earlyStatusTurn, statusTurn:
 			run(r.Status, "", time.Second)
 		}

@@ -25,9 +25,10 @@ func TestMain(m *testing.M) {
 
 func TestPromises(t *testing.T) {
 	server := newPoolServer()
-	var steps, writes, replaced, deleted int
+	var steps, writes int
+	reached := map[situation]int{}
 	rapid.Check(t, func(t *rapid.T) {
-		w := newWorld(server, pick(t, false, true), pick(t, false, false, false, true), pick(t, 2, 1, 1, 2, 3, 0, 4, 5))
+		w := newWorld(server, pick(t, false, true, true, true, false, true, false, true), pick(t, false, false, false, true), pick(t, 2, 1, 1, 2, 3, 0, 4, 5))
 		w.tell("EKS is on %s (AWS fails: %t), the webhook is on: %t, and pool web admits everything", ladder[w.rung].platform, w.awsDown, w.webhookEnabled)
 		w.storePool(newPool("web", awsNodeClass).with())
 		w.rested = w.settle()
@@ -39,11 +40,19 @@ func TestPromises(t *testing.T) {
 				w.ageFaults(math.MaxInt32)
 			}})
 		}
-		steps, writes, replaced, deleted = steps+len(w.history)-1, writes+w.writes, replaced+w.replaced, deleted+w.deleted
+		steps, writes = steps+len(w.history)-1, writes+w.writes
+		for s := range w.reached {
+			reached[s]++
+		}
 	})
-	t.Logf("%d steps led to %d writes, %d ended holds and %d deleted NodeClaims", steps, writes, replaced, deleted)
-	if !t.Failed() && (replaced == 0 || deleted == 0) {
-		t.Error("the run ended no hold or deleted no NodeClaim, so those guards went untested")
+	if t.Failed() {
+		return
+	}
+	t.Logf("%d steps led to %d writes", steps, writes)
+	for _, s := range situations {
+		if t.Logf("in %d histories %s", reached[s], s); reached[s] == 0 {
+			t.Error("so the checks on that went untested")
+		}
 	}
 }
 
@@ -54,7 +63,7 @@ func (w *world) step(t *rapid.T, a action) {
 	w.history = append(w.history, nil)
 	w.wait(2100 * time.Millisecond)
 	writes, deletions := w.writes, w.deleted
-	mustBeQuiet := a.kind == nonEvent && w.rested && !w.reportsTrouble()
+	mustBeQuiet := a.kind == nonEvent && w.rested && !w.reportsTrouble() && !w.aboutToForget()
 	w.answersChanged = false
 	if a.kind == realChange || w.lagging() {
 		clear(w.endedHolds)
@@ -96,7 +105,7 @@ func (w *world) checkSettled() {
 	}
 	w.sawRest()
 	w.checkNoticeAtRest(v)
-	if !w.aboutToGetStuck() && !w.platformToRelearn(v) {
+	if !w.aboutToGetStuck() && !w.platformToRelearn(v) && (!v.listsPods() || w.listed.same(w.podsNow())) {
 		w.calm = w.entries()
 	}
 }

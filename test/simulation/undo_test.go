@@ -1,13 +1,6 @@
 package simulation
 
-import (
-	"maps"
-	"slices"
-
-	"pgregory.net/rapid"
-
-	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-)
+import "pgregory.net/rapid"
 
 // editAndUndo deploys other requirements, lets the operator react, and deploys the old ones again.
 func editAndUndo(w *world, t *rapid.T) {
@@ -23,9 +16,7 @@ func editAndUndo(w *world, t *rapid.T) {
 	w.settle()
 	switch meanwhile {
 	case "suspension":
-		for _, policy := range slices.Sorted(maps.Keys(w.policies.rows)) {
-			w.editPolicy(policy, func(spec *v1alpha1.TrunkCompatibilityPolicySpec) { spec.Suspend = true })
-		}
+		w.editPolicies(func(spec *policySpec) { spec.Suspend = true })
 	case "a corrupt catalogue":
 		w.faults[catalogCorrupt] = 2
 		w.publishCatalog()

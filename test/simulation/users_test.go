@@ -72,6 +72,13 @@ var settings = []func(*policySpec, *rapid.T){
 	func(s *policySpec, t *rapid.T) {
 		s.Interval = &metav1.Duration{Duration: pick(t, time.Minute, time.Hour)}
 	},
+	func(s *policySpec, t *rapid.T) { s.Protect = pickProtect(t) },
+	func(s *policySpec, t *rapid.T) {
+		s.WhenInexact = pick(t, v1alpha1.InexactRestrict, v1alpha1.InexactWait, v1alpha1.InexactWait, v1alpha1.InexactWait)
+	},
+	func(s *policySpec, t *rapid.T) {
+		s.StuckNodeClaims.AfterRefusal = pick(t, nil, &metav1.Duration{}, &metav1.Duration{Duration: 30 * time.Second})
+	},
 }
 
 func changePolicy(w *world, t *rapid.T) {
@@ -81,6 +88,9 @@ func changePolicy(w *world, t *rapid.T) {
 			// Deletions need so much to coincide that their two settings get a head start.
 			settings[0](spec, t)
 			settings[1](spec, t)
+			if pick(t, false, true) {
+				spec.Protect = pickProtect(t)
+			}
 		}
 		pick(t, settings...)(spec, t)
 	})

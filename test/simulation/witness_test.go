@@ -41,6 +41,13 @@ type witness struct {
 	lastAnnotated *pool
 	everOurs      map[string]bool
 
+	// rejections are the believable ones that were ever stored, by node.
+	rejections map[string][]*event
+	// listed is the leader's last list of the pods, and poolsListed how often the pools had changed by then.
+	listed      podList
+	poolsListed int
+
+	reached    map[situation]bool
 	calm       calm
 	endedHolds map[hold]bool
 	deletions  []time.Time
@@ -62,6 +69,7 @@ func newWitness() witness {
 	return witness{
 		trunked: map[string]time.Time{}, refused: map[string]time.Time{},
 		goodStates: map[string]*resolve.State{}, endedHolds: map[hold]bool{}, everOurs: map[string]bool{},
+		rejections: map[string][]*event{}, reached: map[situation]bool{},
 	}
 }
 
@@ -74,6 +82,10 @@ func (w *world) sawEvent(e *event) {
 			w.heard = at
 		}
 		w.notices = append(w.notices, &notice{name: e.ResourceVersion, version: e.version, at: at, platforms: []catalog.Platform{ladder[w.rung].platform}})
+	}
+	if e.refusedType != "" {
+		// An event that arrives twice is stored under two names.
+		w.rejections[e.InvolvedObject.Name] = append(w.rejections[e.InvolvedObject.Name], &event{Event: e.DeepCopy()})
 	}
 	if e.refusedType != "" && at.After(w.refused[e.refusedType]) {
 		w.refused[e.refusedType] = at

@@ -63,10 +63,12 @@ type world struct {
 
 	manifests    map[string]*pool
 	machines     []*machine
+	pods         []*pod
 	lateEvents   []*event
 	newerCatalog bool
 
 	webhookEnabled  bool
+	podWebhookDown  bool
 	standbyAdmits   bool
 	leader, standby *replica
 	poolClient      nodepool.Client
@@ -75,9 +77,8 @@ type world struct {
 	// The faults map to the number of steps that they still last.
 	faults      map[fault]int
 	watchFaults map[watchFault]int
-	// writes counts all that the operator has written. Of those, replaced closed a running type and
-	// deleted removed a NodeClaim.
-	writes, replaced, deleted int
+	// writes counts all that the operator has written. Of those, deleted removed a NodeClaim.
+	writes, deleted int
 	// progress grows whenever a reconciler does something that could give another one work.
 	progress int
 	// rested says that the last step ended with a healthy operator that had nothing left to do.
@@ -164,11 +165,14 @@ func (w *world) editPolicy(name string, edit func(*policySpec)) {
 	p.ResourceVersion = w.revision.next()
 	if !exists {
 		p.ObjectMeta = metav1.ObjectMeta{Name: name, UID: types.UID(p.ResourceVersion), ResourceVersion: p.ResourceVersion}
-		p.Spec = p.Spec.WithDefaults()
+		p.Spec, p.Status.ObservedGeneration = p.Spec.WithDefaults(), -1 // the CRD's defaults
 	}
 	edit(&p.Spec)
 	if rules := &p.Spec.InstanceTypes; rules.Base == v1alpha1.BaseNone && len(rules.Include) == 0 {
 		rules.Include = []v1alpha1.InstanceTypePattern{"m5.large"} // the CRD asks for one
+	}
+	if rules := p.Spec.InstanceTypes; p.Spec.Protect == v1alpha1.ProtectPods && (rules.Base != v1alpha1.BaseCompatible || len(rules.Exclude) > 0) {
+		p.Spec.Protect = v1alpha1.ProtectBoth // as the CRD suggests when it refuses these
 	}
 	p.Generation++
 	w.policies.put(name, p, p.ResourceVersion)

@@ -1,0 +1,70 @@
+package simulation
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// checkAdmission judges what a replica's webhook made of a new pod.
+//
+// Allowance: the webhook sends no request, so it knows the pools only as well as its watch does. While the
+// catalogue is corrupt, or a replica has never seen a good state, it goes by whatever it had before.
+func (w *world) checkAdmission(by *replica, p *pod, admitted *corev1.Pod, warned bool) {
+	v := w.viewOf(by)
+	changed, knowsPools := admitted != p.object, len(w.watchFaults) == 0
+	if changed {
+		p.admits = placesOf(admitted.Spec)
+	}
+	if v.state = w.goodStates[by.lastState]; v.state == nil || v.catalogCorrupt {
+		return
+	}
+	a := v.affinity()
+	if a == nil || !p.wantsPodENI || p.kind != deployment {
+		if changed || warned {
+			w.breaks(usersOwn, "the webhook meddled with a %s that no policy asks it to protect", p.kind)
+		}
+		return
+	}
+	if changed {
+		w.reach(gotAffinity)
+		w.checkRestricted(by, a, p, admitted)
+	}
+	p.vouchedFor = a.protects(p.admits) && knowsPools
+	anyType := func(string) bool { return true }
+	switch {
+	case changed && knowsPools && w.launchesFor(p.demand.admits, anyType) && !w.launchesFor(p.admits, anyType):
+		w.breaks(neverWorse, "the affinity leaves no pool anything to launch for a pod that asks for %s", p.demand.text)
+	case a.protects(p.admits):
+	case changed:
+		w.breaks(closedByDefault, "the affinity lets a pod onto a type that the controller is not known to serve: %s", admitted.Spec.Affinity)
+	case !warned || (knowsPools && w.owedAffinity(v, a, p.workload)):
+		w.breaks(closedByDefault, "a pod that asks for %s got no affinity (warned: %t)", p.demand.text, warned)
+	default:
+		w.reach(leftAlone)
+	}
+}
+
+func (w *world) checkRestricted(by *replica, a affinity, p *pod, admitted *corev1.Pod) {
+	var widened, narrowed bool
+	for at := range everyNode {
+		widened = widened || (p.admits[at] && !p.demand.admits[at])
+		narrowed = narrowed || (!p.admits[at] && p.demand.admits[at] && (at.pool == "" || a[at.instanceType]))
+	}
+	if widened {
+		w.breaks(usersOwn, "the affinity widens a pod that asks for %s", p.demand.text)
+	}
+	if narrowed {
+		w.breaks(neverWorse, "the affinity keeps a pod that asks for %s off nodes that could serve it", p.demand.text)
+	}
+	if again, _ := w.admitPod(by, admitted); again != admitted {
+		w.breaks(quiet, "the webhook changed a pod that it had just admitted")
+	}
+
+	// Karpenter keeps only the last term when it gives up a pod's preferences.
+	terms := admitted.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	last := placesOf(withTerms(admitted.Spec, terms[len(terms)-1]))
+	if slices.ContainsFunc(instanceTypes, p.admits.hasType) && !slices.ContainsFunc(instanceTypes, last.hasType) {
+		w.breaks(neverWorse, "the last term leaves Karpenter nothing for a pod that asks for %s", p.demand.text)
+	}
+}

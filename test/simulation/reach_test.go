@@ -1,0 +1,27 @@
+package simulation
+
+// situation is something that a run must come across, or else the checks on it have gone untested.
+type situation string
+
+const (
+	endedHold     situation = "a hold ended"
+	deletedClaim  situation = "a NodeClaim was deleted"
+	deletedEarly  situation = "a NodeClaim was deleted early, after a rejection"
+	ignoredForged situation = "a rejection that the catalogue does not bear out deleted nothing early"
+	waited        situation = "a policy waited for a better version than the platform's"
+	gotAffinity   situation = "a pod got the affinity"
+	leftAlone     situation = "a pod was left alone, since the affinity would strand it"
+	reportedPods  situation = "a status counted unprotected pods"
+	readyForPods  situation = "a policy was Ready only because pods are protected"
+	keptEntry     situation = "an unprotected pod kept an entry on"
+	cameOff       situation = "an entry came off under Pods"
+	stayedOff     situation = "an entry stayed off although a pod was unprotected"
+	heldAfterPods situation = "a type was held under Always when the entry came back"
+)
+
+var situations = []situation{
+	endedHold, deletedClaim, deletedEarly, ignoredForged, waited, gotAffinity, leftAlone,
+	reportedPods, readyForPods, keptEntry, cameOff, stayedOff, heldAfterPods,
+}
+
+func (w *world) reach(s situation) { w.reached[s] = true }

@@ -1,0 +1,126 @@
+package simulation
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"pgregory.net/rapid"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+)
+
+// The actions that concern pods, and the settings that protect them.
+
+func deployPod(w *world, t *rapid.T) {
+	k := workload{
+		kind:        pick(t, deployment, deployment, deployment, deployment, deployment, deployment, daemonSet, namesNode),
+		wantsPodENI: pick(t, true, true, true, true, true, true, true, false),
+		demand:      pick(t, demands...),
+	}
+	w.tell("a %s asks for %s (pod-eni: %t)", k.kind, k.demand.text, k.wantsPodENI)
+	if pick(t, false, false, false, true) && w.podWebhookUp() {
+		w.tell("its call to the webhook times out")
+		w.podWebhookDown = true
+		defer func() { w.podWebhookDown = false }()
+	}
+	w.createPod(k)
+	if object := w.pods[len(w.pods)-1].object; pick(t, false, true) {
+		object.Spec.NodeName = "some-node" // as the scheduler binds it
+	}
+}
+
+func endPods(w *world, t *rapid.T) {
+	i, how := pick(t, 0, 1, 2, 3), pick(t, "are restarted", "are restarted", "finishes", "is deleted")
+	switch {
+	case len(w.pods) == 0:
+		w.tell("there are no pods")
+	case how == "are restarted":
+		w.tell("all pods are restarted")
+		old := w.pods
+		w.pods = nil
+		for _, p := range old {
+			w.createPod(p.workload)
+		}
+	case how == "finishes":
+		w.tell("pod %d finishes", i%len(w.pods))
+		w.pods[i%len(w.pods)].object.Status.Phase = corev1.PodSucceeded
+	default:
+		w.tell("pod %d is deleted", i%len(w.pods))
+		w.pods = slices.Delete(w.pods, i%len(w.pods), i%len(w.pods)+1)
+	}
+}
+
+func togglePodWebhook(w *world, _ *rapid.T) {
+	w.podWebhookDown = !w.podWebhookDown
+	w.tell("the pod webhook is down: %t", w.podWebhookDown)
+}
+
+func pickProtect(t *rapid.T) v1alpha1.Protect {
+	return pick(t, v1alpha1.ProtectNodePools, v1alpha1.ProtectBoth, v1alpha1.ProtectPods, v1alpha1.ProtectPods)
+}
+
+func (w *world) editPolicies(edit func(*policySpec)) {
+	for _, name := range slices.Sorted(maps.Keys(w.policies.rows)) {
+		w.editPolicy(name, edit)
+	}
+}
+
+// switchProtect changes protect in every policy. Now and then it passes through Pods, and a pod and
+// a node for other pods come up meanwhile.
+func switchProtect(w *world, t *rapid.T) {
+	to, detour, instanceType := pickProtect(t), pick(t, false, true), pick(t, "r8a.large", "m9g.large", "m5.huge", "c3.large")
+	if len(w.policies.rows) == 0 {
+		replaceNodes := pick(t, v1alpha1.ReplaceAlways, v1alpha1.ReplaceWhenStuck, v1alpha1.ReplaceAlways)
+		w.tell("policy a is created with replaceNodes %s", replaceNodes)
+		w.editPolicy("a", func(spec *policySpec) { spec.ReplaceNodes = replaceNodes })
+		w.rested = w.settle() && w.healthy()
+	}
+	if !detour {
+		w.switchTo(to)
+		return
+	}
+	w.switchTo(v1alpha1.ProtectPods)
+	deployPod(w, t)
+	w.start(machine{pool: "web", instanceType: instanceType}, 1, false, onTime)
+	w.rested = w.settle() && w.healthy()
+	w.switchTo(to)
+}
+
+func (w *world) switchTo(protect v1alpha1.Protect) {
+	w.tell("every policy is to protect %s", protect)
+	var spared []*machine
+	for _, m := range w.machines {
+		if w.rested && w.healthy() && w.outlivesSwitch(m) {
+			spared = append(spared, m)
+		}
+	}
+	w.editPolicies(func(spec *policySpec) { spec.Protect = protect })
+	w.settle()
+	w.checkSpared(spared)
+}
+
+// strandPods launches a node for pod-eni pods, past the entry, under policies that hardly wait after a
+// rejection. By chance, that much would seldom come together.
+func strandPods(w *world, t *rapid.T) {
+	wait, instanceType := pick(t, 0, 30*time.Second), pick(t, "r8a.large", "m5.large", "m9g.large", "m5.huge")
+	f, forged := pick(t, onTime, onTime, never, late), pick(t, false, true)
+	w.tell("every policy deletes a NodeClaim %s after a rejection", wait)
+	w.editPolicies(func(spec *policySpec) {
+		spec.StuckNodeClaims.Action, spec.StuckNodeClaims.AfterRefusal = v1alpha1.StuckDelete, &metav1.Duration{Duration: wait}
+	})
+	if p := w.manifests["web"]; p != nil {
+		w.tell("pool web is applied without the entry")
+		w.userWrites(p.with(p.users()...))
+	}
+	for _, m := range w.start(machine{pool: "web", instanceType: instanceType, wantsPodENI: true, trunkFails: true}, 1, false, f) {
+		if forged {
+			w.forgeRefusal(m)
+		}
+	}
+	w.settle()
+	w.tell("%s pass", wait+time.Second)
+	w.wait(wait + time.Second)
+}
