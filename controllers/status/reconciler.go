@@ -59,6 +59,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	var changed []v1alpha1.TrunkCompatibilityPolicy
 	for _, policy := range planner.Inputs().Policies {
 		if planner.AwaitsPods(planner.Policy(policy.Name)) {
+			findings.Keep(policy.Name)
 			continue // the list takes seconds, and a status without it would only flap
 		}
 		if cached, _ := r.Cache.Policies.Get(policy.Name); cached.UID == policy.UID && cached.Generation == policy.Generation {

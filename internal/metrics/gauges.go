@@ -19,6 +19,8 @@ type Findings struct {
 	Pods                           plan.PodScan
 
 	policies []policyFindings
+	// awaited names the policies that keep their last findings.
+	awaited []string
 }
 
 type policyFindings struct {
@@ -35,8 +37,21 @@ func (f *Findings) Add(a plan.Assessment, status v1alpha1.TrunkCompatibilityPoli
 	f.policies = append(f.policies, policyFindings{a, status})
 }
 
+// Keep leaves a policy's series as they are while the pods are being listed. A gap would restart its alerts' timers.
+func (f *Findings) Keep(policy string) { f.awaited = append(f.awaited, policy) }
+
 // Publish replaces the findings, and marks this replica as the leader.
-func (m *Metrics) Publish(findings Findings) { m.findings.Store(&findings) }
+func (m *Metrics) Publish(findings Findings) {
+	if last := m.findings.Load(); last != nil && len(findings.awaited) > 0 {
+		findings.Pods = last.Pods
+		for _, policy := range last.policies {
+			if slices.Contains(findings.awaited, policy.assessment.Policy.Name) {
+				findings.policies = append(findings.policies, policy)
+			}
+		}
+	}
+	m.findings.Store(&findings)
+}
 
 var gauges []*prometheus.Desc
 

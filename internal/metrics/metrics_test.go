@@ -120,6 +120,20 @@ func TestTheWebhookHasASeriesOnlyWhileItIsOn(t *testing.T) {
 	expect(t, m, "webhook_working", "webhook_working 1")
 }
 
+func TestSeriesLastWhileThePodsAreListed(t *testing.T) {
+	m, before, waiting := New(catalog.Embedded), findingsOf(v1alpha1.TrunkCompatibilityPolicySpec{}), Findings{}
+	before.Pods.Basis = "earlier"
+	m.Publish(before)
+	want := samples(t, m, "")
+	waiting.Keep("p")
+	for range 2 {
+		m.Publish(waiting)
+		expect(t, m, "", want...)
+	}
+	m.Publish(Findings{})
+	expect(t, m, "policy")
+}
+
 func TestCounters(t *testing.T) {
 	m := New(catalog.Embedded)
 	m.Write(ViaPatch, WriteConflict)
