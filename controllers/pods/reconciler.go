@@ -53,6 +53,8 @@ type Reconciler struct {
 	// probed is when the webhook was last tried, and took how long the last list took.
 	probed time.Time
 	took   time.Duration
+	// asksForRestart says that the last list found pods that someone may be restarting.
+	asksForRestart bool
 }
 
 // Watch wakes the reconciler when the affinity may have changed, when a NodeClaim may show an unprotected pod,
@@ -91,11 +93,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	}
 	// Pods that were made while the webhook was down are found only by a list that begins once it is back.
 	if r.probed = now; working || !now.Before(r.nextList(planner)) {
-		scanner := planner.NewPodScanner(slices.Collect(r.Cache.EachPool))
+		pools := slices.Collect(r.Cache.EachPool)
+		scanner := planner.NewPodScanner(pools)
 		err := r.API.EachPod(ctx, scanner.Add)
 		scan := scanner.Result(working, err)
 		scan.Ended = r.Clock.Now()
-		r.took = scan.Ended.Sub(now)
+		r.took, r.asksForRestart = scan.Ended.Sub(now), planner.WithPods(scan).AsksForRestart(pools)
 		r.Scan.Set(scan)
 	}
 	return reconcile.Result{RequeueAfter: max(r.next(planner).Sub(r.Clock.Now()), time.Millisecond)}, nil
@@ -116,8 +119,7 @@ func (r *Reconciler) nextList(planner *plan.Planner) time.Time {
 		return r.changed.Add(settle)
 	}
 	pause := planner.Interval()
-	if last.Error != "" || slices.ContainsFunc(last.Unprotected, func(group plan.PodGroup) bool { return !group.LeftAlone }) ||
-		r.podSlippedThrough(planner) || it.ContainsBy(r.Cache.EachPool, planner.WithPods(last).WouldTakeEntryOff) {
+	if last.Error != "" || r.asksForRestart || r.podSlippedThrough(planner) || it.ContainsBy(r.Cache.EachPool, planner.WithPods(last).WouldTakeEntryOff) {
 		pause = min(pause, max(shortestPause, pausePerList*r.took))
 	}
 	return last.Ended.Add(pause)

@@ -197,7 +197,7 @@ func TestPlanDoesNotCountOnTheWebhookToSpareANode(t *testing.T) {
 
 func TestWithoutANoticeTheVersionComesFromEKS(t *testing.T) {
 	l := withCluster(t, fixture.NodePool{Name: "web"}.Object())
-	runLine(t, "plan").expect(t, ExitError, "version is unknown", "set --cluster-name", "Pass --controller-version")
+	runLine(t, "plan").expect(t, ExitError, "version is unknown", "set --cluster-name", "kubectl trunkcompat probe")
 
 	aws := l.AWS
 	lab.UseAWS(t, aws.Env())

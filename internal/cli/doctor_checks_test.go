@@ -124,7 +124,7 @@ var skewSituations = []situation{
 
 	{"a pod insists on a family that our entry closes", func(w *world, broken bool) {
 		w.add(poolOf("web", ourEntry("r7a.xlarge")), selecting(podOn("", "pay", nil), fixture.FamilyLabel, either(broken, "r8a", "r7a")))
-	}, []string{"error blocked-by-policy Pod/pay"}, []string{"only r8a for it", "NodePool web", "use a tainted pool", "trunkcompat explain r8a."}},
+	}, []string{"error blocked-by-policy Pod/pay"}, []string{"only r8a for it", "NodePool web", "a policy that has spec.protect Pods", "trunkcompat explain r8a."}},
 
 	{"a pod insists on a supported family that a rendered entry lacks", func(w *world, broken bool) {
 		w.add(poolOf("web", ourEntry("r7a.xlarge")), selecting(podOn("", "pay", nil), fixture.FamilyLabel, either(broken, "m5", "r7a")))

@@ -292,7 +292,7 @@ func TestCommandsOnFiles(t *testing.T) {
 		want string
 	}{
 		{"plan", ExitError, "no cluster is configured"},
-		{"plan -f pool.yaml", ExitError, "Pass --controller-version"},
+		{"plan -f pool.yaml", ExitError, "kubectl trunkcompat probe"},
 		{"plan -f pool.yaml --controller-version latest", ExitError, "not a controller version"},
 		{"plan -f pool.yaml --controller-version v1.4.10", ExitError, "older than v1.5.0"},
 		{"plan -f pool.yaml --controller-version 1.7.17", ExitOK, "1,079 instance types under controller v1.7.17 (not catalogued, so judged by v1.7.16 and v1.7.18"},

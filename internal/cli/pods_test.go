@@ -74,6 +74,24 @@ func TestCommandsUnderstandProtectedPods(t *testing.T) {
 	runLine(t, "plan").expect(t, ExitOK, "1 of 1 NodePool would change", "lacks the affinity: Pod default/old")
 }
 
+func TestDoctorAdvisesPodsOnlyWhereItWouldWork(t *testing.T) {
+	excluding := mainPolicy(v1alpha1.ModeEnforce)
+	excluding.Spec.InstanceTypes.Exclude = []v1alpha1.InstanceTypePattern{"c5.*"}
+	families, entry := fixture.In(fixture.FamilyLabel, "m5", "r8a"), ourEntry("m5.large")
+	for name, c := range map[string]struct {
+		policy, pool client.Object
+		want         string
+	}{
+		"exclude": {excluding, poolOf("web", families, entry), "set the policy's spec.protect to Both"},
+		"windows": {mainPolicy(v1alpha1.ModeEnforce), poolOf("web", families, fixture.In(corev1.LabelOSStable, "windows"), entry), "Let the pod run on other types. To see"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withCluster(t, c.policy, c.pool, fixture.VersionNotice("gone", "v1.7.15", time.Now()), selecting(podOn("", "app", nil), fixture.FamilyLabel, "r8a"))
+			runLine(t, "doctor").expect(t, ExitFindings, c.want)
+		})
+	}
+}
+
 func TestDoctorOpensNoTypeOnWhichAPodCouldGetStuck(t *testing.T) {
 	l := withCluster(t, mainPolicy(v1alpha1.ModeEnforce), fixture.VersionNotice("gone", "v1.7.15", time.Now()),
 		poolOf("web", fixture.In(fixture.FamilyLabel, "c5", "m5", "r8a"), ourEntry("m5.large")))

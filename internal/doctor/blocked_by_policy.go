@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/internal/text"
@@ -98,7 +99,8 @@ func starvedPool(f *Facts, starved *Pool) []Finding {
 
 // blockedFix advises opening a type only if no pod that needs a trunk could then get stuck on it.
 func blockedFix(f *Facts, first, poolName, example string, needsTrunk bool) Fix {
-	pool, _ := f.pool(poolName)
+	facts, _ := lo.Find(f.Pools.Value, func(pool Pool) bool { return pool.Pool.Name == poolName })
+	pool := facts.Pool
 	policy, found := f.assess(poolName)
 	var then string
 	switch {
@@ -117,10 +119,17 @@ func blockedFix(f *Facts, first, poolName, example string, needsTrunk bool) Fix 
 		otherWay = "If a closed type is wanted, take it out of the policy's spec.instanceTypes.exclude" + then + "."
 	case !v.Unsupported || (f.podsProtectedIn(poolName) && v.Rule != resolve.RuleRejected):
 		otherWay = "If a closed type is wanted, add it to the policy's spec.instanceTypes.include" + then + "."
-	case policy != nil && policy.Spec.Protect == v1alpha1.ProtectPods:
+	case facts.NeedsEntry() != plan.AffinitySuffices:
+		// No setting opens the type to some of the pool's pods only.
+	case !lo.EveryBy(found.Policies, (*plan.Policy).SuitsProtectPods):
+		otherWay = "To open such a type to the pods that need no trunk, set the policy's spec.protect to Both. " +
+			"Once its condition PodsProtected is True, add the type to spec.instanceTypes.include" + then + "."
+	case policy != nil && lo.EveryBy(found.Policies, func(p *plan.Policy) bool { return p.Spec.Protect == v1alpha1.ProtectPods }):
 		otherWay = text.Sentences("The entry comes off once every pod with its own security groups has the affinity.", report.Pods(policy, found.Pods))
 	default:
-		otherWay = "To open such types to the pods that need no trunk, set the policy's spec.protect to Pods" + then + "."
+		otherWay = "To open such types to the pods that need no trunk, " +
+			lo.Ternary(policy == nil, "select the pool with a policy that has spec.protect Pods", "set spec.protect to Pods in each policy that selects the pool") +
+			lo.Ternary(pool.Rendered(), ", and take the entry out of its manifest", then) + "."
 	}
 	return fix(text.Sentences(first+".", otherWay, "To see why one is closed:"), f.plugin("explain", example))
 }

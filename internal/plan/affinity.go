@@ -62,7 +62,8 @@ func (p *Planner) newAffinity() podAffinity {
 // pod belongs to no pool.
 func (p *Policy) ServesPods(name string) bool {
 	v := p.Judge(name)
-	return !v.Unsupported && !v.MayBeUnsupported && (!p.catalog.InNoTable(name) || p.Support.Proven(name))
+	// A type may have been included for other pods only, so a platform upgrade must not turn that into vouching for it.
+	return !v.Unsupported && !v.MayBeUnsupported && !p.Support.UnsupportedBeforeUpgrade(name) && (!p.catalog.InNoTable(name) || p.Support.Proven(name))
 }
 
 // Affinity returns what new pods get, or nil.
@@ -100,8 +101,12 @@ func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools 
 	trunks := func(t *instancetype.Type) bool { return !p.Catalog().NeverTrunks(t.Name) }
 	var unwitnessed []func(*instancetype.Type) bool
 	var unheardOf []string
+	pod = pod.WithHardware()
 	for f := range pools {
 		offers := f.Pool.User.With(f.NodeClass)
+		if offers.Windows() {
+			continue
+		}
 		for _, wants := range f.Pool.Takes(pod) {
 			if offers.Witnessed(where(slices.Values(p.types.All()), func(t *instancetype.Type) bool {
 				return offers.Admits(t) && wants.Fit(t) == requirements.Fits && a.Admits(t.Name) && f.Pool.Entry.Admits(t.Name) && trunks(t)

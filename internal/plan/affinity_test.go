@@ -157,6 +157,16 @@ func TestWhichTypesTheAffinityAdmits(t *testing.T) {
 	}
 }
 
+func TestAPlatformUpgradeOpensNoIncludedTypeToPods(t *testing.T) {
+	given := inputs(t, `protect: Both, instanceTypes: {include: ["r8a.*"]}`)
+	before, after := catalog.Platform{KubernetesVersion: "1.34", PlatformVersion: "eks.9"}, catalog.Platform{KubernetesVersion: "1.34", PlatformVersion: "eks.15"}
+	given.State.Notice.Version, given.State.Notice.Platform = "v1.7.14", before
+	given.State.Platform, given.State.EarlierPlatforms = after, []catalog.Platform{before}
+	if a := plan.New(given).Affinity(); a.Admits("r8a.large") || !a.Admits("m5.large") {
+		t.Errorf("the open families are %v", a.Families)
+	}
+}
+
 // shape has a word for each term: "none" for nodes without a family, "open" for the open types, and else "own".
 func shape(terms []corev1.NodeSelectorTerm) string {
 	var words []string
@@ -177,9 +187,13 @@ func TestWhatTheWebhookDoesToAPod(t *testing.T) {
 	terms := func(terms ...string) string {
 		return "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [" + strings.Join(terms, "]}, {matchExpressions: [") + "]}]}}}"
 	}
+	requesting := func(requests string) string {
+		return "containers: [{name: a, resources: {requests: {" + requests + "}}}]"
+	}
 	const zone, r8a = "{key: topology.kubernetes.io/zone, operator: In, values: [a]}", "{key: type, operator: In, values: [r8a.large]}"
 	onlyR8a, tainted := pool(in(instancetype.KeyFamily, "r8a", "t3")), pool()
 	tainted.Taints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
+	newGPUs := pool(in(instancetype.KeyFamily, "g7e"))
 	twoFamilies := in(instancetype.KeyFamily, "m5", "r8a")
 	twoFamilies.MinValues = 2
 	for _, c := range []struct {
@@ -200,6 +214,12 @@ func TestWhatTheWebhookDoesToAPod(t *testing.T) {
 		{"a pool whose open types have no trunk", "", []plan.Pool{onlyR8a}, "stranded"},
 		{"a second pool that it does not tolerate", "", []plan.Pool{onlyR8a, tainted}, "stranded"},
 		{"a second pool that it tolerates", "tolerations: [{operator: Exists}]", []plan.Pool{onlyR8a, tainted}, "none open"},
+		{"a GPU that only closed types have", requesting("nvidia.com/gpu: 1"), []plan.Pool{larges(), newGPUs}, "stranded"},
+		{"a GPU that open types have too", requesting("nvidia.com/gpu: 1"), []plan.Pool{pool(in(instancetype.KeyFamily, "g5")), newGPUs}, "none open"},
+		{"more memory than the open types have", requesting("memory: 100Gi"), []plan.Pool{larges(), onlyR8a}, "stranded"},
+		{"more CPUs than the open types have", requesting("cpu: 30"), []plan.Pool{larges(), onlyR8a}, "stranded"},
+		{"a small request", requesting("cpu: 1, memory: 1Gi"), []plan.Pool{larges(), onlyR8a}, "none open"},
+		{"a second pool that runs Windows", "", []plan.Pool{onlyR8a, pool(in(requirements.KeyOS, "windows"))}, "stranded"},
 		{"a pool whose minValues it would miss", "", []plan.Pool{pool(twoFamilies)}, "stranded"},
 	} {
 		_, answer := admit(plan.New(inputs(t, both)), podSpec(t, c.pod), c.pools...)

@@ -62,8 +62,12 @@ type PoolAssessment struct {
 	// Exposed and InDoubt count the catalogued types that the pool can launch, and that are unsupported or in doubt.
 	Exposed, InDoubt int
 	// Included are the unsupported types that the pool can launch because the policy includes them.
-	Included Types
+	Included   Types
+	NeedsEntry EntryNeed
 }
+
+// EntryOff reports whether the pool does without an entry. Under protect Pods, it may still have one that render wrote.
+func (a PoolAssessment) EntryOff() bool { return a.PodsOnly && !a.Pool.Rendered() }
 
 // DriftCause says how a pool differs from what its policies want.
 type DriftCause int
@@ -142,7 +146,7 @@ func (s situation) assess(policy *Policy) PoolAssessment {
 	exposure, backstop := s.exposure(policy, pods.Gap == NoPodGap), s.backstop()
 	a := PoolAssessment{
 		Pool: pool, State: v1alpha1.PoolUnknown, Included: exposure.Included, NeedsNodeClass: s.needsNodeClass(),
-		Pods: pods, PodsOnly: slices.Contains(s.policies, policy) && s.podsOnly(), NodeClassUnknown: s.mayHideWindows(),
+		Pods: pods, PodsOnly: slices.Contains(s.policies, policy) && s.podsOnly(), NodeClassUnknown: s.mayHideWindows(), NeedsEntry: s.NeedsEntry(),
 		Exposed: exposure.Unsupported.where(p.Catalog().Has).Len(), InDoubt: exposure.InDoubt.where(p.Catalog().Has).Len(),
 	}
 	if !policy.Resolved() {

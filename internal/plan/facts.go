@@ -23,6 +23,8 @@ type Pool struct {
 	User        requirements.Set
 	UserEntries int
 	Taints      []corev1.Taint
+	// Static says that the pool has spec.replicas, so that Karpenter launches its nodes with no pod in mind.
+	Static bool
 	// Entry is ours, or nil.
 	Entry *requirements.Entry
 	// Untidy says that the entry is not last, once and sorted.

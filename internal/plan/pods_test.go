@@ -55,6 +55,8 @@ func TestProtectingPods(t *testing.T) {
 	unreadClass := facts(larges())
 	unreadClass.NodeClassForbidden = true
 	held := facts(larges(), running("r8a.large"))
+	static, heldOnWindows := facts(larges()), held
+	static.Pool.Static, heldOnWindows.NodeClass = true, windows.NodeClass
 
 	for _, c := range []struct {
 		name        string
@@ -70,6 +72,9 @@ func TestProtectingPods(t *testing.T) {
 		{"Both, with a pod from under an earlier version", []string{both}, held, []plan.Pod{restrictedBy("controllerVersion: v1.7.14, protect: Both")}, false, withR8a + "; Protected; Protected; 0 0", ""},
 		{"Both, with a DaemonSet", []string{both}, facts(larges()), []plan.Pod{daemon}, false, withoutR8a + "; Protected; Protected; 0 0", ""},
 		{"Both, with a DaemonSet and a held type", []string{both}, held, []plan.Pod{daemon}, false, withR8a + "; Held; Held; 0 1", "DaemonSet prod/shop"},
+		{"the same, with a way out", []string{both}, held, []plan.Pod{daemon}, false, withR8a + "; Held; Held; 0 1", "Set spec.replaceNodes to Always"},
+		{"NodePools, with a held type on Windows", []string{exact}, heldOnWindows, nil, false, withR8a + "; Held; Held; -1 1", "of that type. Set spec.replaceNodes"},
+		{"Pods, on a static pool", []string{onlyPods}, static, []plan.Pod{protected}, false, withoutR8a + "; Protected; Protected; 0 0", "spec.replicas"},
 		{"Both, with an included type", []string{both + ", instanceTypes: {include: [r8a.large]}"}, held, nil, false, "In c5.large m5.large r8a.large; Protected; Protected; 0 0", ""},
 		{"Both, with a held and excluded type", []string{both + ", replaceNodes: Never, instanceTypes: {exclude: [r8a.large]}"}, held, nil, false, withR8a + "; Held; Held; 0 0", ""},
 		{"Both, without the webhook", []string{both}, held, nil, true, withR8a + "; Held; WebhookNotWorking; 0 1", "podWebhook.enabled"},
@@ -85,7 +90,7 @@ func TestProtectingPods(t *testing.T) {
 		{"Pods, on what may be Windows", []string{onlyPods}, unreadClass, nil, false, withoutR8a + "; Protected; Protected; 0 0", "EC2NodeClasses"},
 		{"Pods, beside NodePools", []string{onlyPods, exact}, facts(larges()), nil, false, withoutR8a + "; Protected; Protected; 0 0", "policy b has spec.protect NodePools"},
 		{"Pods, suspended", []string{onlyPods + ", suspend: true"}, facts(with(larges(), withoutR8a, "a")), nil, false, withoutR8a + "; Protected; Protected; 0 0", ""},
-		{"Pods, with a rendered entry", []string{onlyPods}, facts(with(larges(), withoutR8a)), nil, false, withoutR8a + "; Protected; Protected; 0 0", ""},
+		{"Pods, with a rendered entry", []string{onlyPods}, facts(with(larges(), withoutR8a)), nil, false, withoutR8a + "; Protected; Protected; 0 0", "Take it out of the manifest"},
 		{"Pods, in Audit", []string{onlyPods + ", mode: Audit"}, facts(larges()), []plan.Pod{old}, false, "none; Drifted; Drifted; 1 0", "only audits"},
 		{"Pods, without a version", []string{"protect: Pods"}, facts(larges()), nil, false, "none; Unknown; VersionUnknown; -1 0", "trunkcompat probe"},
 	} {
@@ -93,6 +98,9 @@ func TestProtectingPods(t *testing.T) {
 		status := operate(&given, &c.facts, now, !c.webhookDown, c.pods...)
 		if got, text := summary(c.facts, status), fmt.Sprint(status.Conditions, status.NodePools); got != c.want || !strings.Contains(text, c.says) {
 			t.Errorf("%s:\n got %s\nwant %s, saying %q\n%s", c.name, got, c.want, c.says, text)
+		}
+		if status.NodePools[0].PodsOnly && c.facts.Pool.Entry != nil {
+			t.Errorf("%s: the status says that the entry is off", c.name)
 		}
 	}
 }
@@ -140,6 +148,25 @@ func TestAListFromBeforeAChangeTakesNoEntryOff(t *testing.T) {
 	given.Policies[0].Generation += 2
 	if planner := plan.New(given).WithPods(scan); len(planner.PodsOnly([]plan.PoolFacts{f}, now)) > 0 || !planner.AwaitsPods(planner.Policy("a")) {
 		t.Error("the list still counts")
+	}
+}
+
+func TestOnlyPodsThatTheStatusNamesAreListedSooner(t *testing.T) {
+	old, elsewhere := podOf(corev1.PodSpec{}), podOf(podSpec(t, "nodeSelector: {eks.amazonaws.com/nodegroup: system}"))
+	for name, c := range map[string]struct {
+		spec              string
+		pod               plan.Pod
+		webhookWorks, ask bool
+	}{
+		"an older pod":           {both, old, true, true},
+		"one on a node group":    {both, elsewhere, true, false},
+		"without the webhook":    {both, old, false, false},
+		"under a policy's audit": {both + ", mode: Audit", old, true, false},
+	} {
+		f := facts(larges())
+		if got := scanned(inputs(t, c.spec), f, c.webhookWorks, c.pod).AsksForRestart([]plan.PoolFacts{f}); got != c.ask {
+			t.Errorf("%s: got %t", name, got)
+		}
 	}
 }
 

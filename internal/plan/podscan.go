@@ -62,11 +62,11 @@ func (s *PodScanner) Add(pod Pod) {
 	if a == nil || a.Protects(pod.Pod) {
 		return
 	}
-	demand := requirements.Pod{Terms: pod.Terms, Tolerations: pod.Tolerations}
+	demand := requirements.Pod{Terms: pod.Terms, Tolerations: pod.Tolerations, Hardware: pod.Hardware}
 	if pod.Workload.Kind == KindDaemonSet {
 		demand = demand.OnAnyNode()
 	}
-	key := fmt.Sprint(pod.placed(), demand.Terms)
+	key := fmt.Sprint(pod.placed(), demand.Terms, demand.Hardware)
 	for _, t := range demand.Tolerations {
 		key += fmt.Sprintf("%q", []string{t.Key, string(t.Operator), t.Value, string(t.Effect)})
 	}
@@ -119,7 +119,7 @@ func (p *Planner) AwaitsPods(policy *Policy) bool {
 // canUse reports whether Karpenter could launch a node of the pool for a pod, were it not for our entry.
 func (p *Planner) canUse(f PoolFacts, pod requirements.Pod) bool {
 	offers := f.Pool.User.With(f.NodeClass)
-	return !offers.Windows() && slices.ContainsFunc(f.Pool.Takes(pod), func(wants requirements.Set) bool {
+	return f.NeedsEntry() == AffinitySuffices && slices.ContainsFunc(f.Pool.Takes(pod), func(wants requirements.Set) bool {
 		mayFit := func(t *instancetype.Type) bool { return min(offers.Fit(t), wants.Fit(t)) != requirements.DoesNotFit }
 		return slices.ContainsFunc(p.types.All(), mayFit) || slices.ContainsFunc(p.unheardOf(offers, wants), mayFit)
 	})
@@ -166,6 +166,18 @@ func (p PodProtection) Count() (n int) {
 	return n
 }
 
+// RestartHelps reports whether some of the unprotected pods would get the affinity if they were created anew.
+func (p PodProtection) RestartHelps() bool {
+	return p.Gap == PodsUnprotected && slices.ContainsFunc(p.Unprotected, func(w UnprotectedWorkload) bool { return !w.LeftAlone })
+}
+
+// AsksForRestart reports whether some policy's status asks for pods to be restarted.
+func (p *Planner) AsksForRestart(pools []PoolFacts) bool {
+	return slices.ContainsFunc(p.policies, func(policy *Policy) bool {
+		return p.podsOf(policy, filter(pools, func(f PoolFacts) bool { return policy.Selects(f.Pool) })).RestartHelps()
+	})
+}
+
 // podsOf judges the pods for a policy's condition. Under Both the entry stays, so pods that are left alone do not count.
 func (p *Planner) podsOf(policy *Policy, pools []PoolFacts) PodProtection {
 	return p.podProtection(policy, pools, func(group PodGroup) bool { return !group.LeftAlone || policy.Spec.Protect == v1alpha1.ProtectPods })
@@ -173,8 +185,8 @@ func (p *Planner) podsOf(policy *Policy, pools []PoolFacts) PodProtection {
 
 // podsIn judges every pod that could use one pool.
 func (p *Planner) podsIn(policy *Policy, f PoolFacts) PodProtection {
-	if f.Pool.User.With(f.NodeClass).Windows() {
-		return PodProtection{} // its pods need the controller too, and request no pod-eni
+	if f.NeedsEntry() != AffinitySuffices {
+		return PodProtection{}
 	}
 	return p.podProtection(policy, []PoolFacts{f}, func(PodGroup) bool { return true })
 }

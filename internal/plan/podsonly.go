@@ -24,9 +24,9 @@ func (p *Planner) PodsOnly(pools []PoolFacts, now time.Time) map[string]resolve.
 		if !found && p.pods.Basis == "" {
 			continue
 		}
-		policies, windows := p.governing(f.Pool), f.Pool.User.With(f.NodeClass).Windows()
+		policies := p.governing(f.Pool)
 		switch {
-		case record.Active && onlyPods(policies) && !windows:
+		case record.Active && onlyPods(policies) && f.NeedsEntry() == AffinitySuffices:
 		case record.Active && len(policies) == 0 && slices.ContainsFunc(p.policies, (*Policy).mayBePodsOnly):
 		case fresh && p.WouldTakeEntryOff(f):
 			record = resolve.PodsOnly{Active: true}
@@ -68,6 +68,30 @@ func (p *Policy) mayBePodsOnly() bool {
 	return p.invalid() && p.Enforces && p.Spec.Protect == v1alpha1.ProtectPods
 }
 
+// EntryNeed is why an affinity on pods cannot take the place of a pool's entry.
+type EntryNeed int
+
+// The needs.
+const (
+	AffinitySuffices EntryNeed = iota
+	// ForWindows is a pool whose pods all need the controller, and request no pod-eni.
+	ForWindows
+	// ForStatic is a pool that could fill up with types that its pods cannot use.
+	ForStatic
+)
+
+// NeedsEntry says why the pool keeps its entry whatever protect says.
+func (f PoolFacts) NeedsEntry() EntryNeed {
+	switch {
+	case f.Pool.User.With(f.NodeClass).Windows():
+		return ForWindows
+	case f.Pool.Static:
+		return ForStatic
+	default:
+		return AffinitySuffices
+	}
+}
+
 // mayHideWindows reports whether an EC2NodeClass that we may not read could make the pool run Windows.
 func (f PoolFacts) mayHideWindows() bool { return f.NodeClassForbidden && f.Pool.User.MayRunWindows() }
 
@@ -78,7 +102,7 @@ func onlyPods(policies []*Policy) bool {
 
 // podsOnly reports whether the pool's entry is off.
 func (s situation) podsOnly() bool {
-	return s.planner.inputs.State.PodsOnly[s.Pool.Name].Active && onlyPods(s.policies) && !s.user.Windows()
+	return s.planner.inputs.State.PodsOnly[s.Pool.Name].Active && onlyPods(s.policies) && s.NeedsEntry() == AffinitySuffices
 }
 
 // fromPodsOnly reports whether a running node dates from when its pool's entry was off, or is of a type that does.

@@ -97,6 +97,11 @@ func (p *Policy) hasVersion() bool { return p.Controller.Known() && !p.Waits() }
 // ProtectsPods reports whether the policy asks for the affinity.
 func (p *Policy) ProtectsPods() bool { return p.Spec.Protect != v1alpha1.ProtectNodePools }
 
+// SuitsProtectPods reports whether the policy asks for nothing that only an entry can do.
+func (p *Policy) SuitsProtectPods() bool {
+	return p.Spec.InstanceTypes.Base == v1alpha1.BaseCompatible && len(p.Spec.InstanceTypes.Exclude) == 0
+}
+
 // NeedsPlatform reports whether the cluster's platform could change which types the policy allows, to pools or to pods.
 func (p *Policy) NeedsPlatform() bool {
 	source := p.Controller.Source

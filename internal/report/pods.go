@@ -79,15 +79,21 @@ func cure(policy *plan.Policy, workloads []plan.UnprotectedWorkload) string {
 
 // entryStays says why a pool still has its entry under protect Pods. It is empty for any other pool.
 func entryStays(policy *plan.Policy, a plan.PoolAssessment) string {
-	if policy.Spec.Protect != v1alpha1.ProtectPods || !a.Pool.Managed() || a.PodsOnly {
+	if policy == nil || policy.Spec.Protect != v1alpha1.ProtectPods || a.Pool.Entry == nil || a.EntryOff() {
 		return ""
 	}
 	stays := "NodePool " + a.Pool.Name + " keeps its entry"
 	switch other, shared := lo.Find(a.Policies, func(p *plan.Policy) bool { return p.Spec.Protect != v1alpha1.ProtectPods }); {
+	case a.PodsOnly:
+		return stays + ", because render wrote it. Take it out of the manifest to give other pods every type."
+	case a.Pool.Rendered():
+		return ""
 	case shared:
 		return fmt.Sprintf("%s, because policy %s has spec.protect %s.", stays, other.Name, other.Spec.Protect)
-	case a.Pods.Gap == plan.PodsNotAskedFor:
+	case a.NeedsEntry == plan.ForWindows:
 		return stays + ", because Windows pods get no affinity."
+	case a.NeedsEntry == plan.ForStatic:
+		return stays + ", because it has spec.replicas: Karpenter chooses its types without regard to any pod's affinity."
 	case a.Pods.Gap != plan.NoPodGap:
 		return stays + " until every pod with its own security groups that could use it has the affinity."
 	case a.NodeClassUnknown:
@@ -105,7 +111,8 @@ func StuckWithoutEntry(a plan.PoolAssessment) string {
 	case i < 0:
 		return text.Sentences("Restart any pod that waits for it without the affinity, and then delete the NodeClaim.", then)
 	case a.Pods.Unprotected[i].LeftAlone:
-		return fmt.Sprintf("The webhook leaves pod %s/%s alone: let it run on a supported type, or set spec.protect to Both.", a.Pods.Unprotected[i].Namespace, a.Pods.Unprotected[i].Pending)
+		return fmt.Sprintf("The webhook leaves pod %s/%s alone: let it run on a supported type, and then delete the NodeClaim. "+
+			"spec.protect Both would close the stuck type, and so replace the pool's healthy nodes of it too, unless spec.replaceNodes is Never.", a.Pods.Unprotected[i].Namespace, a.Pods.Unprotected[i].Pending)
 	default:
 		return text.Sentences(fmt.Sprintf("Pod %s/%s lacks the affinity:%s restart it, and then delete the NodeClaim.",
 			a.Pods.Unprotected[i].Namespace, a.Pods.Unprotected[i].Pending, when(a.Pods.Gap == plan.PodWebhookDown, " once the pod webhook works,")), then)

@@ -25,7 +25,7 @@ func stateMessage(cat *catalog.Catalog, policy *plan.Policy, a plan.PoolAssessme
 	case v1alpha1.PoolSkipped:
 		return fmt.Sprintf("NodePool %s has a node class of the group %.80q, so its nodes do not come from Karpenter's AWS provider.", name, a.Pool.NodeClassGroup)
 	case v1alpha1.PoolUnknown:
-		if a.PodsOnly {
+		if a.EntryOff() {
 			return fmt.Sprintf("NodePool %s has no entry, and new pods get no affinity until the controller's version is known.", name)
 		}
 		if a.Pool.Entry != nil {
@@ -87,7 +87,8 @@ func driftMessage(cat *catalog.Catalog, policy *plan.Policy, a plan.PoolAssessme
 	case plan.DriftClosesRunningType:
 		return text.Sentences(delay, "Karpenter will replace its running nodes of those types.")
 	case plan.DriftUnprotectedPods:
-		return fmt.Sprintf("NodePool %s has no entry, so only their affinity keeps pods off its unsupported types. %s", a.Pool.Name, Pods(policy, a.Pods))
+		return fmt.Sprintf("NodePool %s has no entry%s, so only their affinity keeps pods off its unsupported types. %s",
+			a.Pool.Name, when(a.Pool.Rendered(), " that the operator keeps current"), Pods(policy, a.Pods))
 	case plan.DriftStarved:
 		finding = "has an entry that no longer fits its requirements, and would " + obstacle(a.Obstacle)
 	case plan.DriftUnpermittedTypes:
@@ -144,7 +145,7 @@ func heldMessage(policy *plan.Policy, a plan.PoolAssessment) string {
 		which = judge(policy) + " does not support"
 		risk = when(a.ReplaceNodes != v1alpha1.ReplaceNever && inactiveAdvice(policy) == "" && lo.NoneBy(held, func(h plan.Hold) bool { return h.HasTrunk }),
 			fmt.Sprintf("If a pod gets stuck on %s, the hold ends and Karpenter replaces the healthy nodes of that type.", text.Plural(len(held), "it", "one")))
-		risk = text.Sentences(risk, when(!policy.ProtectsPods(), fmt.Sprintf("With spec.protect Both, new pods with their own security groups keep off %s.", it)))
+		risk = text.Sentences(risk, when(!policy.ProtectsPods() && a.NeedsEntry == plan.AffinitySuffices, fmt.Sprintf("With spec.protect Both, new pods with their own security groups keep off %s.", it)))
 	case lo.EveryBy(held, func(h plan.Hold) bool { return h.InDoubt }):
 		which = lo.Ternary(policy.Controller.Between, "controller ", "a controller of at least ") + policy.Controller.Version + " may not support"
 		wayOut = fmt.Sprintf("%s, or list %s in spec.instanceTypes.include or exclude.", SettleDoubt(policy.Controller), it)
@@ -156,12 +157,15 @@ func heldMessage(policy *plan.Policy, a plan.PoolAssessment) string {
 		wayOut = "Karpenter launched such nodes when it found no allowed type, so even replaceNodes Always spares them. Once an allowed type is on offer, delete their NodeClaims."
 	case inactiveAdvice(policy) != "":
 		wayOut = inactiveAdvice(policy)
-	case a.Pods.Gap != plan.NoPodGap && a.Pods.Gap != plan.PodsNotAskedFor:
+	case a.Pods.Gap != plan.NoPodGap && a.Pods.Gap != plan.PodsNotAskedFor && (a.Pods.Gap != plan.PodsUnprotected || a.Pods.RestartHelps()):
 		wayOut = Pods(policy, a.Pods)
 	case lo.EveryBy(held, func(h plan.Hold) bool { return h.ForOtherPods }):
 		wayOut = fmt.Sprintf("Even replaceNodes Always spares the nodes of a pool that has had spec.protect Pods. To replace them, list %s in spec.instanceTypes.exclude.", it)
 	case policy.Spec.ReplaceNodes == v1alpha1.ReplaceAlways && a.ReplaceNodes != v1alpha1.ReplaceAlways:
 		wayOut = fmt.Sprintf("Another policy on this pool has spec.replaceNodes %s, which wins.", a.ReplaceNodes)
+	}
+	if a.Pods.Gap == plan.PodsUnprotected && !a.Pods.RestartHelps() {
+		risk = text.Sentences(Pods(policy, a.Pods), risk)
 	}
 	return fmt.Sprintf("NodePool %s can still launch %s, which %s, because %s %s %s. That can last for ever, as Karpenter goes on launching %s. %s",
 		a.Pool.Name, text.List(plan.HeldTypes(held), text.Few), which, text.Count(nodes, "running node"), use, it, it, text.Sentences(risk, wayOut))

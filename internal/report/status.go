@@ -31,7 +31,7 @@ func Status(object *v1alpha1.TrunkCompatibilityPolicy, in plan.Inputs, a plan.As
 	r := reporter{Assessment: a, inputs: in, problems: problems}
 	for _, pool := range a.Pools {
 		r.pools = append(r.pools, v1alpha1.NodePoolStatus{
-			Name: pool.Pool.Name, State: pool.State, PodsOnly: pool.PodsOnly, HeldInstanceTypes: atMost(plan.HeldTypes(pool.Held), v1alpha1.MaxListedInstanceTypes),
+			Name: pool.Pool.Name, State: pool.State, PodsOnly: pool.EntryOff(), HeldInstanceTypes: atMost(plan.HeldTypes(pool.Held), v1alpha1.MaxListedInstanceTypes),
 			Message: text.Clip(Pool(in.Catalog, a.Policy, pool, problems.Writes[pool.Pool.Name]), maxMessageBytes),
 		})
 	}

@@ -12,20 +12,22 @@ import (
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 )
 
-// Pod is what a pod requires of a node's labels and taints. CPU, memory, volumes and other pods are left
+// Pod is what a pod requires of a node's labels and taints. Volumes and other pods are left
 // out, so a node or pool that fits may still be unable to take it.
 type Pod struct {
 	// Terms are alternatives, each with the node selector in it.
 	Terms       [][]Requirement
 	Tolerations []corev1.Toleration
+	// Hardware is what the pod's requests ask of an instance type. It is not part of the Terms.
+	Hardware []Requirement
 
 	// own has the term of the node affinity that each of the Terms comes from.
 	own []corev1.NodeSelectorTerm
 }
 
-// NewPod reads a pod's node selector, required node affinity and tolerations.
+// NewPod reads a pod's node selector, required node affinity, tolerations and requests.
 func NewPod(spec *corev1.PodSpec) Pod {
-	p := Pod{Tolerations: spec.Tolerations, own: []corev1.NodeSelectorTerm{{}}}
+	p := Pod{Tolerations: spec.Tolerations, Hardware: hardwareFor(spec), own: []corev1.NodeSelectorTerm{{}}}
 	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
 		// An empty term matches no node, so anything that is added to it would widen it.
 		p.own = slices.DeleteFunc(slices.Clone(a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms),
@@ -52,8 +54,13 @@ func (p Pod) OnAnyNode() Pod {
 	})
 }
 
+// WithHardware returns the pod with its Hardware in each of its terms.
+func (p Pod) WithHardware() Pod {
+	return p.mapTerms(func(term []Requirement) []Requirement { return slices.Concat(term, p.Hardware) })
+}
+
 func (p Pod) mapTerms(change func([]Requirement) []Requirement) Pod {
-	changed := Pod{Tolerations: p.Tolerations}
+	changed := Pod{Tolerations: p.Tolerations, Hardware: p.Hardware}
 	for _, term := range p.Terms {
 		changed.Terms = append(changed.Terms, change(term))
 	}

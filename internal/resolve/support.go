@@ -61,6 +61,12 @@ func (s Support) mayBeUnsupported(name string) bool {
 	return !surely && !s.Unsupported(name)
 }
 
+// UnsupportedBeforeUpgrade reports whether a type was unsupported until a platform upgrade put it in doubt.
+func (s Support) UnsupportedBeforeUpgrade(name string) bool {
+	before := s.controller.beforeUpgrade
+	return len(before) > 0 && s.mayBeUnsupported(name) && lo.NoneBy(before, func(r *catalog.Release) bool { return r.Supports(name) })
+}
+
 // mayBeNewer reports whether a type may have come with a release that is newer than the catalogue.
 func (s Support) mayBeNewer(name string) bool {
 	return !s.catalog.InController(name) && !s.catalog.InNoTable(name) && !s.controller.Exact && !s.controller.Between && !s.controller.wasExact

@@ -142,7 +142,7 @@ func NewPool(in *inputs.Inputs, target inputs.Target, v plan.Preview) Pool {
 		LaunchableInstanceTypeCount: len(v.Launchable.Known), WithoutSpecsCount: len(v.Launchable.WithoutSpecs), Uncounted: target.Pool.Skipped(),
 		BlockedInstanceTypes: v.Closed.All(), BlockedFamilies: slices.Sorted(slices.Values(append(familiesOf(v.Closed.All()), v.ClosedFamilies...))),
 		OpenedInstanceTypes: v.Opened.All(), OpenedFamilies: familiesOf(v.Opened.All()),
-		ClosedInDoubtInstanceTypes: v.ClosedInDoubt.All(), PodsOnly: v.After.PodsOnly,
+		ClosedInDoubtInstanceTypes: v.ClosedInDoubt.All(), PodsOnly: v.After.EntryOff(),
 		IdleReservations: v.IdleReservations, IncludedUnsupportedInstanceTypes: v.After.Included.All(),
 		ExposedInstanceTypes: v.Exposure.Unsupported.All(), InDoubtInstanceTypes: v.Exposure.InDoubt.All(), ExposureUnknown: v.Exposure.Blind != plan.NotBlind,
 		HeldInstanceTypes: plan.HeldTypes(v.Decision.Held), UncheckedKeys: v.Unchecked, OffendingNodes: v.Offending,

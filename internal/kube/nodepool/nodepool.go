@@ -87,7 +87,9 @@ func Decode(object *unstructured.Unstructured) (NodePool, error) {
 	names, hasPolicies := annotations[v1alpha1.PoliciesAnnotation]
 	pool.marked = hasPolicies || pool.Revision != ""
 	pool.Labels, pool.NodeClassGroup, pool.NodeClass = object.GetLabels(), template.Spec.NodeClassRef.Group, template.Spec.NodeClassRef.Name
-	pool.Taints = template.Spec.Taints
+	// In a manifest it may be a placeholder, so any value counts.
+	replicas, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "replicas")
+	pool.Taints, pool.Static = template.Spec.Taints, replicas != nil
 	if pool.policiesAnnotation = names; names != "" {
 		pool.Policies = strings.Split(names, ",")
 	}

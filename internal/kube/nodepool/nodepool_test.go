@@ -8,6 +8,14 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+func TestAPoolWithReplicasIsStatic(t *testing.T) {
+	for spec, want := range map[string]bool{`{}`: false, `{"replicas": null}`: false, `{"replicas": 0}`: true, `{"replicas": "${COUNT}"}`: true} {
+		if pool, err := Parse([]byte(`{"spec": ` + spec + `}`)); err != nil || pool.Static != want {
+			t.Errorf("%s: got %t, %v", spec, pool.Static, err)
+		}
+	}
+}
+
 // These need fields or API versions that the CRDs in the API-server tests do not have.
 func TestWhatIsAppliedInTheOwnersName(t *testing.T) {
 	const pool = `
