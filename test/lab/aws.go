@@ -34,7 +34,7 @@ func account(opts Options) awsapi.Account {
 	version, _ := catalog.ParseVersion(WithR8a)
 	release, _ := catalog.Embedded().Release(version)
 	if opts.InstanceTypes == nil {
-		opts.InstanceTypes = awsapi.Catalogued(slices.Sorted(maps.Keys(release.Table().Branches))...)
+		opts.InstanceTypes = awsapi.Catalogued(append(slices.Sorted(maps.Keys(release.Table().Branches)), NewerType)...)
 	}
 	everything := awsapi.Role{Allowed: []string{"*"}}
 	return awsapi.Account{

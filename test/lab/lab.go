@@ -61,7 +61,8 @@ type Options struct {
 	Karpenter bool
 	// KarpenterArgs go after Karpenter's usual flags.
 	KarpenterArgs []string
-	// InstanceTypes are what EC2 has for Karpenter, by default every type that WithR8a knows. Reserved are those with a reservation.
+	// InstanceTypes are what EC2 has for Karpenter, by default every type that WithR8a knows, and NewerType.
+	// Reserved are those with a reservation.
 	InstanceTypes []awsapi.InstanceType
 	Reserved      []string
 	// VPCController is the release of the VPC Resource Controller to run, BeforeR8a or WithR8a, with its

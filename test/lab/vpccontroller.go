@@ -20,6 +20,9 @@ const (
 	WithR8a   = "v1.7.16"
 )
 
+// NewerType is one that Karpenter knows, and neither release does.
+const NewerType = "r8id.xlarge"
+
 // PlatformOf returns the EKS platform version that runs a release here. The pairs are invented:
 // AWS does not publish them.
 func PlatformOf(release string) string {

@@ -88,9 +88,5 @@ func (s *story) showEntry(ctx context.Context, wantNewType bool) error {
 	if got := slices.Contains(entry.Values, newType); got != wantNewType {
 		return fmt.Errorf("the entry lists %s: %t, want %t: %v", newType, got, wantNewType, entry.Values)
 	}
-	if err := s.show(ctx, "get nodepool "+poolName+" -o jsonpath={.spec.template.spec.requirements[-1]}"); err != nil {
-		return err
-	}
-	s.printf("\n") // jsonpath ends without one
-	return nil
+	return s.show(ctx, "get nodepool "+poolName+" -o jsonpath={.spec.template.spec.requirements[-1]}")
 }

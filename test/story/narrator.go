@@ -63,6 +63,6 @@ func (n narrator) kubectl(ctx context.Context, command, stdin string) (string, e
 
 func (n narrator) indent(text string) {
 	for line := range strings.Lines(text) {
-		n.printf("  %s", line)
+		n.printf("  %s\n", strings.TrimSuffix(line, "\n")) // jsonpath ends without one
 	}
 }

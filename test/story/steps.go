@@ -147,22 +147,14 @@ func (s *story) catchUp(ctx context.Context) error {
 	if err := s.deploy(ctx, secondApp); err != nil {
 		return err
 	}
-	node, err := s.waitRunning(ctx, secondApp)
-	if err != nil {
+	if err := s.waitRunningOn(ctx, secondApp, newType); err != nil {
 		return err
-	}
-	if instanceType(node) != newType {
-		return fmt.Errorf("the new pod runs on %s, not on %s", instanceType(node), newType)
 	}
 	if first, err := s.waitRunning(ctx, firstApp); err != nil || first.Name != s.firstNode {
 		return errors.Join(fmt.Errorf("the first pod has left node %s", s.firstNode), err)
 	}
 	s.say("It runs on an %s, and the first pod was not disturbed.", newType)
-	if err := s.show(ctx, getPods, getClaims); err != nil {
-		return err
-	}
-	s.say("The operator recorded an event for each change.")
-	return s.show(ctx, getOperatorEvents)
+	return s.show(ctx, getPods, getClaims)
 }
 
 func (s *story) deploy(ctx context.Context, name string) error {
@@ -177,6 +169,14 @@ func (s *story) deploy(ctx context.Context, name string) error {
 func (s *story) waitRunning(ctx context.Context, name string) (*corev1.Node, error) {
 	nodes, err := s.cluster.WaitRunning(ctx, name, 1)
 	return &nodes[0], err
+}
+
+func (s *story) waitRunningOn(ctx context.Context, name, wantType string) error {
+	node, err := s.waitRunning(ctx, name)
+	if err == nil && instanceType(node) != wantType {
+		return fmt.Errorf("%s runs on %s, not on %s", name, instanceType(node), wantType)
+	}
+	return err
 }
 
 func knows(got status, release string) bool {

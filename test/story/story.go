@@ -27,6 +27,7 @@ var Parts = lab.Options{Operator: true, Karpenter: true, VPCController: lab.Befo
 // does not go as told.
 func Tell(t lab.T, cluster *lab.Lab, out io.Writer) error {
 	ctx, plugin := t.Context(), lab.PluginProgram.Path(t)
+	cluster.InstallPodWebhook()
 	operator := cluster.StartWithWebhook("--leader-elect", "--cluster-name="+awsapi.ClusterName)
 	s := &story{cluster: cluster, narrator: narrator{
 		out: out, access: cluster.Access,
@@ -41,6 +42,7 @@ func Tell(t lab.T, cluster *lab.Lab, out io.Writer) error {
 		{"A policy closes the unsupported types", s.protect},
 		{"The stuck NodeClaim is deleted, and the pod runs", s.recover},
 		{"EKS catches up, and r8a opens by itself", s.catchUp},
+		{"Only the pods that need a trunk are kept off new types", s.protectPods},
 	} {
 		s.printf("\n=== %d. %s\n", i+1, step.title)
 		if err := errors.Join(step.play(ctx), operator.CheckPermissions()); err != nil {

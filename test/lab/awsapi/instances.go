@@ -82,7 +82,7 @@ func (s *Server) cheapestOverride(c call) (best Instance, template string, _ *fa
 		overrides := fmt.Sprintf("LaunchTemplateConfigs.%d.Overrides.", i+1)
 		for j, typeName := range c.list(overrides + "%d.InstanceType") {
 			k := slices.IndexFunc(s.account.InstanceTypes, func(t InstanceType) bool { return t.Name == typeName })
-			if k >= 0 && (template == "" || s.account.InstanceTypes[k].price() < best.Type.price()) {
+			if k >= 0 && (template == "" || s.price(s.account.InstanceTypes[k]) < s.price(best.Type)) {
 				field := func(name string) string { return c.Form.Get(fmt.Sprint(overrides, j+1, ".", name)) }
 				best = Instance{Type: s.account.InstanceTypes[k], image: field("ImageId"), subnet: field("SubnetId"), groups: created.groups}
 				template = name

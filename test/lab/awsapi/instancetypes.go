@@ -34,10 +34,20 @@ func Catalogued(names ...string) (types []InstanceType) {
 // Prices are invented. CreateFleet prefers r8a, and r7a when it is not offered that.
 var pricePerCPU = map[string]float64{"r8a": 0.040, "r7a": 0.045}
 
-const usualPricePerCPU = 0.050
+const usualPricePerCPU, discountedPricePerCPU = 0.050, 0.035
 
-func (t InstanceType) price() float64 {
+// Discount makes one type cheaper than any other of its size.
+func (s *Server) Discount(instanceType string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.discounted = instanceType
+}
+
+func (s *Server) price(t InstanceType) float64 {
 	cpus, _ := strconv.ParseFloat(t.CPUs, 64)
+	if t.Name == s.discounted {
+		return cpus * discountedPricePerCPU
+	}
 	return cpus * cmp.Or(pricePerCPU[instancetype.Family(t.Name)], usualPricePerCPU)
 }
 
@@ -96,6 +106,6 @@ func (s *Server) describeOfferings(c call) (string, *failure) {
 func (s *Server) describeSpotPrices(call) (string, *failure) {
 	return element("spotPriceHistorySet", each("item", s.account.InstanceTypes, func(t InstanceType) string {
 		return text("instanceType", t.Name) + text("availabilityZone", Zone) + text("productDescription", "Linux/UNIX") +
-			text("spotPrice", fmt.Sprintf("%f", t.price()/2)) + timestamp("timestamp", time.Now())
+			text("spotPrice", fmt.Sprintf("%f", s.price(t)/2)) + timestamp("timestamp", time.Now())
 	})), nil
 }

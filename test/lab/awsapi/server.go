@@ -40,6 +40,7 @@ type Server struct {
 	calls   []string
 
 	kubernetesVersion, platformVersion string
+	discounted                         string
 	instances                          []*Instance
 	interfaces                         []*Interface
 	templates                          map[string]launchTemplate
