@@ -32,3 +32,9 @@ RANDOM_POOLS ?= 600
 .PHONY: test-agreement
 test-agreement: test-tools ## Have real Karpenter judge what RANDOM_POOLS random NodePools can launch, from SEED
 	go test -count=1 -timeout 1h -v -run '^TestKarpenterAgrees' ./test/e2e -random-pools $(RANDOM_POOLS) -random-seed $(SEED)
+
+CHURN ?= 10m
+
+.PHONY: test-churn
+test-churn: test-tools ## Scale and consolidate under protect Pods for CHURN, with the real Karpenter and controller
+	go test -count=1 -timeout 0 -v -run '^TestProtectingPods$$' ./test/e2e -churn $(CHURN)

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"errors"
-	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/test/lab"
@@ -49,15 +47,8 @@ func expectEvents(t *testing.T, l *lab.Lab, fixtures ...*corev1.Event) {
 		}
 	}
 	for _, want := range fixtures {
-		var events corev1.EventList
-		lab.Eventually(t, func() error {
-			err := l.Client.List(t.Context(), &events, client.MatchingFields{"involvedObject.name": want.InvolvedObject.Name, "reason": want.Reason})
-			if err == nil && len(events.Items) == 0 {
-				return fmt.Errorf("node %s has no event %s", want.InvolvedObject.Name, want.Reason)
-			}
-			return err
-		})
-		if diff := cmp.Diff(essence(*want), essence(events.Items[0])); diff != "" {
+		got := waitForEvent(t, l, want.InvolvedObject.Name, want.Reason)
+		if diff := cmp.Diff(essence(*want), essence(got)); diff != "" {
 			t.Errorf("%s differs (-fixture +controller):\n%s", want.Reason, diff)
 		}
 	}
@@ -143,12 +134,17 @@ func TestADeniedTrunkIsDiagnosedAndItsNodeClaimKept(t *testing.T) {
 
 	time.Sleep(3 * time.Second) // a deletion would follow the report at once
 
-	// The controller tries again at the node's next update, which a real kubelet's heartbeat would bring.
-	l.AWS.Fail("ec2:CreateNetworkInterface", awsapi.NoFault)
-	lab.Must(t, l.Client.Patch(ctx, node, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"updated": "true"}}}`))))
+	allowTrunk(t, l, node.Name)
 	if got := waitRunning(t, l, name); got.UID != node.UID {
 		t.Errorf("the pod runs on %s, not on the node that waited", got.Name)
 	}
 	l.WaitHealthy(lab.BeforeR8a)
 	expectLaunched(t, l, name, "m5.xlarge")
+}
+
+// allowTrunk ends a denial. The controller tries again at the node's next update, which a real kubelet's heartbeat would bring.
+func allowTrunk(t *testing.T, l *lab.Lab, node string) {
+	t.Helper()
+	l.AWS.Fail("ec2:CreateNetworkInterface", awsapi.NoFault)
+	kubectl(t, l, "label", "node", node, "updated=true")
 }

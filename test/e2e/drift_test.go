@@ -64,22 +64,26 @@ func onlyAlwaysDriftsRunningNodes(t *testing.T, l *lab.Lab) {
 	}
 }
 
-// driftReason gets Karpenter's verdict on a pool's one NodeClaim of a type: "" for no drift.
+// driftReason is driftOf for a pool's one NodeClaim of a type.
+func driftReason(t *testing.T, l *lab.Lab, pool, instanceType string) string {
+	t.Helper()
+	claims := slices.DeleteFunc(claimsOf(t, l, pool), func(c nodeClaim) bool { return c.instanceType != instanceType })
+	if len(claims) != 1 {
+		t.Fatalf("there are %d NodeClaims of %s, want 1", len(claims), instanceType)
+	}
+	return driftOf(t, l, claims[0].name)
+}
+
+// driftOf gets Karpenter's verdict on a NodeClaim: "" for no drift. Its pool needs a budget of 0.
 //
 // A missing Drifted condition could also mean that Karpenter has not looked yet. So this
 // plants a false one, which Karpenter must then either clear or replace with its own.
-func driftReason(t *testing.T, l *lab.Lab, pool, instanceType string) string {
+func driftOf(t *testing.T, l *lab.Lab, name string) string {
 	t.Helper()
 	const planted = "PlantedByTest"
 	ctx := t.Context()
-	claims := fixture.ListOf(fixture.NodeClaimKind)
-	lab.Must(t, l.Client.List(ctx, claims, client.MatchingLabels{fixture.NodePoolLabel: pool, corev1.LabelInstanceTypeStable: instanceType}))
-	if len(claims.Items) != 1 {
-		t.Fatalf("there are %d NodeClaims of %s, want 1", len(claims.Items), instanceType)
-	}
-
 	lab.Eventually(t, func() error {
-		claim, err := l.Get(ctx, fixture.NodeClaimKind, claims.Items[0].GetName())
+		claim, err := l.Get(ctx, fixture.NodeClaimKind, name)
 		if err != nil || fixture.Condition(claim, "Drifted").Reason != "" {
 			return err
 		}
@@ -91,7 +95,7 @@ func driftReason(t *testing.T, l *lab.Lab, pool, instanceType string) string {
 	})
 	var reason string
 	lab.Eventually(t, func() error {
-		claim, err := l.Get(ctx, fixture.NodeClaimKind, claims.Items[0].GetName())
+		claim, err := l.Get(ctx, fixture.NodeClaimKind, name)
 		if reason = fixture.Condition(claim, "Drifted").Reason; err == nil && reason == planted {
 			return fmt.Errorf("NodeClaim %s has not been judged", claim.GetName())
 		}

@@ -5,11 +5,13 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/test/lab"
+	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 	"github.com/trunkcompat/trunkcompat/test/story"
 )
@@ -23,9 +25,7 @@ func TestOnOneCluster(t *testing.T) {
 	createPool(t, l, poolOf("first", families("m5")))
 	run(t, l, workloadOn("first", "first"))
 
-	// The cases mostly wait, and t.Parallel would run only one for each core.
-	var cases sync.WaitGroup
-	for name, test := range map[string]func(*testing.T, *lab.Lab){
+	sideBySide(t, l, cases{
 		"only Always drifts running nodes":             onlyAlwaysDriftsRunningNodes,
 		"consolidation launches no closed type":        consolidationLaunchesNoClosedType,
 		"consolidation launches r8a without a policy":  consolidationLaunchesR8aWithoutAPolicy,
@@ -33,12 +33,21 @@ func TestOnOneCluster(t *testing.T) {
 		"minValues is met within the entry":            minValuesIsMetWithinTheEntry,
 		"a pool that would miss minValues still works": poolThatWouldMissMinValuesStillWorks,
 		"the fixtures' events are the controller's":    fixtureEventsAreTheControllers,
+		"afterRefusal frees a stranded pod":            afterRefusalFreesAStrandedPod,
 		"an evicted pod comes back with a branch ENI":  evictedPodComesBackWithABranchENI,
-	} {
-		cases.Go(func() { t.Run(name, func(t *testing.T) { test(t, l) }) })
-	}
-	cases.Wait()
+	})
 	t.Run("the real programs use only the lab's addresses", func(t *testing.T) { expectOnlyLabAddresses(t, l) })
+}
+
+type cases map[string]func(*testing.T, *lab.Lab)
+
+// sideBySide runs all the cases at once. They mostly wait, and t.Parallel would run only one for each core.
+func sideBySide(t *testing.T, l *lab.Lab, all cases) {
+	var running sync.WaitGroup
+	for name, test := range all {
+		running.Go(func() { t.Run(name, func(t *testing.T) { test(t, l) }) })
+	}
+	running.Wait()
 }
 
 func families(names ...string) fixture.Requirement { return fixture.In(fixture.FamilyLabel, names...) }
@@ -120,15 +129,15 @@ func waitRunning(t *testing.T, l *lab.Lab, workload string) corev1.Node {
 	return nodes[0]
 }
 
-// expectLaunched compares the types of all the instances that a pool has ever had, in order.
+// instancesOf lists all the instances that a pool has ever had, in order.
+func instancesOf(l *lab.Lab, pool string) []awsapi.Instance {
+	return slices.DeleteFunc(l.AWS.Instances(), func(instance awsapi.Instance) bool { return instance.Tags[fixture.NodePoolLabel] != pool })
+}
+
+// expectLaunched compares the types of instancesOf.
 func expectLaunched(t *testing.T, l *lab.Lab, pool string, want ...string) {
 	t.Helper()
-	var got []string
-	for _, instance := range l.AWS.Instances() {
-		if instance.Tags[fixture.NodePoolLabel] == pool {
-			got = append(got, instance.Type.Name)
-		}
-	}
+	got := lo.Map(instancesOf(l, pool), func(instance awsapi.Instance, _ int) string { return instance.Type.Name })
 	if !slices.Equal(got, want) {
 		t.Errorf("NodePool %s launched %v, want %v", pool, got, want)
 	}
