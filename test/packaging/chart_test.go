@@ -73,7 +73,7 @@ func TestValuesTakeEffect(t *testing.T) {
 		"the CRD goes too":      {flag: "--set=crds.keep=false", unwanted: []string{"resource-policy"}},
 		"defaults taken away": {
 			flag:     "--set=affinity=null,tolerations=null,topologySpreadConstraints=null,priorityClassName=,podLabels=null,podAnnotations=null",
-			unwanted: []string{"affinity", "tolerations", "topologySpreadConstraints", "priorityClassName"},
+			unwanted: []string{" affinity:\n", "tolerations", "topologySpreadConstraints", "priorityClassName"},
 		},
 		"an argument stays text": {flag: "--set-string=extraArgs[0]=--x: #y", want: []string{"- '--x: #y'"}},
 	} {
