@@ -98,7 +98,7 @@ func BenchmarkOperator(b *testing.B) {
 
 // BenchmarkUncachedLists times the large rollouts on etcd 3.4, where the API server reads every consistent list from etcd.
 func BenchmarkUncachedLists(b *testing.B) {
-	r := newRunOn(b, *fleetPools, false)
+	r := newRunOn(b, *fleetPools, lab.Options{})
 	r.populate()
 	r.start(false)
 	r.rollout()

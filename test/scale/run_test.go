@@ -56,19 +56,21 @@ type run struct {
 
 	manager        lab.Manager
 	metricsAddress string
+	webhookAddress string
 	peak           memory
 }
 
-func newRun(b *testing.B, pools int) *run { return newRunOn(b, pools, true) }
+func newRun(b *testing.B, pools int) *run { return newRunOn(b, pools, lab.Options{RecentEtcd: true}) }
 
-func newRunOn(b *testing.B, pools int, recentEtcd bool) *run {
+func newRunOn(b *testing.B, pools int, options lab.Options) *run {
 	dir := b.TempDir()
 	r := &run{B: b, pools: pools, auditLog: filepath.Join(dir, "audit.log")}
 	policyFile := filepath.Join(dir, "audit.yaml")
 	lab.Must(b, os.WriteFile(policyFile, []byte(auditPolicy), 0o600))
-	r.cluster = lab.New(b, lab.Options{Private: true, RecentEtcd: recentEtcd, APIServerArgs: []string{
+	options.Private, options.APIServerArgs = true, []string{
 		"--audit-policy-file=" + policyFile, "--audit-log-path=" + r.auditLog, "--audit-log-maxsize=1000", "--event-ttl=24h",
-	}})
+	}
+	r.cluster = lab.New(b, options)
 	var err error
 	r.metadata, err = metadata.NewForConfig(r.cluster.Config)
 	lab.Must(b, err)
@@ -162,9 +164,9 @@ func (r *run) start(withWebhook bool) time.Duration {
 		args = append(args, "--pprof-bind-address="+*profileAddress)
 	}
 	if withWebhook {
-		address := lab.FreeAddress()
-		args = append(args, "--enable-webhook", "--webhook-bind-address="+address)
-		r.cluster.InstallWebhookAt(address, nil)
+		r.webhookAddress = lab.FreeAddress()
+		args = append(args, "--enable-webhook", "--webhook-bind-address="+r.webhookAddress)
+		r.cluster.InstallWebhookAt(r.webhookAddress, nil)
 	}
 	r.manager = r.cluster.RunManager(user, args...)
 	return timed(func() { lab.Must(r.B, r.manager.WaitReady(r.Context())) })
