@@ -49,6 +49,7 @@ var actions = []action{
 	{2, realChange, endPods},
 	{1, realChange, togglePodWebhook},
 	{3, realChange, switchProtect},
+	{1, realChange, addPoolLater},
 	{2, realChange, strandPods},
 	{1, realChange, deletePolicy},
 	{5, realChange, changePool},

@@ -26,10 +26,6 @@ func (w *world) checkAdmission(by *replica, p *pod, admitted *corev1.Pod, warned
 		}
 		return
 	}
-	if changed {
-		w.reach(gotAffinity)
-		w.checkRestricted(by, a, p, admitted)
-	}
 	p.vouchedFor = a.protects(p.admits) && knowsPools
 	anyType := func(string) bool { return true }
 	switch {
@@ -38,10 +34,14 @@ func (w *world) checkAdmission(by *replica, p *pod, admitted *corev1.Pod, warned
 	case a.protects(p.admits):
 	case changed:
 		w.breaks(closedByDefault, "the affinity lets a pod onto a type that the controller is not known to serve: %s", admitted.Spec.Affinity)
-	case !warned || (knowsPools && w.owedAffinity(v, a, p.workload)):
+	case !warned || (knowsPools && w.owedAffinity(v, a, p)):
 		w.breaks(closedByDefault, "a pod that asks for %s got no affinity (warned: %t)", p.demand.text, warned)
 	default:
 		w.reach(leftAlone)
+	}
+	if changed {
+		w.reach(gotAffinity)
+		w.checkRestricted(by, a, p, admitted)
 	}
 }
 

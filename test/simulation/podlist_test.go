@@ -33,14 +33,14 @@ func (w *world) sawPodsListed() {
 	list, v := w.podsNow(), w.viewOf(w.leader)
 	a := v.affinity()
 	for _, p := range list.pods {
-		if len(w.watchFaults) == 0 && w.owedAffinity(v, a, p.workload) {
+		if len(w.watchFaults) == 0 && w.owedAffinity(v, a, p) {
 			list.restartable = append(list.restartable, p)
 		}
 	}
-	// Whether a restart would help a pod depends on the pools, which may have changed since the last list.
-	w.answersChanged = w.answersChanged || !list.same(w.listed) || (w.poolsListed != len(w.pools.log) && slices.ContainsFunc(list.pods, a.mayCount))
-	w.listed, w.poolsListed = list, len(w.pools.log)
-	w.progress++
+	// Whether a restart would help a pod depends on the pools and the catalogue, which may have changed since the last list.
+	changes := len(w.pools.log) + len(w.catalog.log)
+	w.answersChanged = w.answersChanged || !list.same(w.listed) || (w.changesListed != changes && slices.ContainsFunc(list.pods, a.mayCount))
+	w.listed, w.changesListed = list, changes
 }
 
 // listsPods reports whether some policy has the pods listed.

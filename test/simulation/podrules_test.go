@@ -76,10 +76,11 @@ func (w *world) launchesFor(admits places, counts func(name string) bool) bool {
 	return false
 }
 
-// owedAffinity reports whether the webhook has no excuse for leaving a new pod of a workload alone.
-func (w *world) owedAffinity(v view, a affinity, k workload) bool {
-	return k.kind == deployment && slices.ContainsFunc(k.demand.byTerm, func(admits places) bool {
-		return w.launchesFor(admits, func(name string) bool { return a[name] && v.catalogued(name) })
+// owedAffinity reports whether the webhook has no excuse for leaving a pod like this one alone. What an
+// earlier affinity has taken from the pod does not count, since the operator may be unable to tell.
+func (w *world) owedAffinity(v view, a affinity, p *pod) bool {
+	return p.kind == deployment && slices.ContainsFunc(p.demand.byTerm, func(admits places) bool {
+		return w.launchesFor(admits, func(name string) bool { return a[name] && v.catalogued(name) && p.admits.hasType(name) })
 	})
 }
 

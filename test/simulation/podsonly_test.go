@@ -88,6 +88,10 @@ func (w *world) forOtherPods(c council, pool, instanceType string) bool {
 	})
 }
 
+func heldSinceEntryOff(state *resolve.State) bool {
+	return slices.ContainsFunc(poolNames, func(pool string) bool { return len(state.PodsOnly[pool].Launched) > 0 })
+}
+
 // outlivesSwitch reports whether a change of protect must leave a node alone. It goes by no record but that the entry is off.
 func (w *world) outlivesSwitch(m *machine) bool {
 	p := w.manifests[m.pool]

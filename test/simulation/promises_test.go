@@ -50,6 +50,10 @@ func (w *world) checkWrite(v view, stored, incoming, written *pool) {
 		return
 	}
 	name, c := written.Metadata.Name, v.council(prior)
+	if after == nil {
+		// Whatever still runs when the entry comes back is held afresh.
+		maps.DeleteFunc(w.endedHolds, func(h hold, _ bool) bool { return h.pool == name })
+	}
 	starved := before != nil && v.mightStarve(prior, before.admits, before.Operator == "In")
 	if starved {
 		c = c.unsuspended()
@@ -63,8 +67,6 @@ func (w *world) checkWrite(v view, stored, incoming, written *pool) {
 	case c.entryOff(name) && (after != nil || prior.rendered() || !c.mayWiden()):
 		w.breaks(neverWorse, "the entry of %s went from %v to %v, though under Pods it can only come off, if it is ours", name, before, after)
 	case c.entryOff(name):
-		// Whatever still runs when the entry comes back is held afresh.
-		maps.DeleteFunc(w.endedHolds, func(h hold, _ bool) bool { return h.pool == name })
 		w.reach(cameOff)
 	default:
 		w.checkOpened(c, stored, prior, written, starved)

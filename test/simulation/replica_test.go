@@ -57,7 +57,9 @@ func (w *world) newReplica() *replica {
 	})
 	clients := controllers.Clients{EKS: servers, Platform: servers, State: servers, NodePool: servers, NodeClaim: servers, Pods: servers, Status: servers, Webhook: servers}
 	r.Operator = controllers.New(c, clients, &events.FakeRecorder{}, unreadMetrics, w.clock, controllers.Settings{WebhookEnabled: w.webhookEnabled})
-	r.Store.OnReady(func() { w.progress++ })
+	for _, subscribe := range []func(func()){r.Store.OnReady, r.Probe.Down.OnChange, r.Pods.Scan.OnChange} {
+		subscribe(func() { w.progress++ })
+	}
 	return r
 }
 

@@ -112,6 +112,7 @@ var shapes = [][]requirement{
 	{in("karpenter.sh/capacity-type", "spot", "on-demand"), {Key: keyType, Operator: "NotIn", Values: []string{"m5.large"}, Later: "kept"}},
 	{in(keyFamily, "r8a", "m5")},
 	{in(keyFamily, "r8a")},
+	{in(keyFamily, "m9g")},
 	{in(keyFamily, "c3", "i4i")},
 	{in(keyType, "m5.large")},
 	{in(keyType, "r8a.large", "m5.large", "m5.huge")},

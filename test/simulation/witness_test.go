@@ -43,9 +43,9 @@ type witness struct {
 
 	// rejections are the believable ones that were ever stored, by node.
 	rejections map[string][]*event
-	// listed is the leader's last list of the pods, and poolsListed how often the pools had changed by then.
-	listed      podList
-	poolsListed int
+	// listed is the leader's last list of the pods, and changesListed how often pools and catalogue had changed by then.
+	listed        podList
+	changesListed int
 
 	reached    map[situation]bool
 	calm       calm
@@ -161,8 +161,9 @@ func (w *world) sawRest() {
 // Allowance: what is in neither the policies' status nor the cluster is then gone. That is which holds
 // have ended, the recent deletions, when the notices came, and a version too old for status to show.
 // So is a version from before an upgrade, where status shows a platform's bound or row in its place.
+// So is which held types date from when an entry was off, so that Always then replaces their nodes.
 func (w *world) sawAmnesia() {
-	if lost := w.goodStates[w.lastState]; lost != nil && (lost.Notice.Version == builds[0].version || w.hidesStandingVersion(lost)) {
+	if lost := w.goodStates[w.lastState]; lost != nil && (lost.Notice.Version == builds[0].version || w.hidesStandingVersion(lost) || heldSinceEntryOff(lost)) {
 		w.calm = nil
 	}
 	w.heard, w.evidenceSince, w.deletions, w.misled = time.Time{}, time.Time{}, nil, true

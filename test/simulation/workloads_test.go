@@ -32,6 +32,17 @@ func deployPod(w *world, t *rapid.T) {
 	}
 }
 
+// addPoolLater creates a pool between two lists of the pods, and perhaps after a pod that the last one missed.
+func addPoolLater(w *world, t *rapid.T) {
+	w.switchTo(v1alpha1.ProtectPods)
+	deployPod(w, t)
+	w.tell("30s pass, and pool batch is created anew")
+	w.deletePool("batch")
+	w.settle()
+	w.wait(30 * time.Second)
+	w.userWrites(newPool("batch", awsNodeClass).with())
+}
+
 func endPods(w *world, t *rapid.T) {
 	i, how := pick(t, 0, 1, 2, 3), pick(t, "are restarted", "are restarted", "finishes", "is deleted")
 	switch {
@@ -72,10 +83,10 @@ func (w *world) editPolicies(edit func(*policySpec)) {
 // a node for other pods come up meanwhile.
 func switchProtect(w *world, t *rapid.T) {
 	to, detour, instanceType := pickProtect(t), pick(t, false, true), pick(t, "r8a.large", "m9g.large", "m5.huge", "c3.large")
-	if len(w.policies.rows) == 0 {
-		replaceNodes := pick(t, v1alpha1.ReplaceAlways, v1alpha1.ReplaceWhenStuck, v1alpha1.ReplaceAlways)
-		w.tell("policy a is created with replaceNodes %s", replaceNodes)
-		w.editPolicy("a", func(spec *policySpec) { spec.ReplaceNodes = replaceNodes })
+	if pick(t, false, true) {
+		// Only Always would replace a node for which nothing else has changed.
+		w.tell("policy a is to have replaceNodes Always")
+		w.editPolicy("a", func(spec *policySpec) { spec.ReplaceNodes = v1alpha1.ReplaceAlways })
 		w.rested = w.settle() && w.healthy()
 	}
 	if !detour {
