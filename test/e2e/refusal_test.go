@@ -37,7 +37,7 @@ func afterRefusalFreesAStrandedPod(t *testing.T, l *lab.Lab) {
 	}
 	refusal := waitForEvent(t, l, instancesOf(l, name)[1].DNSName(), "Unsupported")
 	newest := slices.MaxFunc(claimsOf(t, l, name), func(a, b nodeClaim) int { return a.created.Compare(b.created) })
-	t.Logf("%s came %s after the refusal: %+v", newest.name, newest.created.Sub(refusal.FirstTimestamp.Time), newest)
+	t.Logf("the new NodeClaim came %s after the refusal", newest.created.Sub(refusal.FirstTimestamp.Time))
 	if warning := waitForEvent(t, l, name, nodepool.EventHoldEnded); warning.Type != corev1.EventTypeWarning || !strings.Contains(warning.Message, "replace 1 healthy node") {
 		t.Errorf("the end of the hold was told as %s: %s", warning.Type, warning.Message)
 	}
