@@ -173,7 +173,11 @@ func (s situation) assess(policy *Policy) PoolAssessment {
 	a.Held = filter(d.Held, func(h Hold) bool {
 		return !policy.Permits(h.InstanceType) && pool.User.Admits(p.types.Get(h.InstanceType))
 	})
-	a.Unpermitted = s.launchable(pool.Entry, func(name string) bool { return !policy.Permits(name) && !isHeld(d.Held, name) })
+	listed := s.candidates
+	if pool.Managed() && pool.Entry.Closed() {
+		listed.entryOnly = nil // the operator opened them for a reason, so they exist even if nothing names them now
+	}
+	a.Unpermitted = listed.launchable(pool.Entry, func(name string) bool { return !policy.Permits(name) && !isHeld(d.Held, name) })
 	a.State = v1alpha1.PoolDrifted
 	switch future := policy.allowlists() && s.openToFutureTypes(pool.Entry); {
 	case s.starvation().Exists():

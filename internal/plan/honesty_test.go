@@ -82,3 +82,10 @@ func TestAVersionInAGapIsJudgedByItsNeighbours(t *testing.T) {
 		t.Error("v1.7.16 follows v1.7.15, while there is a gap before v1.7.14")
 	}
 }
+
+func TestAFrozenEntryThatOpensAForgottenTypeIsDrifted(t *testing.T) {
+	planner, f := plan.New(inputs(t, exact+", suspend: true")), facts(with(pool(), "In m5.large m99.large", "a"))
+	if got := planner.Assess(planner.Policy("a"), []plan.PoolFacts{f}, now).Pools[0]; got.Drift != plan.DriftUnpermittedTypes {
+		t.Errorf("the pool is %s, with %v unpermitted", got.State, got.Unpermitted)
+	}
+}
