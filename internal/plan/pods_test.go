@@ -82,6 +82,7 @@ func TestProtectingPods(t *testing.T) {
 		{"Pods, with an older pod", []string{onlyPods + ", replaceNodes: Always"}, held, []plan.Pod{old}, false, withR8a + "; Held; UnprotectedPods; 1 1", "keeps its entry until"},
 		{"Pods, with a pod for another pool", []string{onlyPods}, held, []plan.Pod{podOf(podSpec(t, "nodeSelector: {karpenter.sh/nodepool: other}"))}, false, "none; Protected; Protected; 0 0", ""},
 		{"Pods, with a DaemonSet", []string{onlyPods}, facts(larges()), []plan.Pod{daemon}, false, withoutR8a + "; Protected; UnprotectedPods; 1 0", "Set spec.protect to Both"},
+		{"the same under Always", []string{onlyPods + ", replaceNodes: Always"}, held, []plan.Pod{daemon}, false, withR8a + "; Held; UnprotectedPods; 1 1", "also replaces the nodes"},
 		{"Pods, with a pod that was left alone", []string{onlyPods}, facts(larges()), []plan.Pod{podOf(podSpec(t, "nodeSelector: {family: r8a}"))}, false, withoutR8a + "; Protected; UnprotectedPods; 1 0", "Set spec.protect to Both"},
 		{"Pods, with a pod for a family that is newer than the catalogue", []string{onlyPods}, facts(pool(in(instancetype.KeyFamily, "c5", "m99"), in(instancetype.KeySize, "large"))),
 			[]plan.Pod{podOf(podSpec(t, "nodeSelector: {family: m99}"))}, false, "In c5.large; Protected; UnprotectedPods; 1 0", "Set spec.protect to Both"},

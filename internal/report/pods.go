@@ -73,8 +73,10 @@ func cure(policy *plan.Policy, workloads []plan.UnprotectedWorkload) string {
 	if len(alone) == 0 {
 		return restart
 	}
+	both := "Set spec.protect to Both, so that the entry protects them." +
+		when(policy.Spec.ReplaceNodes == v1alpha1.ReplaceAlways, " Under Both, spec.replaceNodes Always also replaces the nodes of held types.")
 	return text.Sentences(restart, fmt.Sprintf("A restart does not help %s: the webhook leaves alone DaemonSets, pods that name their node, and pods that it would leave no type.",
-		text.ListOf(alone, Workload)), when(policy.Spec.Protect == v1alpha1.ProtectPods, "Set spec.protect to Both, so that the entry protects them."))
+		text.ListOf(alone, Workload)), when(policy.Spec.Protect == v1alpha1.ProtectPods, both))
 }
 
 // entryStays says why a pool still has its entry under protect Pods. It is empty for any other pool.
