@@ -61,8 +61,8 @@ func TestCommandsUnderstandProtectedPods(t *testing.T) {
 	}
 	runLine(t, "plan").expect(t, ExitOK, "provided that the pod webhook is on", "No such pod lacks it")
 	runLine(t, "plan --policy bad.yaml").expect(t, ExitError, "use protect Both")
-	runLine(t, "explain r8a.xlarge").expect(t, ExitOK, "allowed only for pods without their own security groups")
-	runLine(t, "status").expect(t, ExitOK, "protect Pods", "Pods:         unknown")
+	runLine(t, "explain r8a.xlarge").expect(t, ExitOK, "allowed only for pods without their own security groups", "closes it to pods with")
+	runLine(t, "status").expect(t, ExitOK, "protect Pods", "The pod webhook is not working")
 	runLine(t, "doctor").expect(t, ExitFindings, "Node/web-1", "NodePool/web")
 
 	policy.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionPodsProtected, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonProtected, LastTransitionTime: metav1.Now()}}
@@ -71,6 +71,7 @@ func TestCommandsUnderstandProtectedPods(t *testing.T) {
 
 	createForTest(t, l, branchPod("", "old"))
 	runLine(t, "doctor").expect(t, ExitFindings, "Pod default/old")
+	runLine(t, "status").expect(t, ExitOK, "Pod default/old")
 	runLine(t, "plan").expect(t, ExitOK, "1 of 1 NodePool would change", "lacks the affinity: Pod default/old")
 }
 

@@ -77,10 +77,11 @@ func (r reporter) offendingAdvice() string {
 	alwaysWouldHelp := policy.Spec.ReplaceNodes != v1alpha1.ReplaceAlways && slices.ContainsFunc(r.Offending, func(node v1alpha1.OffendingNode) bool {
 		return slices.ContainsFunc(r.poolOf(node).Held, func(h plan.Hold) bool { return h.InstanceType == node.InstanceType && !h.OutlastsAlways() })
 	})
+	keepThem := when(r.poolOf(r.Offending[0]).NeedsEntry == plan.AffinitySuffices, " With spec.protect Both, they do no harm.")
 	if alwaysWouldHelp {
-		return "Set spec.replaceNodes to Always to have Karpenter replace such nodes."
+		return "Set spec.replaceNodes to Always to have Karpenter replace such nodes." + keepThem
 	}
-	return "Karpenter replaces such nodes once their pool closes the type, as its disruption budgets allow."
+	return "Karpenter replaces such nodes once their pool closes the type, as its disruption budgets allow." + keepThem
 }
 
 func (r reporter) stuckAdvice(stuck []v1alpha1.OffendingNode) string {

@@ -158,11 +158,13 @@ func printExplanation(out *term.Printer, in *inputs.Inputs, x explanation, noVer
 	}
 	out.Printf("\n")
 	for _, v := range x.Policies {
-		verb := "closes"
+		verb := "closes it"
 		if v.Allowed {
-			verb = "allows"
+			verb = "allows it"
+		} else if x.OpenToOtherPods {
+			verb = "closes it to pods with their own security groups"
 		}
-		out.Field("Why", fmt.Sprintf("%s %s it (rule: %s): %s.", v.Describe(), verb, v.Rule, v.Reason))
+		out.Field("Why", fmt.Sprintf("%s %s (rule: %s): %s.", v.Describe(), verb, v.Rule, v.Reason))
 		if v.Controller != nil {
 			out.Field("Controller", v.DescribeController(in))
 		}

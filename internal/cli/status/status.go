@@ -89,6 +89,12 @@ func run(ctx context.Context, e *command.Env, names []string) error {
 			return fmt.Errorf("there is no policy %q; kubectl get trunkcompat lists them", name)
 		}
 	}
+	if unattended && planner.PodScanBasis() != "" {
+		// Without the operator there is no webhook either, so the pods that it has missed matter most.
+		scanner := planner.NewPodScanner(slices.Collect(facts.Cache.EachPool))
+		_, err := facts.CountPodENIPods(ctx, scanner)
+		planner = planner.WithPods(scanner.Result(false, err))
+	}
 	for _, policy := range planner.Policies() {
 		if len(names) == 0 || slices.Contains(names, policy.Name) {
 			status, err := statusOf(facts, planner, policy, unattended)
