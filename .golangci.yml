@@ -66,6 +66,7 @@ linters:
             - k8s.io/apimachinery/pkg/apis/meta/v1$
             - k8s.io/apimachinery/pkg/labels
             - k8s.io/apimachinery/pkg/util/duration
+            - k8s.io/component-helpers/resource
             - k8s.io/component-helpers/scheduling
             - github.com/trunkcompat/trunkcompat/api
             - github.com/trunkcompat/trunkcompat/internal/text$

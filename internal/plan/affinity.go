@@ -103,11 +103,11 @@ func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools 
 	var unheardOf []string
 	pod = pod.WithHardware()
 	for f := range pools {
-		offers := f.Pool.User.With(f.NodeClass)
-		if offers.Windows() {
-			continue
-		}
 		for _, wants := range f.Pool.Takes(pod) {
+			offers := f.Pool.User.With(f.NodeClass)
+			if offers.Windows() {
+				break
+			}
 			if offers.Witnessed(where(slices.Values(p.types.All()), func(t *instancetype.Type) bool {
 				return offers.Admits(t) && wants.Fit(t) == requirements.Fits && a.Admits(t.Name) && f.Pool.Entry.Admits(t.Name) && trunks(t)
 			})) {
