@@ -149,8 +149,14 @@ func (s Set) ListedTypes() (names []string, listed bool) {
 }
 
 // On returns the requirements on a key, those from the template's labels included.
-func (s Set) On(key string) []Requirement {
-	return slices.DeleteFunc(slices.Clone(s.all), func(r Requirement) bool { return NormalKey(r.Key) != NormalKey(key) })
+func (s Set) On(key string) (on []Requirement) {
+	key = NormalKey(key)
+	for _, r := range s.all {
+		if NormalKey(r.Key) == key {
+			on = append(on, r)
+		}
+	}
+	return on
 }
 
 // Unchecked lists the keys that narrow the choice of types in ways that we cannot judge.
