@@ -62,8 +62,8 @@ func mainPolicy(mode v1alpha1.Mode) *v1alpha1.TrunkCompatibilityPolicy {
 	return &v1alpha1.TrunkCompatibilityPolicy{ObjectMeta: metav1.ObjectMeta{Name: "main"}, Spec: v1alpha1.TrunkCompatibilityPolicySpec{Mode: mode}}
 }
 
-// limitedUser returns the kubeconfig flag of a user who has only these rights.
-func limitedUser(t *testing.T, l *lab.Lab, name string, rules ...rbacv1.PolicyRule) string {
+// createUser gives a new user some rights, which take a moment to have effect.
+func createUser(t *testing.T, l *lab.Lab, name string, rules []rbacv1.PolicyRule) lab.Access {
 	t.Helper()
 	createForTest(t, l,
 		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}, Rules: rules},
@@ -74,6 +74,13 @@ func limitedUser(t *testing.T, l *lab.Lab, name string, rules ...rbacv1.PolicyRu
 		})
 	access, err := l.User(name)
 	lab.Must(t, err)
+	return access
+}
+
+// limitedUser returns the kubeconfig flag of a user who has only these rights.
+func limitedUser(t *testing.T, l *lab.Lab, name string, rules ...rbacv1.PolicyRule) string {
+	t.Helper()
+	access := createUser(t, l, name, rules)
 	if len(rules) > 0 {
 		lab.Eventually(t, func() error { return access.Client.List(t.Context(), fixture.ListOf(fixture.NodePoolKind)) })
 	}

@@ -7,8 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -25,7 +23,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -87,30 +84,19 @@ func shortenNodeLifetime(t *testing.T, lifetime time.Duration) {
 // Dry runs pass.
 func interceptNodeWrites(t *testing.T, l *lab.Lab, method string, handle func(w http.ResponseWriter, r *http.Request, server http.Handler)) string {
 	t.Helper()
-	target, err := url.Parse(l.Config.Host)
-	lab.Must(t, err)
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.Transport, err = rest.TransportFor(l.Config)
-	lab.Must(t, err)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return interceptRequests(t, l, func(w http.ResponseWriter, r *http.Request, proxy http.Handler) {
 		if r.Method == method && strings.HasPrefix(r.URL.Path, "/api/v1/nodes") && !r.URL.Query().Has("dryRun") {
 			handle(w, r, proxy)
 		} else {
 			proxy.ServeHTTP(w, r)
 		}
-	}))
-	t.Cleanup(server.Close)
-	return " --server " + server.URL
+	})
 }
 
 // probeUser returns the kubeconfig flag of a user with some rules, once the authorizer knows of them.
 func probeUser(t *testing.T, l *lab.Lab, name string, rules []rbacv1.PolicyRule) string {
 	t.Helper()
-	createForTest(t, l, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}, Rules: rules}, &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: name},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: name}},
-	})
+	access := createUser(t, l, name, rules)
 	lab.Eventually(t, func() error {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User: name, ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: rules[0].Verbs[0], Resource: rules[0].Resources[0]},
@@ -120,8 +106,6 @@ func probeUser(t *testing.T, l *lab.Lab, name string, rules []rbacv1.PolicyRule)
 		}
 		return errors.New("the role has no effect yet")
 	})
-	access, err := l.User(name)
-	lab.Must(t, err)
 	return " --kubeconfig " + access.Kubeconfig
 }
 

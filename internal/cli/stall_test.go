@@ -48,16 +48,24 @@ func slowly(w http.ResponseWriter, _ *http.Request, answer []byte) {
 	}
 }
 
-// throughProxy returns the flag for a proxy that delivers one resource in its own way, and counts those requests.
-func throughProxy(t *testing.T, l *lab.Lab, resource string, deliver delivery) (string, *atomic.Int32) {
+// interceptRequests returns the flag for a server that gives each request to handle, with a way to pass it on to the cluster.
+func interceptRequests(t *testing.T, l *lab.Lab, handle func(w http.ResponseWriter, r *http.Request, proxy http.Handler)) string {
 	t.Helper()
 	target, err := url.Parse(l.Config.Host)
 	lab.Must(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport, err = rest.TransportFor(l.Config)
 	lab.Must(t, err)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, proxy) }))
+	t.Cleanup(server.Close)
+	return " --server " + server.URL
+}
+
+// throughProxy returns the flag for a proxy that delivers one resource in its own way, and counts those requests.
+func throughProxy(t *testing.T, l *lab.Lab, resource string, deliver delivery) (string, *atomic.Int32) {
+	t.Helper()
 	var requests atomic.Int32
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return interceptRequests(t, l, func(w http.ResponseWriter, r *http.Request, proxy http.Handler) {
 		if !strings.HasSuffix(r.URL.Path, "/"+resource) {
 			proxy.ServeHTTP(w, r)
 			return
@@ -68,9 +76,7 @@ func throughProxy(t *testing.T, l *lab.Lab, resource string, deliver delivery) (
 		proxy.ServeHTTP(answer, r)
 		w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
 		deliver(w, r, answer.Body.Bytes())
-	}))
-	t.Cleanup(server.Close)
-	return " --server " + server.URL, &requests
+	}), &requests
 }
 
 func TestAnAPIServerThatStallsOnOneResource(t *testing.T) {
