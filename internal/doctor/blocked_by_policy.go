@@ -99,7 +99,7 @@ func starvedPool(f *Facts, starved *Pool) []Finding {
 
 // blockedFix advises opening a type only if no pod that needs a trunk could then get stuck on it.
 func blockedFix(f *Facts, first, poolName, example string, needsTrunk bool) Fix {
-	facts, _ := lo.Find(f.Pools.Value, func(pool Pool) bool { return pool.Pool.Name == poolName })
+	facts, _ := f.poolFacts(poolName)
 	pool := facts.Pool
 	policy, found := f.assess(poolName)
 	var then string

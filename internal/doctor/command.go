@@ -12,9 +12,9 @@ func (f *Facts) kubectl(words ...string) string {
 	return text.Command(slices.Concat(f.Kubectl, words)...)
 }
 
-// plugin is kubectl for one of our commands. kubectl takes no flag before a plugin's name.
+// plugin is kubectl for one of our commands.
 func (f *Facts) plugin(words ...string) string {
-	return text.Command(slices.Concat(f.Kubectl[:1], []string{"trunkcompat"}, words, f.Kubectl[1:], f.PluginFlags)...)
+	return text.PluginCommand(f.Kubectl, f.PluginFlags, words...)
 }
 
 // setEnv returns the command that sets one of a workload's variables.

@@ -15,9 +15,14 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
-// pool finds a pool. One that does not exist is selected by no policy.
-func (f *Facts) pool(name string) (plan.Pool, bool) {
+// poolFacts finds a pool. One that does not exist is selected by no policy.
+func (f *Facts) poolFacts(name string) (plan.PoolFacts, bool) {
 	found, exists := lo.Find(f.Pools.Value, func(pool Pool) bool { return pool.Pool.Name == name })
+	return found.PoolFacts, exists
+}
+
+func (f *Facts) pool(name string) (plan.Pool, bool) {
+	found, exists := f.poolFacts(name)
 	return found.Pool, exists
 }
 
@@ -35,7 +40,7 @@ func (f *Facts) stuckBy(poolName string) *plan.Policy {
 
 // assess returns how a pool stands with its policy. The policy is nil if none selects the pool.
 func (f *Facts) assess(poolName string) (*plan.Policy, plan.PoolAssessment) {
-	pool, exists := lo.Find(f.Pools.Value, func(pool Pool) bool { return pool.Pool.Name == poolName })
+	pool, exists := f.poolFacts(poolName)
 	policy := f.Planner.PolicyOf(pool.Pool)
 	if !exists || policy == nil {
 		return nil, plan.PoolAssessment{}
@@ -44,7 +49,7 @@ func (f *Facts) assess(poolName string) (*plan.Policy, plan.PoolAssessment) {
 		f.assessed = map[string]plan.PoolAssessment{}
 	}
 	if _, done := f.assessed[poolName]; !done {
-		f.assessed[poolName] = f.Planner.Assess(policy, []plan.PoolFacts{pool.PoolFacts}, f.Now).Pools[0]
+		f.assessed[poolName] = f.Planner.Assess(policy, []plan.PoolFacts{pool}, f.Now).Pools[0]
 	}
 	return policy, f.assessed[poolName]
 }

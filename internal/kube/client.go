@@ -137,11 +137,15 @@ func (c *Client) DeleteClaim(ctx context.Context, claim NodeClaim) error {
 
 // UpdateStatus writes a policy's status, under an optimistic lock.
 func (c *Client) UpdateStatus(ctx context.Context, policy v1alpha1.TrunkCompatibilityPolicy) (v1alpha1.TrunkCompatibilityPolicy, error) {
+	return c.updateStatus(ctx, policy)
+}
+
+func (c *Client) updateStatus(ctx context.Context, policy v1alpha1.TrunkCompatibilityPolicy, dryRun ...string) (v1alpha1.TrunkCompatibilityPolicy, error) {
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&policy)
 	if err != nil {
 		return policy, err
 	}
-	written, err := c.Dynamic.Resource(Policies).UpdateStatus(ctx, &unstructured.Unstructured{Object: content}, metav1.UpdateOptions{FieldManager: FieldManager})
+	written, err := c.Dynamic.Resource(Policies).UpdateStatus(ctx, &unstructured.Unstructured{Object: content}, metav1.UpdateOptions{FieldManager: FieldManager, DryRun: dryRun})
 	if err != nil {
 		return policy, err
 	}

@@ -11,8 +11,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
@@ -96,15 +94,6 @@ const PodWebhookAnswer = -2
 // ProbePodWebhook reports whether the API server calls the pod webhook. A dry run of a pod would need the right
 // to create pods, so the webhook also takes dry runs of a policy's status.
 func (c *Client) ProbePodWebhook(ctx context.Context, policy v1alpha1.TrunkCompatibilityPolicy) (bool, error) {
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&policy)
-	if err != nil {
-		return false, err
-	}
-	options := metav1.UpdateOptions{FieldManager: FieldManager, DryRun: []string{metav1.DryRunAll}}
-	answer, err := c.Dynamic.Resource(Policies).UpdateStatus(ctx, &unstructured.Unstructured{Object: content}, options)
-	if err != nil {
-		return false, err
-	}
-	policy, err = DecodePolicy(answer)
-	return policy.Status.ObservedGeneration == PodWebhookAnswer, err
+	answer, err := c.updateStatus(ctx, policy, metav1.DryRunAll)
+	return err == nil && answer.Status.ObservedGeneration == PodWebhookAnswer, err
 }

@@ -115,7 +115,7 @@ func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools 
 			}
 			unheardOf = append(unheardOf, instancetype.Names(p.unheardOf(offers, wants))...)
 			// The entry does not count here. It opens a type when the controller learns it, and the affinity never does.
-			unwitnessed = append(unwitnessed, func(t *instancetype.Type) bool { return min(offers.Fit(t), wants.Fit(t)) != requirements.DoesNotFit })
+			unwitnessed = append(unwitnessed, mayFitBoth(offers, wants))
 		}
 	}
 	// The pod's own selectors must leave it a type too, even if no pool offers that yet.
@@ -130,6 +130,11 @@ func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools 
 		return !a.Admits(t.Name) && trunks(t) && slices.ContainsFunc(unwitnessed, func(mayFit func(*instancetype.Type) bool) bool { return mayFit(t) })
 	}))
 	return stranded || len(closed) > 0, closed
+}
+
+// mayFitBoth accepts the types that neither a pool nor a pod is known to rule out.
+func mayFitBoth(offers, wants requirements.Set) func(*instancetype.Type) bool {
+	return func(t *instancetype.Type) bool { return min(offers.Fit(t), wants.Fit(t)) != requirements.DoesNotFit }
 }
 
 // Takes returns those of a pod's terms that the pool's taints and labels let in, as requirements on a type.

@@ -80,7 +80,7 @@ func (s situation) holds(policies intersection) (held []Hold, ended []string) {
 		sinceBackstop := slices.ContainsFunc(s.Claims, func(claim Claim) bool {
 			return claim.InstanceType == name && fromBackstop(s.planner.inputs.State.Backstops[s.Pool.Name], claim)
 		})
-		forOtherPods := onlyPods(s.policies) && s.NeedsEntry() == AffinitySuffices || slices.ContainsFunc(s.Claims, func(claim Claim) bool {
+		forOtherPods := s.mayLoseEntry(s.policies) || slices.ContainsFunc(s.Claims, func(claim Claim) bool {
 			return claim.InstanceType == name && fromPodsOnly(s.planner.inputs.State.PodsOnly[s.Pool.Name], claim)
 		})
 		// A type that only the user's own requirements rule out counts as open, so that undoing that edit stops the replacement.

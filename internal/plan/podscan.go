@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
@@ -55,6 +54,9 @@ type PodScanner struct {
 func (p *Planner) NewPodScanner(pools []PoolFacts) *PodScanner {
 	return &PodScanner{p, pools, map[string]PodGroup{}}
 }
+
+// Needed reports whether some policy judges pods. Otherwise Add ignores them, so they need no decoding.
+func (s *PodScanner) Needed() bool { return s.planner.affinity().Affinity != nil }
 
 // Add takes one pod in.
 func (s *PodScanner) Add(pod Pod) {
@@ -120,7 +122,7 @@ func (p *Planner) AwaitsPods(policy *Policy) bool {
 func (p *Planner) canUse(f PoolFacts, pod requirements.Pod) bool {
 	offers := f.Pool.User.With(f.NodeClass)
 	return f.NeedsEntry() == AffinitySuffices && slices.ContainsFunc(f.Pool.Takes(pod), func(wants requirements.Set) bool {
-		mayFit := func(t *instancetype.Type) bool { return min(offers.Fit(t), wants.Fit(t)) != requirements.DoesNotFit }
+		mayFit := mayFitBoth(offers, wants)
 		return slices.ContainsFunc(p.types.All(), mayFit) || slices.ContainsFunc(p.unheardOf(offers, wants), mayFit)
 	})
 }
@@ -173,9 +175,12 @@ func (p PodProtection) RestartHelps() bool {
 
 // AsksForRestart reports whether some policy's status asks for pods to be restarted.
 func (p *Planner) AsksForRestart(pools []PoolFacts) bool {
-	return slices.ContainsFunc(p.policies, func(policy *Policy) bool {
-		return p.podsOf(policy, filter(pools, func(f PoolFacts) bool { return policy.Selects(f.Pool) })).RestartHelps()
-	})
+	return slices.ContainsFunc(p.policies, func(policy *Policy) bool { return p.AssessPods(policy, pools).RestartHelps() })
+}
+
+// AssessPods returns only the Pods of Assess, which takes far less work.
+func (p *Planner) AssessPods(policy *Policy, pools []PoolFacts) PodProtection {
+	return p.podsOf(policy, filter(pools, func(f PoolFacts) bool { return policy.Selects(f.Pool) }))
 }
 
 // podsOf judges the pods for a policy's condition. Under Both the entry stays, so pods that are left alone do not count.

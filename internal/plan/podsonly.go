@@ -26,7 +26,7 @@ func (p *Planner) PodsOnly(pools []PoolFacts, now time.Time) map[string]resolve.
 		}
 		policies := p.governing(f.Pool)
 		switch {
-		case record.Active && onlyPods(policies) && f.NeedsEntry() == AffinitySuffices:
+		case record.Active && f.mayLoseEntry(policies):
 		case record.Active && len(policies) == 0 && slices.ContainsFunc(p.policies, (*Policy).mayBePodsOnly):
 		case fresh && p.WouldTakeEntryOff(f):
 			record = resolve.PodsOnly{Active: true}
@@ -100,9 +100,14 @@ func onlyPods(policies []*Policy) bool {
 	return len(policies) > 0 && lo.EveryBy(policies, func(policy *Policy) bool { return policy.Spec.Protect == v1alpha1.ProtectPods })
 }
 
+// mayLoseEntry reports whether neither the pool nor any of its policies needs the entry for good.
+func (f PoolFacts) mayLoseEntry(policies []*Policy) bool {
+	return onlyPods(policies) && f.NeedsEntry() == AffinitySuffices
+}
+
 // podsOnly reports whether the pool's entry is off.
 func (s situation) podsOnly() bool {
-	return s.planner.inputs.State.PodsOnly[s.Pool.Name].Active && onlyPods(s.policies) && s.NeedsEntry() == AffinitySuffices
+	return s.planner.inputs.State.PodsOnly[s.Pool.Name].Active && s.mayLoseEntry(s.policies)
 }
 
 // fromPodsOnly reports whether a running node dates from when its pool's entry was off, or is of a type that does.

@@ -88,10 +88,9 @@ func (p *Planner) preview(f PoolFacts, edit *Edit, before *requirements.Entry, d
 			v.Unchecked = lo.Union(v.Unchecked, []string{requirements.KeyOS})
 		}
 	}
+	bounded := filter(p.Selecting(f.Pool), func(policy *Policy) bool { return policy.Controller.LowerBound() })
 	v.ClosedInDoubt = c.launchable(nil, func(name string) bool {
-		return slices.ContainsFunc(p.Selecting(f.Pool), func(policy *Policy) bool {
-			return policy.Controller.LowerBound() && policy.Judge(name).InDoubt && (closes(name) || policy.Waits())
-		})
+		return slices.ContainsFunc(bounded, func(policy *Policy) bool { return policy.Judge(name).InDoubt && (closes(name) || policy.Waits()) })
 	})
 	byName := func(a, b Drift) int { return strings.Compare(a.Claim.Name, b.Claim.Name) }
 	v.Drifts = slices.SortedFunc(slices.Values(mapped(v.Replaced, func(claim Claim) Drift { return Drift{Claim: claim, Certain: true} })), byName)

@@ -23,8 +23,10 @@ func (c *Cluster) eachPod(ctx context.Context, scanner *plan.PodScanner, visit f
 		if read++; read%progressStep == 0 {
 			c.options.Progress("Reading pods: %s", text.Number(read))
 		}
-		if decoded, ok := kube.DecodePod(pod); ok {
-			scanner.Add(decoded)
+		if scanner.Needed() {
+			if decoded, ok := kube.DecodePod(pod); ok {
+				scanner.Add(decoded)
+			}
 		}
 		return visit(pod)
 	})

@@ -3,6 +3,7 @@ package text
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -60,6 +61,12 @@ func ShellQuote(word string) string {
 // Command joins words into a command line that is safe to paste.
 func Command(words ...string) string {
 	return strings.Join(lo.Map(words, func(word string, _ int) string { return ShellQuote(word) }), " ")
+}
+
+// PluginCommand is Command for one of our own commands. kubectl is the program and its flags, of which it takes
+// none before a plugin's name.
+func PluginCommand(kubectl, pluginFlags []string, words ...string) string {
+	return Command(slices.Concat(kubectl[:1], []string{"trunkcompat"}, words, kubectl[1:], pluginFlags)...)
 }
 
 // Clip makes a message one line of printable text, of at most limit bytes. Errors can quote anything.

@@ -125,7 +125,7 @@ func NewPolicy(in *inputs.Inputs, policy *plan.Policy) Policy {
 	if in.Planner.Pods().Basis == "" {
 		return summary
 	}
-	if pods := in.Planner.Assess(policy, in.TargetFacts(), in.Now).Pods; pods.Listed {
+	if pods := in.Planner.AssessPods(policy, in.TargetFacts()); pods.Listed {
 		summary.Pods = &Pods{
 			UnprotectedPodCount: pods.Count(), Message: report.Pods(policy, pods),
 			UnprotectedWorkloads: lo.Map(pods.Unprotected, func(w plan.UnprotectedWorkload, _ int) string { return report.Workload(w) }),

@@ -2,7 +2,6 @@ package probe
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/trunkcompat/trunkcompat/internal/text"
@@ -24,10 +23,9 @@ func (p *prober) printVersion(result Result) {
 	out.Printf("      %s\n", p.plugin("plan", "--controller-version", result.Version))
 }
 
-// plugin returns one of our commands for this cluster. kubectl takes no flag before a plugin's name.
+// plugin returns one of our commands for this cluster.
 func (p *prober) plugin(words ...string) string {
-	kubectl := p.KubectlWords()
-	return text.Command(slices.Concat(kubectl[:1], []string{"trunkcompat"}, words, kubectl[1:], p.PluginFlags())...)
+	return text.PluginCommand(p.KubectlWords(), p.PluginFlags(), words...)
 }
 
 func (p *prober) printDryRun(manifest []byte, leftovers []string, passed bool) {
