@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -76,7 +76,7 @@ func driftReason(t *testing.T, l *lab.Lab, pool, instanceType string) string {
 
 // driftOf gets Karpenter's verdict on a NodeClaim: "" for no drift. Its pool needs a budget of 0.
 //
-// A missing Drifted condition could also mean that Karpenter has not looked yet. So this
+// A Drifted condition, or the lack of one, may date from before the pool's last change. So this
 // plants a false one, which Karpenter must then either clear or replace with its own.
 func driftOf(t *testing.T, l *lab.Lab, name string) string {
 	t.Helper()
@@ -84,14 +84,11 @@ func driftOf(t *testing.T, l *lab.Lab, name string) string {
 	ctx := t.Context()
 	lab.Eventually(t, func() error {
 		claim, err := l.Get(ctx, fixture.NodeClaimKind, name)
-		if err != nil || fixture.Condition(claim, "Drifted").Reason != "" {
+		if err != nil {
 			return err
 		}
-		return l.Client.Status().Patch(ctx, claim, client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, `[
-			{"op": "test", "path": "/metadata/resourceVersion", "value": %q},
-			{"op": "add", "path": "/status/conditions/-",
-			 "value": {"type": "Drifted", "status": "True", "reason": %q, "message": "", "lastTransitionTime": %q}}]`,
-			claim.GetResourceVersion(), planted, time.Now().UTC().Format(time.RFC3339))))
+		fixture.SetCondition(claim, metav1.Condition{Type: "Drifted", Status: metav1.ConditionTrue, Reason: planted})
+		return l.Client.Status().Update(ctx, claim)
 	})
 	var reason string
 	lab.Eventually(t, func() error {
