@@ -23,6 +23,8 @@ type Client struct {
 	Timeout time.Duration
 	// Region, if set, wins over the SDK's settings.
 	Region string
+	// Host, if set, is the API server that the answer should be about.
+	Host string
 
 	api *awseks.Client
 }
@@ -42,6 +44,9 @@ func (c *Client) Platform(ctx context.Context, cluster, nodesRegion string) (cat
 	}
 	if answer.Cluster == nil || aws.ToString(answer.Cluster.Version) == "" || aws.ToString(answer.Cluster.PlatformVersion) == "" {
 		return catalog.Platform{}, errors.New("DescribeCluster returned no version or no platform version")
+	}
+	if err := awsconfig.CheckEndpoint(c.Host, aws.ToString(answer.Cluster.Endpoint)); err != nil {
+		return catalog.Platform{}, err
 	}
 	platform := catalog.Platform{KubernetesVersion: *answer.Cluster.Version, PlatformVersion: *answer.Cluster.PlatformVersion}
 	if err := platform.Validate(); err != nil {
