@@ -9,8 +9,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strings"
 
+	"github.com/samber/lo"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -114,6 +116,21 @@ func (a Access) Exec(ctx context.Context, stdin string, command Command) (string
 	return stdout.String(), nil
 }
 
+// Shell runs a script in bash as this user, with kubectl and the plugin on its PATH.
+func (a Access) Shell(t T, script string, env ...string) (string, error) {
+	t.Helper()
+	path := strings.Join([]string{filepath.Dir(PluginProgram.Path(t)), Path("bin"), os.Getenv("PATH")}, string(os.PathListSeparator))
+	return a.Exec(t.Context(), "", Command{Path: "bash", Args: []string{"-eo", "pipefail", "-c", script}, Env: append(env, "PATH="+path)})
+}
+
+// ExitCode returns that of a program which Exec or Shell has run, or -1 if it did not start.
+func ExitCode(err error) int {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exit.ExitCode()
+	}
+	return lo.Ternary(err == nil, 0, -1)
+}
+
 // Kubectl runs kubectl, as Exec does.
 func (a Access) Kubectl(ctx context.Context, args ...string) (string, error) {
 	return a.execTool(ctx, "kubectl", "", args)
@@ -141,17 +158,21 @@ func (a Access) execTool(ctx context.Context, name, stdin string, args []string)
 // so it then writes the status of each unstructured object that has one.
 func (a Access) Create(ctx context.Context, objects ...client.Object) error {
 	for _, object := range objects {
-		var statusPatch []byte
-		if u, ok := object.(*unstructured.Unstructured); ok && u.Object["status"] != nil {
-			var err error
-			if statusPatch, err = json.Marshal(map[string]any{"status": u.Object["status"]}); err != nil {
-				return err
-			}
+		var status any
+		switch typed := object.(type) {
+		case *unstructured.Unstructured:
+			status = typed.Object["status"]
+		case *corev1.Pod:
+			status = lo.Ternary[any](reflect.ValueOf(typed.Status).IsZero(), nil, typed.Status)
+		}
+		statusPatch, err := json.Marshal(map[string]any{"status": status})
+		if err != nil {
+			return err
 		}
 		if err := a.Client.Create(ctx, object); err != nil {
 			return err
 		}
-		if statusPatch != nil {
+		if status != nil {
 			if err := a.Client.Status().Patch(ctx, object, client.RawPatch(types.MergePatchType, statusPatch)); err != nil {
 				return err
 			}

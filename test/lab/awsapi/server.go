@@ -26,6 +26,8 @@ const (
 	Hang
 	// Expired refuses the credentials that signed the call.
 	Expired
+	// SubnetFull is EC2's answer when a subnet has no address left.
+	SubnetFull
 )
 
 // Server is a running stand-in. Its methods are safe for concurrent use.
@@ -193,6 +195,9 @@ func (c call) failureFor(fault Fault) *failure {
 	}
 	if fault == Expired {
 		return &failure{http.StatusForbidden, "ExpiredTokenException", "The security token included in the request is expired"}
+	}
+	if fault == SubnetFull {
+		return &failure{http.StatusBadRequest, "InsufficientFreeAddressesInSubnet", "The specified subnet does not have enough free addresses to satisfy the request."}
 	}
 	if fault == Denied {
 		denied.message = "User is not authorized to perform: " + c.action
