@@ -1,6 +1,11 @@
 package plan
 
 import (
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
@@ -47,8 +52,31 @@ func (t Types) where(keep func(name string) bool) Types {
 	return Types{filter(t.Known, keep), filter(t.WithoutSpecs, keep)}
 }
 
-// exposureToKarpenter is the Exposure of a pool as it stands, as far as the planner's Karpenter would send pods to those types.
-func (p *Planner) exposureToKarpenter(f PoolFacts) Exposure {
+// Possible reports whether the pool is exposed, or may be for all that we can tell.
+func (e Exposure) Possible() bool {
+	return e.Unsupported.Len()+e.InDoubt.Len() > 0 || e.Blind != NotBlind
+}
+
+// ExposureAfter is ExposureNow for a pool once it has been written, and the operator has done what it really would.
+func (p *Planner) ExposureAfter(f PoolFacts, now time.Time) Exposure {
+	switch {
+	case !p.OnlyAudited(f.Pool):
+		f.Pool = f.Pool.With(p.decideWrite(f, now))
+	case !f.Pool.Rendered():
+		f.Pool = f.Pool.With(Decision{})
+	}
+	f.Stored = nil
+	return p.ExposureNow(f)
+}
+
+// OnlyAudited reports whether policies select a pool, and none of them enforces.
+func (p *Planner) OnlyAudited(pool Pool) bool {
+	selecting := p.Selecting(pool)
+	return len(selecting) > 0 && lo.EveryBy(selecting, func(policy *Policy) bool { return policy.Spec.Mode == v1alpha1.ModeAudit })
+}
+
+// ExposureNow is the Exposure of a pool as it stands, as far as the planner's Karpenter would send pods to those types.
+func (p *Planner) ExposureNow(f PoolFacts) Exposure {
 	f.Pool = f.current()
 	c, karpenter, policy := p.candidatesOf(f), p.Karpenter(), p.JudgeOf(f.Pool)
 	protected := !p.pods.Assumed && p.ProtectsPodsIn(policy, f)

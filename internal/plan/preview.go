@@ -80,7 +80,7 @@ func (p *Planner) preview(f PoolFacts, edit *Edit, before *requirements.Entry, d
 	if f.Pool.Skipped() {
 		v.Launchable = Types{} // the catalogue does not say what another provider launches
 	}
-	v.Exposure = p.exposureToKarpenter(f)
+	v.Exposure = p.ExposureNow(f)
 	c, closes := p.candidatesOf(f), func(name string) bool { return !d.Entry.Admits(name) }
 	if closed := c.launchable(nil, closes); closed.Len() > 0 {
 		v.Unchecked, v.IdleReservations = c.user.Unchecked(), lo.Intersect(c.user.Reserved(), closed.All())

@@ -54,6 +54,23 @@ func CanLaunch(cat *catalog.Catalog, types plan.Types, which string) string {
 		when(len(types.WithoutSpecs) > 0, fmt.Sprintf(", and perhaps %s without specs", text.Number(len(types.WithoutSpecs))))
 }
 
+// Exposure has a sentence for each way in which a pool is exposed, or may be.
+func Exposure(cat *catalog.Catalog, pool string, e plan.Exposure) (sentences []string) {
+	if e.Unsupported.Len() > 0 {
+		sentences = append(sentences, fmt.Sprintf("NodePool %s %s.", pool, CanLaunch(cat, e.Unsupported, "would get no trunk")))
+	}
+	if e.InDoubt.Len() > 0 {
+		sentences = append(sentences, fmt.Sprintf("NodePool %s %s.", pool, CanLaunch(cat, e.InDoubt, "the controller may not support")))
+	}
+	switch e.Blind {
+	case plan.ControllerUnknown:
+		sentences = append(sentences, fmt.Sprintf("Cannot tell for NodePool %s, because the controller's version is unknown. %s", pool, FindVersion))
+	case plan.KarpenterNewer:
+		sentences = append(sentences, fmt.Sprintf("NodePool %s may gain types that the catalogue lacks, because that release of Karpenter is newer. Run kubectl trunkcompat catalog update.", pool))
+	}
+	return sentences
+}
+
 // Verdict is a clause on why a policy permits a type, or does not.
 func Verdict(policy *plan.Policy, name string) string {
 	switch v := policy.Judge(name); {

@@ -46,8 +46,7 @@ func (s Support) SkewWith(k Karpenter) *KarpenterSkew {
 	}
 	var skew KarpenterSkew
 	for _, t := range s.catalog.Types().All() {
-		surely, _ := s.inReleases(func(r *catalog.Release) bool { return r.Trunks(t.Name) })
-		switch gives, counts := (surely || s.Proven(t.Name)) && !s.Rejected(t.Name), k.Release.Trunks(t.Name); {
+		switch gives, counts := s.GivesTrunk(t.Name), k.Release.Trunks(t.Name); {
 		case counts && !gives:
 			skew.Ahead++
 		case gives && !counts:

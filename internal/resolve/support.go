@@ -40,6 +40,12 @@ func (s Support) Proven(name string) bool {
 	return found
 }
 
+// GivesTrunk reports whether the controller certainly gives a type a trunk.
+func (s Support) GivesTrunk(name string) bool {
+	surely, _ := s.inReleases(func(r *catalog.Release) bool { return r.Trunks(name) })
+	return (surely || s.Proven(name)) && !s.Rejected(name)
+}
+
 // Unsupported reports whether the controller certainly cannot serve a type. Without a version, only a rejection shows that.
 func (s Support) Unsupported(name string) bool {
 	return s.Rejected(name) || s.UnsupportedByCatalog(name)
