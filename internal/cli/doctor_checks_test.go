@@ -20,13 +20,24 @@ import (
 
 // diagnosis is what scripts read from doctor -o json.
 type diagnosis struct {
-	Findings []struct{ Check, Severity, Object, Message, Fix string }
-	Skipped  []struct{ Check, Reason string }
+	Findings []struct {
+		Check, Severity, Object, Message, Fix string
+		Pods                                  []string
+		PartOf                                *doctor.Ref
+	}
+	Skipped []struct{ Check, Reason string }
 }
 
 func (d diagnosis) found() (lines []string) {
 	for _, f := range d.Findings {
-		lines = append(lines, f.Severity+" "+f.Check+" "+f.Object)
+		line := f.Severity + " " + f.Check + " " + f.Object
+		if len(f.Pods) > 0 {
+			line += " for " + strings.ReplaceAll(strings.Join(f.Pods, ","), "default/", "")
+		}
+		if f.PartOf != nil {
+			line += " in " + f.PartOf.Check
+		}
+		lines = append(lines, line)
 	}
 	return lines
 }
@@ -59,7 +70,9 @@ var skewSituations = []situation{
 		claim := fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: either(broken, "r8a.xlarge", "r7a.xlarge")}
 		w.add(withNode(claim.StuckSince(either(broken, longAgo, time.Now())))...)
 		w.add(poolOf("web", ofTypes(claim.InstanceType)), branchPod("", "pay"))
-	}, []string{"error instance-type-unsupported Node/web-1", "error nodeclaim-stuck NodeClaim/web-1", "warning nodepool-exposed NodePool/web"},
+	}, []string{
+		"error instance-type-unsupported Node/web-1 for pay in nodeclaim-stuck", "error nodeclaim-stuck NodeClaim/web-1 for pay", "warning nodepool-exposed NodePool/web in nodeclaim-stuck",
+	},
 		[]string{"Support starts with v1.7.16", "First keep NodePool web from launching r8a.xlarge", "delete nodeclaim web-1"}},
 
 	{"a node that is not Karpenter's, unless its type is only in doubt", func(w *world, broken bool) {
@@ -98,7 +111,7 @@ var skewSituations = []situation{
 		policy.Spec.InstanceTypes.Include = []v1alpha1.InstanceTypePattern{"r8a.*"}
 		w.add(policy, poolOf("web", fixture.In(fixture.FamilyLabel, either(broken, "r8a", "r7a"))),
 			fixture.Node{Name: "managed", InstanceType: either(broken, "r8a.xlarge", "r7a.xlarge")}.Object())
-	}, []string{"error instance-type-unsupported Node/managed", "warning nodepool-exposed NodePool/web"}, []string{"Select it with"}},
+	}, []string{"error instance-type-unsupported Node/managed", "warning nodepool-exposed NodePool/web"}, []string{"No policy selects the pool"}},
 
 	{"nor does its pin, while the controller names its version", func(w *world, broken bool) {
 		policy := policyForOtherPools()
@@ -124,11 +137,11 @@ var skewSituations = []situation{
 
 	{"a pod insists on a family that our entry closes", func(w *world, broken bool) {
 		w.add(poolOf("web", ourEntry("r7a.xlarge")), selecting(podOn("", "pay", nil), fixture.FamilyLabel, either(broken, "r8a", "r7a")))
-	}, []string{"error blocked-by-policy Pod/pay"}, []string{"only r8a for it", "NodePool web", "a policy that has spec.protect Pods", "trunkcompat explain r8a."}},
+	}, []string{"error blocked-by-policy Pod/pay for pay"}, []string{"only r8a for it", "NodePool web", "a policy that has spec.protect Pods", "trunkcompat explain r8a."}},
 
 	{"a pod insists on a supported family that a rendered entry lacks", func(w *world, broken bool) {
 		w.add(poolOf("web", ourEntry("r7a.xlarge")), selecting(podOn("", "pay", nil), fixture.FamilyLabel, either(broken, "m5", "r7a")))
-	}, []string{"error blocked-by-policy Pod/pay"}, []string{"only m5 for it", "render the pool's manifest again"}},
+	}, []string{"error blocked-by-policy Pod/pay for pay"}, []string{"only m5 for it", "render the pool's manifest again"}},
 
 	{"a policy includes an unsupported type", func(w *world, broken bool) {
 		policy := mainPolicy(v1alpha1.ModeEnforce)
@@ -140,7 +153,7 @@ var skewSituations = []situation{
 		pod := selecting(podOn("", "pay", nil), fixture.FamilyLabel, "r8a")
 		pod.Spec.Tolerations = either(broken, []corev1.Toleration{{Key: "reserved", Operator: corev1.TolerationOpExists}}, nil)
 		w.add(tainted(poolOf("web", ourEntry("r7a.xlarge"))), pod)
-	}, []string{"error blocked-by-policy Pod/pay"}, nil},
+	}, []string{"error blocked-by-policy Pod/pay for pay"}, nil},
 
 	{"Karpenter finds no compatible type in a pool with our entry", func(w *world, broken bool) {
 		event := fixture.NothingToLaunch(poolOf("web"), either(broken, time.Now(), longAgo))
@@ -154,28 +167,28 @@ var trunkSituations = []situation{
 		for i := range either(broken, 9, 8) {
 			w.add(branchPod("full", fmt.Sprint("pay-", i)))
 		}
-	}, []string{"warning branch-capacity-full Node/full"}, []string{"All 9 branch ENIs", "default/tenth"}},
+	}, []string{"warning branch-capacity-full Node/full for tenth"}, []string{"All 9 branch ENIs", "default/tenth"}},
 
 	{"a full node matters only to a pod that could go there", func(w *world, broken bool) {
 		w.add(fixture.Node{Name: "full", InstanceType: "m5a.large", PodENI: 1, Labels: map[string]string{"role": ""}}.Object(), branchPod("full", "pay"),
 			selecting(branchPod("", "next"), "role", either(broken, "", "other")))
-	}, []string{"warning branch-capacity-full Node/full"}, nil},
+	}, []string{"warning branch-capacity-full Node/full for next"}, nil},
 
 	{"the pools offer only t3", func(w *world, broken bool) {
 		w.add(poolOf("small", ofTypes("t3.large", either(broken, "t3a.large", "m5.large"))), branchPod("", "pay"))
-	}, []string{"error no-trunking-type Pod/pay"}, []string{"t3.large, t3a.large"}},
+	}, []string{"error no-trunking-type Pod/pay for pay"}, []string{"t3.large, t3a.large"}},
 
 	{"the nodes offer only t3, unless a group at zero has a trunk", func(w *world, broken bool) {
 		w.add(fixture.Node{Name: "small", InstanceType: "t3.large"}.Object(), branchPod("", "pay"))
 		if !broken {
 			w.addGroup("batch", awsapi.Tags{nodegroup.TagKey: "38"}, "m6g.2xlarge")
 		}
-	}, []string{"error no-trunking-type Pod/pay"}, nil},
+	}, []string{"error no-trunking-type Pod/pay for pay"}, nil},
 
 	{"ENABLE_POD_ENI is off, which matters once a pod asks", func(w *world, broken bool) {
 		(*w.cniEnv())[0].Value = "false"
 		w.add(either(broken, branchPod("", "pay"), podOn("", "plain", nil)))
-	}, []string{"error pod-eni-disabled DaemonSet/aws-node"}, []string{"set env daemonset/aws-node --namespace kube-system --containers aws-node ENABLE_POD_ENI=true"}},
+	}, []string{"error pod-eni-disabled DaemonSet/aws-node for pay"}, []string{"set env daemonset/aws-node --namespace kube-system --containers aws-node ENABLE_POD_ENI=true"}},
 
 	{"Karpenter reserves no ENI, unless a flag says so", func(w *world, broken bool) {
 		w.karpenterContainer().Env[0].Value = "0"
@@ -192,7 +205,7 @@ var trunkSituations = []situation{
 		node := claim.Node()
 		node.PodENI = either(broken, 0, 9)
 		w.add(claim.Object(), node.Object(), poolOf("web", ofTypes("m5.large")), fixture.TrunkDenied(node.Object(), time.Now()))
-	}, []string{"error cluster-role-permissions Node/web-1", "error nodeclaim-stuck NodeClaim/web-1"},
+	}, []string{"error cluster-role-permissions Node/web-1", "error nodeclaim-stuck NodeClaim/web-1 in cluster-role-permissions"},
 		[]string{"--role-name=cluster --policy-arn=arn:aws:iam::aws:policy/AmazonEKSVPCResourceController", "Do not delete the NodeClaim"}},
 
 	{"the simulator shows the cluster role's lack after the events have expired", func(w *world, broken bool) {
@@ -218,7 +231,7 @@ var zoneSituations = []situation{
 		pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{MaxSkew: 1, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.DoNotSchedule}}
 		w.add(pod, poolOf("default", ofTypes("m5.large")),
 			tainted(poolOf("unused", ofTypes("m5.large"), fixture.In(corev1.LabelTopologyZone, "eu-west-1a", either(broken, "us-east-1a", "eu-west-1-lax-1a")))))
-	}, []string{"error zone-unreachable NodePool/unused"}, []string{"lists us-east-1a, outside the nodes' region eu-west-1", "default/spread"}},
+	}, []string{"error zone-unreachable NodePool/unused for spread"}, []string{"lists us-east-1a, outside the nodes' region eu-west-1", "default/spread"}},
 
 	{"a template label names a zone, by an alias, without a subnet", func(w *world, broken bool) {
 		w.add(fixture.NodePool{
@@ -237,7 +250,7 @@ var nodeGroupSituations = []situation{
 	{"a group of m6g.2xlarge is at zero with label tags but no resource tag", func(w *world, broken bool) {
 		w.addGroup("batch", either(broken, nil, awsapi.Tags{nodegroup.TagKey: "38"}), "m6g.2xlarge")
 		w.add(selecting(branchPod("", "pay"), "team", "shop"))
-	}, []string{"error scale-from-zero-tag AutoScalingGroup/batch"}, []string{"Key=" + nodegroup.TagKey + ",Value=38,", "default/pay"}},
+	}, []string{"error scale-from-zero-tag AutoScalingGroup/batch for pay"}, []string{"Key=" + nodegroup.TagKey + ",Value=38,", "default/pay"}},
 
 	{"the same with m6a.2xlarge and m5a.large in one group", func(w *world, broken bool) {
 		w.addGroup("batch", either(broken, nil, awsapi.Tags{nodegroup.TagKey: "9"}), "m6a.2xlarge", "m5a.large")
@@ -302,7 +315,7 @@ var subnetSituations = []situation{
 }
 
 func TestDoctorFindsEachFaultAndNotItsHealthyTwin(t *testing.T) {
-	situations := slices.Concat(skewSituations, trunkSituations, zoneSituations, nodeGroupSituations, subnetSituations)
+	situations := slices.Concat(skewSituations, trunkSituations, podSituations, zoneSituations, nodeGroupSituations, subnetSituations)
 	for _, check := range doctor.Checks() {
 		if !slices.ContainsFunc(situations, func(s situation) bool { return strings.Contains(fmt.Sprint(s.want), " "+check.Name+" ") }) {
 			t.Errorf("no situation shows %s", check.Name)
@@ -315,7 +328,7 @@ func TestDoctorFindsEachFaultAndNotItsHealthyTwin(t *testing.T) {
 				s.build(w, broken)
 				l := w.start(t)
 
-				o := runLine(t, "doctor -o json "+doctorUser(t, l, "doctor"))
+				o := runLater(t, w.passed, "doctor -o json "+doctorUser(t, l, "doctor"))
 				o.expect(t, either(broken, ExitFindings, ExitOK), either(broken, s.says, nil)...)
 				result := decodeOutput[diagnosis](t, o)
 				if diff := cmp.Diff(either(broken, s.want, nil), result.found()); diff != "" || !slices.Equal(result.skipped(), w.skipped) ||

@@ -51,7 +51,9 @@ func TestDoctorSkipsOnlyWhatItCannotSee(t *testing.T) {
 			w.karpenterContainer().Env[0] = corev1.EnvVar{Name: "RESERVED_ENIS", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}}
 		}, skipped: []string{"reserved-enis"}, reason: "valueFrom"},
 		{name: "no pods", without: []string{"pods"},
-			skipped: []string{"blocked-by-policy", "no-trunking-type", "branch-capacity-full"}, reason: "permission to list pods"},
+			skipped: []string{
+				"windows-address-missing", "branch-eni-missing", "pod-address-missing", "blocked-by-policy", "no-trunking-type", "karpenter-outdated", "branch-capacity-full", "pod-unexplained",
+			}, reason: "permission to list pods"},
 		{name: "no NodeClaims", without: []string{"nodeclaims"}, skipped: []string{"nodeclaim-stuck"}, reason: "permission to list nodeclaims.karpenter.sh"},
 		{name: "no node classes", without: []string{"ec2nodeclasses"},
 			skipped: []string{"node-role-permissions", "zone-unreachable"}, reason: "permission to list ec2nodeclasses"},
@@ -83,8 +85,8 @@ func TestDoctorSkipsOnlyWhatItCannotSee(t *testing.T) {
 
 	t.Run("a healthy cluster lists every check", func(t *testing.T) {
 		newWorld().start(t)
-		o := runLine(t, "doctor")
-		o.expect(t, ExitOK, "v1.7.15 (exact", "1 node, 0 pods", "No findings. 13 checks passed, 0 skipped.")
+		o := runLine(t, "doctor --verbose")
+		o.expect(t, ExitOK, "v1.7.15 (exact", "1 node, 0 pods", "No findings.", "19 passed, 0 skipped")
 		for _, check := range doctor.Checks() {
 			o.expect(t, ExitOK, check.Name)
 		}
@@ -94,7 +96,7 @@ func TestDoctorSkipsOnlyWhatItCannotSee(t *testing.T) {
 		w := newWorld()
 		w.add(withNode(fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: "r8a.xlarge"}.StuckSince(time.Now()))...)
 		w.start(t)
-		runLine(t, "doctor").expect(t, ExitFindings, "nodeclaim-stuck: NodeClaim web-1 is waiting on an unsupported r8a.xlarge", "11 checks passed, 1 skipped")
+		runLine(t, "doctor").expect(t, ExitFindings, "nodeclaim-stuck: NodeClaim web-1 is waiting on an unsupported r8a.xlarge", "17 passed, 1 skipped")
 	})
 
 	t.Run("a finished pod holds no branch ENI", func(t *testing.T) {
@@ -117,7 +119,7 @@ func TestDoctorWithNothingButKubernetes(t *testing.T) {
 
 	o := runLine(t, "doctor --context trunkcompat-test")
 	o.expect(t, ExitFindings,
-		"Node/own-0", "Same cause: own-1, own-2, own-3, own-4, own-5 and 1 more",
+		"Node/own-0", "Same: Node/own-1, Node/own-2, Node/own-3 and 3 more",
 		"kubectl --context=trunkcompat-test delete nodeclaim web-2", "kubectl trunkcompat plan --context=trunkcompat-test",
 		"secondary-subnet: the CRDs of Cluster API Provider AWS", "there are no AWS credentials")
 	if strings.LastIndex(o.stdout, "\nerror") > strings.Index(o.stdout, "\nwarning") || strings.Contains(o.stdout, "\x1b") {

@@ -36,6 +36,8 @@ type world struct {
 	skipped []string
 	// warning is part of what doctor prints on standard error, if anything.
 	warning string
+	// passed is how long after the world's creation doctor looks at it.
+	passed time.Duration
 }
 
 func newWorld() *world {
@@ -47,6 +49,7 @@ func newWorld() *world {
 	}
 	cni := template("aws-node", corev1.EnvVar{Name: "ENABLE_POD_ENI", Value: "true"})
 	karpenter := template("controller", corev1.EnvVar{Name: "RESERVED_ENIS", Value: "1"}, corev1.EnvVar{Name: "CLUSTER_NAME", Value: awsapi.ClusterName})
+	karpenter.Spec.Containers[0].Image = "karpenter:1.14.1"
 	everything := awsapi.Role{Allowed: []string{"*"}}
 	return &world{
 		notice: "v1.7.15",

@@ -22,8 +22,8 @@ import (
 
 const fromAWSAlone = "nodegroups --cluster-name " + awsapi.ClusterName + atV1715
 
-// fleet has a group of every kind, and one of another cluster.
-func fleet() *world {
+// mixedGroups has a group of every kind, and one of another cluster.
+func mixedGroups() *world {
 	w := newWorld()
 	w.addGroup("template", nil, "m6g.2xlarge")
 	w.addGroup("mixed", nil, "m6a.2xlarge", "m5a.large")
@@ -61,7 +61,7 @@ func groupStates(t *testing.T, o outcome) map[string]string {
 
 func TestNodeGroupsListsAndTags(t *testing.T) {
 	isolate(t)
-	server := fleet().startAWS(t)
+	server := mixedGroups().startAWS(t)
 	want := map[string]string{
 		"template": "Missing 38", "mixed": "Missing 9", "right": "Tagged 38", "wrong": "Wrong 9", "burstable": "NoTrunk", "too-new": "NoTrunk",
 		"attributes": "Unknown", "own-template": "Missing 9", "latest": "Missing 38", "configuration": "Missing 9",
@@ -80,7 +80,7 @@ func TestNodeGroupsListsAndTags(t *testing.T) {
 
 	runLine(t, fromAWSAlone+" --apply mixed").expect(t, ExitOK, "Tagged 1 group.")
 	runLine(t, fromAWSAlone+" --apply").expect(t, ExitOK, "Tagged 7 groups.")
-	after := fleet().account
+	after := mixedGroups().account
 	for i, group := range after.Groups {
 		if state, value, _ := strings.Cut(want[strings.TrimSuffix(strings.TrimPrefix(group.Name, "eks-"), "-1")], " "); state == "Missing" || state == "Wrong" {
 			after.Groups[i].Tags[nodegroup.TagKey] = value
@@ -101,7 +101,7 @@ func TestNodeGroupsListsAndTags(t *testing.T) {
 // Terraform removes a tag whose block has left the file.
 func TestNodeGroupsTerraformKeepsTheTagsThatAreSet(t *testing.T) {
 	isolate(t)
-	server := fleet().startAWS(t)
+	server := mixedGroups().startAWS(t)
 	blocks := func() []string {
 		o := runLine(t, fromAWSAlone+" --terraform")
 		o.expect(t, ExitOK)
@@ -146,7 +146,7 @@ func TestNodeGroupsWhenAWSFails(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			isolate(t)
-			server := fleet().startAWS(t)
+			server := mixedGroups().startAWS(t)
 			for _, action := range tc.denied {
 				server.Fail(action, awsapi.Denied)
 			}

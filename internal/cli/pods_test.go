@@ -67,7 +67,7 @@ func TestCommandsUnderstandProtectedPods(t *testing.T) {
 
 	policy.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionPodsProtected, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonProtected, LastTransitionTime: metav1.Now()}}
 	lab.Must(t, l.Client.Status().Update(t.Context(), policy))
-	runLine(t, "doctor").expect(t, ExitOK, "nodepool-exposed")
+	runLine(t, "doctor --verbose").expect(t, ExitOK, "nodepool-exposed")
 
 	createForTest(t, l, branchPod("", "old"))
 	runLine(t, "doctor").expect(t, ExitFindings, "Pod default/old")
@@ -84,7 +84,7 @@ func TestDoctorAdvisesPodsOnlyWhereItWouldWork(t *testing.T) {
 		want         string
 	}{
 		"exclude": {excluding, poolOf("web", families, entry), "set the policy's spec.protect to Both"},
-		"windows": {mainPolicy(v1alpha1.ModeEnforce), poolOf("web", families, fixture.In(corev1.LabelOSStable, "windows"), entry), "Let the pod run on other types. To see"},
+		"windows": {mainPolicy(v1alpha1.ModeEnforce), poolOf("web", families, fixture.In(corev1.LabelOSStable, "windows"), entry), "Let the pod run on other types. The command"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withCluster(t, c.policy, c.pool, fixture.VersionNotice("gone", "v1.7.15", time.Now()), selecting(podOn("", "app", nil), fixture.FamilyLabel, "r8a"))
@@ -102,7 +102,7 @@ func TestDoctorOpensNoTypeOnWhichAPodCouldGetStuck(t *testing.T) {
 		mayInclude bool
 	}{
 		"an ordinary pod":          {selecting(podOn("", "app", nil), fixture.FamilyLabel, "r8a"), "spec.protect to Pods", false},
-		"a pod-eni pod":            {selecting(branchPod("", "app"), fixture.FamilyLabel, "r8a"), "Let the pod run on other types. To see", false},
+		"a pod-eni pod":            {selecting(branchPod("", "app"), fixture.FamilyLabel, "r8a"), "Let the pod run on other types. The command", false},
 		"a supported type":         {selecting(branchPod("", "app"), fixture.FamilyLabel, "c5"), "Let the pod run", true},
 		"an affinity from earlier": {restrictedTo(branchPod("", "app"), "m4"), "restart the pod", false},
 	} {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
@@ -33,7 +34,11 @@ const (
 
 // Run runs the plugin with the given arguments and returns its exit code.
 func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
-	e := command.NewEnv(streams)
+	return Execute(ctx, args, command.NewEnv(streams))
+}
+
+// Execute is Run in a given Env.
+func Execute(ctx context.Context, args []string, e *command.Env) int {
 	defer e.Stderr.ProgressDone()
 	root := NewCommand(e)
 	// With nil, cobra would read os.Args.
@@ -57,9 +62,11 @@ func NewCommand(e *command.Env) *cobra.Command {
 		Short: "Keep Karpenter to the instance types that Security Groups for Pods can use",
 		Long: `Keep Karpenter to the instance types that Security Groups for Pods can use.
 
-Start with "kubectl trunkcompat plan": it only reads, and needs nothing installed.
+Start with "kubectl trunkcompat plan". It only reads, and needs nothing
+installed.
 
-The exit code is 0 when all is well, 1 on findings (doctor, --check) and 2 on an error.`,
+The exit code is 0 when all is well, 1 on findings (doctor, --check, --fail-on)
+and 2 on an error.`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl trunkcompat"},
 		Version:       version.String(),
 		SilenceErrors: true,
@@ -72,6 +79,8 @@ The exit code is 0 when all is well, 1 on findings (doctor, --check) and 2 on an
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
 	})
+	fitted := strings.NewReplacer(".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", e.Stdout.Columns()), " information about a command.", ".")
+	root.SetUsageTemplate(fitted.Replace(root.UsageTemplate()))
 	root.CompletionOptions.HiddenDefaultCmd = true
 	e.AddFlags(root.PersistentFlags())
 	root.AddCommand(
@@ -87,6 +96,7 @@ The exit code is 0 when all is well, 1 on findings (doctor, --check) and 2 on an
 		newVersionCommand(e),
 		newOptionsCommand(e),
 	)
+	addCompletions(e, root)
 	return root
 }
 
@@ -97,7 +107,7 @@ func newOptionsCommand(e *command.Env) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			// A fresh Env, so that the values of this run, a token perhaps, are not shown as defaults.
-			e.Stdout.Printf("%s", command.NewEnv(genericiooptions.IOStreams{}).KubeFlags().FlagUsages())
+			e.Stdout.Verbatim(command.NewEnv(genericiooptions.IOStreams{}).KubeFlags().FlagUsagesWrapped(e.Stdout.Columns()))
 			return e.Stdout.Err()
 		},
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
@@ -38,8 +39,21 @@ func isolate(t *testing.T) {
 // run runs the plugin in this process. Call isolate first.
 func run(t *testing.T, stdin string, args ...string) outcome {
 	t.Helper()
+	return runIn(t, func(e *command.Env) { e.Stdin = strings.NewReader(stdin) }, args...)
+}
+
+// runLater runs a command line as though some time had passed, since no object's age can be set.
+func runLater(t *testing.T, passed time.Duration, line string) outcome {
+	t.Helper()
+	return runIn(t, func(e *command.Env) { e.Now = func() time.Time { return time.Now().Add(passed) } }, strings.Fields(line)...)
+}
+
+func runIn(t *testing.T, adjust func(*command.Env), args ...string) outcome {
+	t.Helper()
 	var stdout, stderr strings.Builder
-	code := Run(t.Context(), args, genericiooptions.IOStreams{In: strings.NewReader(stdin), Out: &stdout, ErrOut: &stderr})
+	e := command.NewEnv(genericiooptions.IOStreams{Out: &stdout, ErrOut: &stderr})
+	adjust(e)
+	code := Execute(t.Context(), args, e)
 	return outcome{code, stdout.String(), stderr.String()}
 }
 

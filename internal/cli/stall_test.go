@@ -3,16 +3,12 @@ package cli
 import (
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"k8s.io/client-go/rest"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/snapshot"
@@ -51,14 +47,8 @@ func slowly(w http.ResponseWriter, _ *http.Request, answer []byte) {
 // interceptRequests returns the flag for a server that gives each request to handle, with a way to pass it on to the cluster.
 func interceptRequests(t *testing.T, l *lab.Lab, handle func(w http.ResponseWriter, r *http.Request, proxy http.Handler)) string {
 	t.Helper()
-	target, err := url.Parse(l.Config.Host)
-	lab.Must(t, err)
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.Transport, err = rest.TransportFor(l.Config)
-	lab.Must(t, err)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, proxy) }))
-	t.Cleanup(server.Close)
-	return " --server " + server.URL
+	proxy := l.Proxy()
+	return " --server " + serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, proxy) }))
 }
 
 // throughProxy returns the flag for a proxy that delivers one resource in its own way, and counts those requests.

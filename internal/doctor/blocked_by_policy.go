@@ -14,6 +14,8 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
+const explainsWhy = "The command says why one of the types is closed."
+
 // blockedByPolicy finds the pods and pools that our own entry or affinity holds back.
 func blockedByPolicy(f *Facts) ([]Finding, error) {
 	var findings []Finding
@@ -37,13 +39,12 @@ func blockedByPolicy(f *Facts) ([]Finding, error) {
 
 func blockedPods(f *Facts, d *Demand) []Finding {
 	var pools, closed []string
-	for pool, types := range f.offers(d) {
-		useful := slices.DeleteFunc(types, func(name string) bool { return d.Branches > 0 && !f.canTrunk(name) })
-		if slices.ContainsFunc(useful, pool.Entry.Admits) {
+	for o := range f.offers(d) {
+		if len(o.open) > 0 {
 			return nil
 		}
-		if len(useful) > 0 {
-			pools, closed = append(pools, pool.Name), append(closed, useful...)
+		if len(o.useful) > 0 {
+			pools, closed = append(pools, o.pool.Name), append(closed, o.useful...)
 		}
 	}
 	if len(pools) == 0 {
@@ -57,8 +58,8 @@ func blockedPods(f *Facts, d *Demand) []Finding {
 // blockedByAffinity finds pods whose pools have changed since they got the affinity.
 func blockedByAffinity(f *Facts, d *Demand) []Finding {
 	launchable := func(d *Demand) (all []string) {
-		for pool, types := range f.offers(d) {
-			all = append(all, slices.DeleteFunc(types, func(name string) bool { return !f.canTrunk(name) || !pool.Entry.Admits(name) })...)
+		for o := range f.offers(d) {
+			all = append(all, o.open...)
 		}
 		return all
 	}
@@ -66,11 +67,11 @@ func blockedByAffinity(f *Facts, d *Demand) []Finding {
 	if !restricted || len(launchable(d)) > 0 {
 		return nil
 	}
-	closed := launchable(&Demand{Pod: pod})
+	closed := launchable(&Demand{Wants: d.Wants, Pod: pod})
 	if len(closed) == 0 {
 		return nil
 	}
-	todo := fix("Give the pod a NodePool with a type that the controller supports. To see why one is closed:", f.plugin("explain", closed[0]))
+	todo := fix("Give the pod a NodePool with a type that the controller supports. "+explainsWhy, f.plugin("explain", closed[0]))
 	if slices.ContainsFunc(closed, f.Planner.Baseline().ServesPods) {
 		todo = fix("The controller now supports such a type, but an affinity never changes: restart the pod.")
 	}
@@ -93,7 +94,8 @@ func starvedPool(f *Facts, starved *Pool) []Finding {
 		Object:   "NodePool/" + pool.Name,
 		Message: fmt.Sprintf("Karpenter finds no compatible instance type for this pool. Its requirements, or its zones, may leave only types that trunkcompat's entry closes: %s.",
 			f.families(closed)),
-		Fix: blockedFix(f, "Widen the pool's requirements", pool.Name, closed[0], false),
+		Fix:  blockedFix(f, "Widen the pool's requirements", pool.Name, closed[0], false),
+		Pods: podsOf(lo.Filter(f.Pods.Value.Waiting, func(d *Demand, _ int) bool { return len(f.offerOf(starved, d).open) > 0 })),
 	}}
 }
 
@@ -131,5 +133,5 @@ func blockedFix(f *Facts, first, poolName, example string, needsTrunk bool) Fix 
 			lo.Ternary(policy == nil, "select the pool with a policy that has spec.protect Pods", "set spec.protect to Pods in each policy that selects the pool") +
 			lo.Ternary(pool.Rendered(), ", and take the entry out of its manifest", then) + "."
 	}
-	return fix(text.Sentences(first+".", otherWay, "To see why one is closed:"), f.plugin("explain", example))
+	return fix(text.Sentences(first+".", otherWay, explainsWhy), f.plugin("explain", example))
 }

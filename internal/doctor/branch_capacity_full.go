@@ -9,15 +9,21 @@ import (
 // branchCapacityFull finds nodes whose branch ENIs are all taken while a pod that could go there waits for one.
 func branchCapacityFull(f *Facts) ([]Finding, error) {
 	var findings []Finding
-	demands := f.Pods.Value.waitingForBranches()
+	// Full nodes explain a pod only if it has nowhere else to go.
+	cornered := map[*Demand]bool{}
 	for i := range f.Nodes.Value {
 		node := &f.Nodes.Value[i]
-		if node.PodENI == 0 || f.Pods.Value.Branches[node.Name] < node.PodENI {
+		if node.PodENI == 0 || f.hasRoom(node, Wants{Branches: 1}) {
 			continue
 		}
-		waiting := slices.DeleteFunc(slices.Clone(demands), func(d *Demand) bool { return !d.fitsNode(node) })
+		waiting := f.waitingFor(node)
 		if len(waiting) == 0 {
 			continue
+		}
+		for _, d := range waiting {
+			if _, known := cornered[d]; !known {
+				cornered[d] = !f.someNodeHasRoom(d) && !f.somePoolCanLaunch(d)
+			}
 		}
 		message := fmt.Sprintf("All %d branch ENIs of this %s are taken, and %s waiting for one.", node.PodENI, node.InstanceType, describePods(waiting))
 		findings = append(findings, Finding{
@@ -25,6 +31,7 @@ func branchCapacityFull(f *Facts) ([]Finding, error) {
 			Object:   "Node/" + node.Name,
 			Message:  message,
 			Fix:      fix("Add nodes, use a larger type, or narrow the SecurityGroupPolicy so that fewer pods take a branch ENI."),
+			Pods:     podsOf(slices.DeleteFunc(waiting, func(d *Demand) bool { return !cornered[d] })),
 			Cause:    message,
 		})
 	}

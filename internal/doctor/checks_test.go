@@ -25,11 +25,11 @@ func healthy() *Facts {
 	node := resolve.Node{Name: "web-1", NodePool: "web", InstanceType: "m5.large", Region: "eu-west-1", PodENI: 9}
 	f := &Facts{
 		Now: time.Date(2026, 2, 18, 9, 0, 0, 0, time.UTC), Kubectl: []string{"kubectl"},
-		Planner: plan.New(plan.Inputs{Catalog: catalog.Embedded(), Version: "v1.7.15", DefaultPolicy: true}),
+		Planner: plan.New(plan.Inputs{Catalog: catalog.Embedded(), Version: "v1.7.15", Karpenter: "v1.9.0", DefaultPolicy: true}),
 	}
 	f.Nodes.Value = []Node{{Node: node, Labels: labels.Set{instancetype.KeyName: node.InstanceType}}}
 	f.Pools.Value = []Pool{poolOf(in(instancetype.KeyFamily, "m5"))}
-	f.Pods.Value = Pods{Count: 1, Asking: 1, Branches: map[string]int{node.Name: 1}}
+	f.Pods.Value = Pods{Count: 1, Asking: 1, ByNode: map[string]Usage{node.Name: {Branches: 1}}}
 	f.CNI.Value = workload("DaemonSet", "aws-node", enablePodENI, "true")
 	f.Karpenter.Value = []Workload{workload("Deployment", "karpenter", ReservedENIsVariable, "1")}
 	f.NodeClasses.Value = map[string]NodeClass{"default": {Subnets: []Subnet{{Zone: "eu-west-1a"}}}}
@@ -53,9 +53,15 @@ func poolOf(list ...requirements.Requirement) Pool {
 
 // pend adds a Pending pod that asks for pod-eni, and for one instance type.
 func (f *Facts) pend(instanceType string) {
-	demand := NewDemand(&corev1.Pod{Spec: corev1.PodSpec{NodeSelector: labels.Set{instancetype.KeyName: instanceType}}}, 1)
-	demand.Names = []string{"api"}
+	demand := NewDemand(&corev1.Pod{Spec: corev1.PodSpec{NodeSelector: labels.Set{instancetype.KeyName: instanceType}}}, Wants{Branches: 1})
+	demand.Pods = []*Pod{f.addPod("", demand.Wants, 0)}
 	f.Pods.Value.Waiting = append(f.Pods.Value.Waiting, demand)
+}
+
+func (f *Facts) addPod(node string, wants Wants, age time.Duration) *Pod {
+	pod := &Pod{Name: "api", Phase: corev1.PodPending, Node: node, Wants: wants, Created: f.Now.Add(-age), Bound: f.Now.Add(-age)}
+	f.Pods.Value.Pending = append(f.Pods.Value.Pending, pod)
+	return pod
 }
 
 func found(report Report) (lines []string) {
@@ -75,7 +81,7 @@ func TestEachFaultGivesItsFindingAndNoOther(t *testing.T) {
 	faults := map[string]func(*Facts){
 		"error pod-eni-disabled DaemonSet/aws-node": func(f *Facts) { f.CNI.Value.Env = nil },
 		"error cluster-role-permissions Node/web-1": func(f *Facts) {
-			f.Nodes.Value[0].PodENI, f.TrunkDenials.Value = 0, map[string]time.Time{"web-1": f.Now}
+			f.Nodes.Value[0].PodENI, f.NodeEvents.Value = 0, map[string]Events{"web-1": {{Reason: reasonTrunkFailed, Message: codeUnauthorized, At: f.Now}}}
 		},
 		"error node-role-permissions IAMRole/nodes": func(f *Facts) { f.NodeRoles.Value = []Role{{Name: "nodes", Denied: joining.actions}} },
 		"error instance-type-unsupported Node/new": func(f *Facts) {
@@ -105,8 +111,20 @@ func TestEachFaultGivesItsFindingAndNoOther(t *testing.T) {
 			f.Machines.Value = []Machine{{Kind: "AWSMachinePool", Name: "workers", Subnets: Fact[[]Subnet]{Value: []Subnet{{Secondary: true}}}}}
 		},
 		"warning branch-capacity-full Node/web-1": func(f *Facts) {
-			f.Pods.Value.Branches["web-1"] = 9
+			f.Pods.Value.ByNode["web-1"] = Usage{Branches: 9}
 			f.pend("m5.large")
+		},
+		"warning trunk-missing Node/web-1":      func(f *Facts) { f.Nodes.Value[0].PodENI = 0 },
+		"error branch-eni-missing Pod/api":      func(f *Facts) { f.addPod("web-1", Wants{Branches: 1}, time.Hour) },
+		"error windows-address-missing Pod/api": func(f *Facts) { f.addPod("web-1", Wants{WindowsAddress: true}, time.Hour) },
+		"error pod-unexplained Pod/api":         func(f *Facts) { f.addPod("", Wants{Branches: 1}, time.Hour) },
+		"error pod-address-missing Node/web-1": func(f *Facts) {
+			f.addPod("web-1", Wants{}, time.Hour).Events = Events{{Reason: reasonSandboxFailed, Message: noAddress}}
+		},
+		"error karpenter-outdated Pod/api": func(f *Facts) {
+			f.Planner = plan.New(plan.Inputs{Catalog: catalog.Embedded(), Version: "v1.7.15", Karpenter: "v1.0.8", DefaultPolicy: true})
+			f.Pools.Value[0] = poolOf(in(instancetype.KeyFamily, "m8i"))
+			f.pend("m8i.large")
 		},
 		"warning nodepool-exposed NodePool/web":      func(f *Facts) { f.Pools.Value[0] = poolOf() },
 		"warning reserved-enis Deployment/karpenter": func(f *Facts) { f.Karpenter.Value[0].Env = nil },

@@ -3,10 +3,12 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
 
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
@@ -21,17 +23,15 @@ func ClusterRoleActions() []string {
 // clusterRolePermissions finds a cluster role that cannot create trunk ENIs. The controller's events
 // show that without AWS, for an hour.
 func clusterRolePermissions(f *Facts) ([]Finding, error) {
-	role := f.ClusterRole.Value
-	todo := fix("Attach the policy " + controllerPolicy + " to the cluster's IAM role.")
-	if role.Name != "" {
-		todo = fix("Attach the policy "+controllerPolicy+" to the cluster's IAM role. If it has that, look for a boundary or an SCP that denies it.",
-			role.attach(controllerPolicy))
+	role, todo := f.ClusterRole.Value, f.grantControllerPolicy()
+	if slices.ContainsFunc(f.Claims.Value, func(claim plan.Claim) bool { return claim.Waiting() && f.trunkDenied(claim.Node) }) {
+		todo = todo.then(fix(keepClaim))
 	}
 	var findings []Finding
 	for _, node := range f.Nodes.Value {
 		if f.trunkDenied(node.Node) {
 			const message = "AWS denied the VPC Resource Controller a trunk ENI for this node (UnauthorizedOperation): the cluster role lacks the permission."
-			findings = append(findings, Finding{Severity: Error, Object: "Node/" + node.Name, Message: message, Fix: todo, Cause: message})
+			findings = append(findings, Finding{Severity: Error, Object: "Node/" + node.Name, Message: message, Fix: todo, Pods: podsOf(f.waitingFor(&node)), Cause: message})
 		}
 	}
 	// A lack of events shows nothing, since they expire. A trunk on the newest node does.
@@ -46,6 +46,7 @@ func clusterRolePermissions(f *Facts) ([]Finding, error) {
 			Object:   "IAMRole/" + role.Name,
 			Message:  fmt.Sprintf("The cluster role is denied %s, so no new node gets a trunk ENI.", strings.Join(role.Denied, ", ")),
 			Fix:      todo,
+			Pods:     podsOf(f.Pods.Value.waitingForBranches()),
 		})
 	}
 
@@ -75,10 +76,17 @@ func (f *Facts) newestHasTrunk(counts func(*Node) bool) bool {
 	return newest != nil && newest.PodENI > 0
 }
 
-// trunkDenied reports whether this very node still lacks a trunk that AWS denied it. Names get reused.
+// trunkDenied reports whether a node still lacks a trunk that AWS denied it.
 func (f *Facts) trunkDenied(node resolve.Node) bool {
-	at, denied := f.TrunkDenials.Value[node.Name]
-	return denied && node.PodENI == 0 && !at.Before(node.Created.Add(-resolve.ClockSkew))
+	return node.PodENI == 0 && strings.Contains(f.nodeEvent(node, reasonTrunkFailed).Message, codeUnauthorized)
+}
+
+func (f *Facts) grantControllerPolicy() Fix {
+	todo := fix("Attach the policy " + controllerPolicy + " to the cluster's IAM role.")
+	if role := f.ClusterRole.Value; role.Name != "" {
+		return todo.then(fix("If it has that, look for a boundary or an SCP that denies it.", role.attach(controllerPolicy)))
+	}
+	return todo
 }
 
 // attach returns the command that gives the role one of AWS's managed policies.

@@ -10,15 +10,13 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
-	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // Demand is the unbound pods of one namespace that ask for the same.
 type Demand struct {
 	Namespace string
-	Names     []string
-	// Branches is the pod-eni that each asks for.
-	Branches int
+	Pods      []*Pod
+	Wants
 	requirements.Pod
 	// SpreadsOverZones says that they have a hard topology spread constraint on the zone.
 	SpreadsOverZones bool
@@ -26,9 +24,9 @@ type Demand struct {
 	affinity nodeaffinity.RequiredNodeAffinity
 }
 
-// NewDemand returns what a pod asks of a node. It has no Names yet.
-func NewDemand(pod *corev1.Pod, branches int) *Demand {
-	d := &Demand{Namespace: pod.Namespace, Branches: branches, Pod: requirements.NewPod(&pod.Spec), affinity: nodeaffinity.GetRequiredNodeAffinity(pod)}
+// NewDemand returns what a pod asks of a node. It has no Pods yet.
+func NewDemand(pod *corev1.Pod, wants Wants) *Demand {
+	d := &Demand{Namespace: pod.Namespace, Wants: wants, Pod: requirements.NewPod(&pod.Spec), affinity: nodeaffinity.GetRequiredNodeAffinity(pod)}
 	d.SpreadsOverZones = slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
 		return c.WhenUnsatisfiable == corev1.DoNotSchedule && requirements.NormalKey(c.TopologyKey) == requirements.KeyZone
 	})
@@ -37,30 +35,40 @@ func NewDemand(pod *corev1.Pod, branches int) *Demand {
 
 // findings gives each of the pods the same finding.
 func (d *Demand) findings(severity Severity, message string, todo Fix) []Finding {
-	message = "This pod in namespace " + d.Namespace + " is Pending. " + message
-	findings := make([]Finding, len(d.Names))
-	for i, name := range d.Names {
-		findings[i] = Finding{Severity: severity, Object: "Pod/" + name, Message: message, Fix: todo, Cause: message}
-	}
-	return findings
+	return lo.Map(d.Pods, func(pod *Pod, _ int) Finding {
+		return pod.finding(severity, "This pod in namespace "+d.Namespace+" is Pending. "+message, todo, message+todo.Advice)
+	})
 }
 
-// waitingForBranches lists the demands that ask for pod-eni.
-func (p Pods) waitingForBranches() []*Demand {
-	return slices.DeleteFunc(slices.Clone(p.Waiting), func(d *Demand) bool { return d.Branches == 0 })
-}
-
-// describePods gives "pod shop/web-1 is", or "3 pods, such as shop/web-1, are".
-func describePods(demands []*Demand) string {
-	count := lo.SumBy(demands, func(d *Demand) int { return len(d.Names) })
-	first := demands[0].Namespace + "/" + demands[0].Names[0]
-	if count == 1 {
-		return "pod " + first + " is"
-	}
-	return text.Count(count, "pod") + ", such as " + first + ", are"
+func (d *Demand) selectsNode(node *Node) bool {
+	matches, _ := d.affinity.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}}) // an invalid term matches nothing
+	return matches
 }
 
 func (d *Demand) fitsNode(node *Node) bool {
-	matches, _ := d.affinity.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}}) // an invalid term matches nothing
-	return matches && !node.Cordoned && d.Tolerates(node.Taints)
+	return !node.Cordoned && d.Tolerates(node.Taints) && d.selectsNode(node)
+}
+
+// waitingFor lists the demands that could use a node, if the controller served it.
+func (f *Facts) waitingFor(node *Node) []*Demand {
+	candidate := *node
+	if claim, awaited := f.claimOf(node.Name); awaited && claim.Waiting() {
+		// Karpenter expects any other taint to go while the node starts.
+		pool, _ := f.pool(claim.NodePool)
+		candidate.Taints = pool.Taints
+	}
+	return lo.Filter(f.Pods.Value.Waiting, func(d *Demand, _ int) bool {
+		return lo.Ternary(node.Windows, d.WindowsAddress, d.Branches > 0) && d.fitsNode(&candidate)
+	})
+}
+
+// hasRoom reports whether a node has as many branch ENIs or Windows addresses free as a pod wants.
+func (f *Facts) hasRoom(node *Node, wants Wants) bool {
+	used := f.Pods.Value.ByNode[node.Name]
+	return (wants.Branches == 0 || used.Branches+wants.Branches <= node.PodENI) && (!wants.WindowsAddress || used.WindowsAddresses < node.PrivateIPv4)
+}
+
+// someNodeHasRoom reports whether a running node could take the pods, as far as the controller's resources go.
+func (f *Facts) someNodeHasRoom(d *Demand) bool {
+	return slices.ContainsFunc(f.Nodes.Value, func(node Node) bool { return f.hasRoom(&node, d.Wants) && d.fitsNode(&node) })
 }

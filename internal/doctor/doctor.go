@@ -5,11 +5,8 @@ package doctor
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/samber/lo"
 )
 
 // Check looks for one cause.
@@ -20,22 +17,45 @@ type Check struct {
 	Run func(*Facts) ([]Finding, error)
 }
 
+// The names of the checks whose findings can be part of one incident.
+const (
+	checkDisabled    = "pod-eni-disabled"
+	checkClusterRole = "cluster-role-permissions"
+	checkUnsupported = "instance-type-unsupported"
+	checkTrunk       = "trunk-missing"
+	checkWindows     = "windows-address-missing"
+	checkStuck       = "nodeclaim-stuck"
+	checkAddress     = "pod-address-missing"
+	checkExposed     = "nodepool-exposed"
+	checkReserved    = "reserved-enis"
+)
+
+// Unexplained is the name of the check that knows no cause.
+const Unexplained = "pod-unexplained"
+
 // Checks lists every check. Within one severity, findings come in this order: causes before their symptoms.
 func Checks() []Check {
 	return []Check{
-		{"pod-eni-disabled", podENIDisabled},
-		{"cluster-role-permissions", clusterRolePermissions},
+		{checkDisabled, podENIDisabled},
+		{checkClusterRole, clusterRolePermissions},
 		{"node-role-permissions", nodeRolePermissions},
-		{"instance-type-unsupported", instanceTypeUnsupported},
-		{"nodeclaim-stuck", nodeClaimStuck},
+		{checkUnsupported, instanceTypeUnsupported},
+		{checkTrunk, trunkMissing},
+		{checkWindows, windowsAddressMissing},
+		{checkStuck, nodeClaimStuck},
+		{"branch-eni-missing", branchENIMissing},
+		{checkAddress, podAddressMissing},
 		{"blocked-by-policy", blockedByPolicy},
 		{"no-trunking-type", noTrunkingType},
+		{"karpenter-outdated", karpenterOutdated},
 		{"scale-from-zero-tag", scaleFromZeroTag},
 		{"zone-unreachable", zoneUnreachable},
 		{"secondary-subnet", secondarySubnet},
 		{"branch-capacity-full", branchCapacityFull},
-		{"nodepool-exposed", nodePoolExposed},
-		{"reserved-enis", reservedENIs},
+		{checkExposed, nodePoolExposed},
+		{checkReserved, reservedENIs},
+		// This one is last, because it takes what the others leave.
+		{Unexplained, podUnexplained},
 	}
 }
 
@@ -57,6 +77,10 @@ type Finding struct {
 	Object  string `json:"object"`
 	Message string `json:"message"`
 	Fix     Fix    `json:"fix"`
+	// Pods are the Pending pods that it explains, as namespace/name.
+	Pods []string `json:"pods"`
+	// PartOf is set on a symptom, and names the finding to start from.
+	PartOf *Ref `json:"partOf,omitempty"`
 	// Cause is shared by the findings of one check that can be told as one. It is empty for one that stands alone.
 	Cause string `json:"-"`
 }
@@ -93,13 +117,18 @@ type Report struct {
 // Examine runs every check.
 func Examine(facts *Facts) Report {
 	report := Report{Findings: []Finding{}, Skipped: []Skip{}}
+	facts.explained = map[string]bool{}
 	for _, check := range Checks() {
 		findings, err := check.Run(facts)
 		slices.SortStableFunc(findings, func(a, b Finding) int {
 			return cmp.Or(strings.Compare(a.Cause, b.Cause), strings.Compare(a.Object, b.Object))
 		})
 		for _, finding := range findings {
-			finding.Check = check.Name
+			finding.Check, finding.Pods = check.Name, append([]string{}, finding.Pods...)
+			slices.Sort(finding.Pods)
+			for _, pod := range finding.Pods {
+				facts.explained[pod] = true
+			}
 			report.Findings = append(report.Findings, finding)
 		}
 		switch {
@@ -110,12 +139,6 @@ func Examine(facts *Facts) Report {
 		}
 	}
 	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	linkIncidents(facts, report.Findings)
 	return report
-}
-
-// Groups returns the findings in order, with those of one cause together.
-func (r Report) Groups() [][]Finding {
-	return lo.PartitionBy(r.Findings, func(f Finding) string {
-		return fmt.Sprint(f.Check, f.Severity, cmp.Or(f.Cause, f.Object+f.Message))
-	})
 }

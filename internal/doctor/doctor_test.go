@@ -39,7 +39,7 @@ func TestAdviceOnAStuckNode(t *testing.T) {
 	}{
 		{"a pool that is gone launches nothing", withStuckNode("r8a.xlarge", false), nodeClaimStuck, "no longer launches"},
 		{"a pool that was not read may launch the type again", poolsUnread, nodeClaimStuck, "First keep NodePool web from launching r8a.xlarge"},
-		{"its node is still Karpenter's", poolsUnread, instanceTypeUnsupported, "Keep NodePool web from launching r8a.xlarge"},
+		{"its node is still Karpenter's", poolsUnread, instanceTypeUnsupported, "First keep NodePool web from launching r8a.xlarge"},
 		{"Linux needs the VPC CNI's switch", withStuckNode("m5.large", false), nodeClaimStuck, "ENABLE_POD_ENI=true"},
 		{"Windows does not", withStuckNode("m5.large", true), nodeClaimStuck, "Windows support is enabled"},
 	} {

@@ -36,9 +36,14 @@ type Facts struct {
 	// Claims come with their Nodes.
 	Claims Fact[[]plan.Claim]
 	Pods   Fact[Pods]
-	// TrunkDenials says, by node, when AWS last denied the controller a trunk ENI. Its Err stands for
-	// all of the controller's events.
-	TrunkDenials Fact[map[string]time.Time]
+	// PodEventsErr says why the Pending pods lack their events.
+	PodEventsErr error
+	// Followed has one pod, if the examination is about that one.
+	Followed *Demand
+	// NodeEvents are the controller's, by node.
+	NodeEvents Fact[map[string]Events]
+	// CNINodes has the features of each node's CNINode.
+	CNINodes Fact[map[string][]string]
 	// KarpenterEventsErr says why the pools lack Karpenter's events.
 	KarpenterEventsErr error
 	// NodeClasses are the EC2NodeClasses, by name.
@@ -57,6 +62,9 @@ type Facts struct {
 
 	// assessed keeps the planner's answers by pool, since each of its nodes may need them.
 	assessed map[string]plan.PoolAssessment
+	index    *index
+	// explained has the pods that the findings so far name.
+	explained map[string]bool
 }
 
 // Node is a node, with what decides whether a pod may go there.
@@ -65,6 +73,7 @@ type Node struct {
 	Labels   labels.Set
 	Taints   []corev1.Taint
 	Cordoned bool
+	Deleting bool
 }
 
 // Pool is a NodePool, with what runs in it.
@@ -72,17 +81,6 @@ type Pool struct {
 	plan.PoolFacts
 
 	admitted []*instancetype.Type
-}
-
-// Pods sums up the unfinished pods.
-type Pods struct {
-	Count int
-	// Asking counts those that ask for pod-eni, bound or not.
-	Asking int
-	// Branches counts the branch ENIs that bound pods take, by node.
-	Branches map[string]int
-	// Waiting has the unbound pods.
-	Waiting []*Demand
 }
 
 // NodeClass is what matters about an EC2NodeClass.

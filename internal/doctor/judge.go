@@ -15,10 +15,37 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
+// index finds objects by name. It is built at the first use.
+type index struct {
+	pools  map[string]plan.PoolFacts
+	nodes  map[string]*Node
+	claims map[string]plan.Claim
+}
+
+func (f *Facts) indexed() *index {
+	if f.index == nil {
+		f.index = &index{
+			pools:  lo.SliceToMap(f.Pools.Value, func(pool Pool) (string, plan.PoolFacts) { return pool.Pool.Name, pool.PoolFacts }),
+			nodes:  lo.KeyBy(lo.ToSlicePtr(f.Nodes.Value), func(node *Node) string { return node.Name }),
+			claims: lo.KeyBy(f.Claims.Value, func(claim plan.Claim) string { return claim.NodeName }),
+		}
+	}
+	return f.index
+}
+
+// node returns nil for a node that does not exist, or was not read.
+func (f *Facts) node(name string) *Node { return f.indexed().nodes[name] }
+
+// claimOf finds a node's NodeClaim.
+func (f *Facts) claimOf(node string) (plan.Claim, bool) {
+	claim, exists := f.indexed().claims[node]
+	return claim, exists
+}
+
 // poolFacts finds a pool. One that does not exist is selected by no policy.
 func (f *Facts) poolFacts(name string) (plan.PoolFacts, bool) {
-	found, exists := lo.Find(f.Pools.Value, func(pool Pool) bool { return pool.Pool.Name == name })
-	return found.PoolFacts, exists
+	found, exists := f.indexed().pools[name]
+	return found, exists
 }
 
 func (f *Facts) pool(name string) (plan.Pool, bool) {
@@ -85,7 +112,7 @@ func (f *Facts) versionUnknown() error {
 		return fmt.Errorf("controller %s is older than every catalogued release", controller.Version)
 	}
 	return fmt.Errorf("the controller's version is unknown (kubectl trunkcompat probe finds it, or pass --controller-version): %w, and %w",
-		cmp.Or(f.TrunkDenials.Err, errors.New("no recent node event names it")),
+		cmp.Or(f.NodeEvents.Err, errors.New("no recent node event names it")),
 		cmp.Or(f.WhyNoVersion, errors.New("the platform map has no bound for this platform")))
 }
 
@@ -101,6 +128,21 @@ func whyUnsupported(policy *plan.Policy, instanceType string) string {
 	}
 }
 
+// unsupportedType completes "This node is of type ...", and says what the catalogue adds.
+func (f *Facts) unsupportedType(policy *plan.Policy, name string) string {
+	said := fmt.Sprintf("%s, which %s.", name, whyUnsupported(policy, name))
+	switch first, controller := f.Planner.Explain(name).First, policy.Controller; {
+	case first == nil || !controller.Known():
+		return said
+	case first.Version.Compare(controller.Releases[0].Version) > 0:
+		return fmt.Sprintf("%s Support starts with %s, which EKS installs in its own time.", said, first.Version)
+	case controller.Exact && controller.Releases[0].Supports(name):
+		return fmt.Sprintf("%s The catalogue says that %s supports it, so either that version or the event is wrong.", said, controller.Version)
+	default:
+		return said
+	}
+}
+
 // whyInDoubt completes "it cannot be judged, because ...".
 func whyInDoubt(policy *plan.Policy) string {
 	if policy.Controller.Between {
@@ -109,9 +151,17 @@ func whyInDoubt(policy *plan.Policy) string {
 	return "controller " + policy.Controller.Version + " is only a lower bound (kubectl trunkcompat probe finds the version)"
 }
 
+// inDoubt says why a node's type cannot be judged, or returns nil.
+func (f *Facts) inDoubt(node resolve.Node) error {
+	if policy := f.judgeOf(node.NodePool); policy.Judge(node.InstanceType).InDoubt {
+		return fmt.Errorf("nodes of type %s cannot be judged, because %s", node.InstanceType, whyInDoubt(policy))
+	}
+	return nil
+}
+
 // canTrunk reports whether some release gives a type a trunk, or might.
 func (f *Facts) canTrunk(instanceType string) bool {
-	return !f.Planner.Catalog().NeverTrunks(instanceType)
+	return !f.Planner.Catalog().NeverTrunks(instanceType) && !f.Planner.Catalog().InNoTable(instanceType)
 }
 
 // awaitsTrunk reports whether a node has no trunk, although some release might give it one.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // noTrunkingType finds pods that ask for pod-eni and are offered only types that never have a trunk.
@@ -22,36 +23,48 @@ func noTrunkingType(f *Facts) ([]Finding, error) {
 	}
 	var findings []Finding
 	for _, d := range demands {
-		if types := onlyTrunkless(f, d); len(types) > 0 {
+		types, trunkless := onlyTrunkless(f, d)
+		var offered []string
+		if len(types) > 0 {
+			offered = append(offered, "types that never get a trunk: "+f.families(types))
+		}
+		if fitsAutoMode(f, d) {
+			offered = slices.Insert(offered, 0, "EKS Auto Mode, whose nodes have no trunk")
+		}
+		if trunkless && len(offered) > 0 {
 			findings = append(findings, d.findings(Error,
-				fmt.Sprintf("It asks for pod-eni, but the pools and nodes that it may use offer only types that never get a trunk: %s.%s", f.families(types), caveat),
-				fix("Offer it a type with a trunk, such as m6i.large: widen a NodePool, add a node group, or loosen the pod's node selector and affinity."))...)
+				fmt.Sprintf("It asks for pod-eni, but the pools and nodes that it may use offer only %s.%s", strings.Join(offered, ", and "), caveat),
+				fix("Offer it a type with a trunk, such as m6i.large, outside Auto Mode: widen a NodePool, add a node group, or loosen the pod's node selector and affinity."))...)
 		}
 	}
 	return findings, nil
 }
 
-// onlyTrunkless returns the types on offer to a demand, unless one of them can have a trunk.
-func onlyTrunkless(f *Facts, d *Demand) []string {
-	var offered []string
+func fitsAutoMode(f *Facts, d *Demand) bool {
+	return slices.ContainsFunc(f.Pools.Value, func(pool Pool) bool { return autoModeTakes(pool.Pool, d) }) ||
+		slices.ContainsFunc(f.Nodes.Value, func(node Node) bool { return node.Labels[computeTypeLabel] == "auto" && d.fitsNode(&node) })
+}
+
+// onlyTrunkless returns the types on offer to a demand, if none of them can have a trunk.
+func onlyTrunkless(f *Facts, d *Demand) (offered []string, trunkless bool) {
 	trunks := func(types ...string) bool {
 		offered = append(offered, types...)
 		return slices.ContainsFunc(types, f.canTrunk)
 	}
 	for i := range f.Nodes.Value {
 		if node := &f.Nodes.Value[i]; !node.OtherCompute && !node.Windows && d.fitsNode(node) && trunks(node.InstanceType) {
-			return nil
+			return nil, false
 		}
 	}
-	for _, types := range f.offers(d) {
-		if trunks(types...) {
-			return nil
+	for o := range f.offers(d) {
+		if trunks(o.fitting...) {
+			return nil, false
 		}
 	}
 	for _, group := range f.NodeGroups.Value {
 		if group.Autoscaled() && group.MaxSize > 0 && trunks(f.typesInGroup(d, group)...) {
-			return nil
+			return nil, false
 		}
 	}
-	return offered
+	return offered, true
 }

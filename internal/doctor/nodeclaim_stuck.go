@@ -8,6 +8,7 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // nodeClaimStuck finds the nodes that Karpenter is waiting on in vain.
@@ -18,15 +19,22 @@ func nodeClaimStuck(f *Facts) ([]Finding, error) {
 		if !claim.WantsPodENI {
 			resource = "PrivateIPv4Address"
 		}
-		todo := stuckFix(f, claim)
-		findings = append(findings, Finding{
+		todo, cause := stuckFix(f, claim), ""
+		if policy := f.judgeOf(claim.NodePool); policy.Judge(claim.InstanceType).Unsupported {
+			cause = "It is of type " + f.unsupportedType(policy, claim.InstanceType)
+		}
+		finding := Finding{
 			Severity: Error,
 			Object:   "NodeClaim/" + claim.Name,
-			Message: fmt.Sprintf("Its node %s (%s) has waited %s for %s. Karpenter counts on that node, so it launches no other for the Pending pods.",
-				claim.NodeName, claim.InstanceType, duration.HumanDuration(f.Now.Sub(claim.Registered)), resource),
+			Message: text.Sentences(fmt.Sprintf("Its node %s (%s) has waited %s for %s.", claim.NodeName, claim.InstanceType, text.Age(claim.Registered, f.Now), resource),
+				cause, "Karpenter counts on that node, so it launches no other for the Pending pods."),
 			Fix:   todo,
 			Cause: claim.InstanceType + todo.Advice,
-		})
+		}
+		if node := f.node(claim.NodeName); node != nil {
+			finding.Pods = podsOf(f.waitingFor(node))
+		}
+		findings = append(findings, finding)
 	}
 	return findings, cmp.Or(f.Claims.Err, f.Nodes.Err, tooEarlyToBeStuck(f))
 }
@@ -59,27 +67,42 @@ func (f *Facts) stuckClaims() []plan.Claim {
 }
 
 func stuckFix(f *Facts, claim plan.Claim) Fix {
-	remove := f.kubectl("delete", "nodeclaim", claim.Name)
-	drain := "Deleting it drains the node."
-	if claim.DoNotDisrupt || claim.Node.DoNotDisrupt {
-		drain = "Deleting it drains the node, which someone has marked do-not-disrupt."
-	}
-	switch _, pool := f.assess(claim.NodePool); {
+	switch {
 	case f.trunkDenied(claim.Node):
-		return fix("Fix the cluster role: see cluster-role-permissions. Do not delete the NodeClaim, since its replacement would be stuck too.")
+		return fix("Fix the cluster role: see cluster-role-permissions. " + keepClaim)
 	case !f.judgeOf(claim.NodePool).Judge(claim.InstanceType).Unsupported:
 		setting := "the VPC CNI has " + enablePodENI + "=true"
 		if !claim.WantsPodENI {
 			setting = "the cluster's Windows support is enabled"
 		}
-		return fix("The type is not known to be the cause, so a replacement may be stuck too. Check that "+setting+", and read the node's events:",
+		return fix("The type is not known to be the cause, so a replacement may be stuck too. Check that "+setting+", and read the node's events.",
 			f.kubectl("describe", "node", claim.NodeName))
-	case pool.PodsOnly:
-		return fix(report.StuckWithoutEntry(pool)+" "+drain, remove)
-	case f.mayLaunch(claim.NodePool, claim.InstanceType):
-		return fix(fmt.Sprintf("First keep NodePool %s from launching %s, with a policy or in its requirements. Then delete the NodeClaim. %s",
-			claim.NodePool, claim.InstanceType, drain), remove)
 	default:
-		return fix("Its NodePool no longer launches this unsupported type, so delete the NodeClaim. "+drain, remove)
+		return freeClaim(f, claim)
 	}
+}
+
+const keepClaim = "Do not delete the NodeClaim, since its replacement would be stuck too."
+
+// freeClaim is the advice for a NodeClaim that waits on an unsupported type.
+func freeClaim(f *Facts, claim plan.Claim) Fix {
+	instanceType := cmp.Or(claim.InstanceType, claim.Node.InstanceType)
+	switch _, pool := f.assess(claim.NodePool); {
+	case pool.PodsOnly:
+		return fix(report.StuckWithoutEntry(pool), restartUnprotected(f, pool)...).then(f.deleteClaim(claim))
+	case f.mayLaunch(claim.NodePool, instanceType):
+		return f.closeType(claim.NodePool, instanceType).then(f.deleteClaim(claim))
+	default:
+		return fix("Its NodePool no longer launches this type, so the next node will work.").then(f.deleteClaim(claim))
+	}
+}
+
+// restartUnprotected deletes the Pending pods whose successors would get the affinity. Nothing makes a bare pod anew.
+func restartUnprotected(f *Facts, pool plan.PoolAssessment) (commands []string) {
+	for _, w := range pool.Pods.Unprotected {
+		if w.Pending != "" && !w.LeftAlone && w.Kind != plan.KindPod && pool.Pods.Gap == plan.PodsUnprotected {
+			commands = append(commands, f.deletePod(&Pod{Namespace: w.Namespace, Name: w.Pending}))
+		}
+	}
+	return commands
 }

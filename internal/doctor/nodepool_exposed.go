@@ -23,16 +23,8 @@ func nodePoolExposed(f *Facts) ([]Finding, error) {
 		}
 		message := fmt.Sprintf("This pool %s. A pod with security groups that gets such a node stays Pending.",
 			report.CanLaunch(f.Planner.Catalog(), exposure.Unsupported, whyUnsupported(policy, exposure.Unsupported.All()[0])))
-		todo := exposedFix(f, pool)
-		findings = append(findings, Finding{Severity: Warning, Object: "NodePool/" + pool.Pool.Name, Message: message, Fix: todo, Cause: message + todo.Advice})
+		todo := f.protectPool(pool.Pool.Name)
+		findings = append(findings, Finding{Severity: Warning, Object: "NodePool/" + pool.Pool.Name, Message: message, Fix: todo, Cause: todo.Advice})
 	}
 	return findings, cmp.Or(f.Pools.Err, f.versionUnknown(), doubt)
-}
-
-func exposedFix(f *Facts, pool Pool) Fix {
-	policy, found := f.assess(pool.Pool.Name)
-	if policy == nil {
-		return fix("Select it with a TrunkCompatibilityPolicy, unless a taint keeps all such pods out. To see what that would do:", f.plugin("plan"))
-	}
-	return fix(fmt.Sprintf("Policy %s selects it. %s", policy.Name, report.Pool(f.Planner.Catalog(), policy, found, report.WriteProblem{})), f.plugin("status"))
 }

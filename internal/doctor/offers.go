@@ -3,6 +3,7 @@ package doctor
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -14,23 +15,80 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
-// offers yields each pool that has types for a demand, whatever our entry says, with those types.
-func (f *Facts) offers(d *Demand) iter.Seq2[plan.Pool, []string] {
-	return func(yield func(plan.Pool, []string) bool) {
+// autoMode is the group of EKS Auto Mode's node classes, and the domain of its labels.
+const autoMode = "eks.amazonaws.com"
+
+// computeTypeLabel tells Auto Mode, Fargate and hybrid nodes from others.
+const computeTypeLabel = autoMode + "/compute-type"
+
+// offer is the types that one pool has for a demand. Each list is a part of the one before.
+type offer struct {
+	pool plan.Pool
+	// fitting meet the requirements of both the pool and the pods.
+	fitting []string
+	// useful can have a trunk, if the pods need one.
+	useful []string
+	// open pass our entry.
+	open []string
+	// launchable are those for which this Karpenter expects what the pods want of the controller.
+	launchable []string
+}
+
+func (f *Facts) offerOf(pool *Pool, d *Demand) offer {
+	o := offer{pool: pool.Pool}
+	terms := pool.Pool.Takes(d.WithHardware())
+	if len(terms) == 0 {
+		return o
+	}
+	where := func(names []string, keep func(string) bool) []string {
+		return lo.Filter(names, func(name string, _ int) bool { return keep(name) })
+	}
+	karpenter := f.Planner.Karpenter()
+	o.fitting = fitting(f.admitted(pool), terms)
+	o.useful = where(o.fitting, func(name string) bool { return d.Branches == 0 || f.canTrunk(name) })
+	o.open = where(o.useful, pool.Pool.Entry.Admits)
+	o.launchable = where(o.open, func(name string) bool {
+		return d.Wants == Wants{} || karpenter.Newer || karpenter.MayCountOn(name, d.WindowsAddress)
+	})
+	return o
+}
+
+// offers yields the offer of each pool that has types for a demand, whatever our entry says.
+func (f *Facts) offers(d *Demand) iter.Seq[offer] {
+	return func(yield func(offer) bool) {
 		for i := range f.Pools.Value {
-			pool := &f.Pools.Value[i]
-			if types := fitting(f.admitted(pool), pool.Pool.Takes(d.Pod)); len(types) > 0 && !yield(pool.Pool, types) {
+			if o := f.offerOf(&f.Pools.Value[i], d); len(o.fitting) > 0 && !yield(o) {
 				return
 			}
 		}
 	}
 }
 
+// somePoolCanLaunch reports whether Karpenter has a type for a demand.
+func (f *Facts) somePoolCanLaunch(d *Demand) bool {
+	for o := range f.offers(d) {
+		if len(o.launchable) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// autoModeTakes reports whether a pool is Auto Mode's, and would take the pods if they needed no trunk.
+func autoModeTakes(pool plan.Pool, d *Demand) bool {
+	return pool.NodeClassGroup == autoMode && d.Tolerates(pool.Taints) && len(d.TermsWhere(func(r requirements.Requirement) bool {
+		return strings.HasPrefix(r.Key, autoMode+"/") || pool.User.CanMeet(pool.Name, r)
+	})) > 0
+}
+
 // typesInGroup returns the types of a node group that the pods could run on. It may give its nodes labels that AWS does not show.
 func (f *Facts) typesInGroup(d *Demand, group nodegroup.Group) []string {
 	types := lo.Map(group.InstanceTypes, func(name string, _ int) *instancetype.Type { return f.Planner.Catalog().Types().Get(name) })
 	labels := group.Labels()
-	return fitting(types, d.TermsWhere(func(r requirements.Requirement) bool {
+	return fitting(types, d.WithHardware().TermsWhere(func(r requirements.Requirement) bool {
+		if strings.HasPrefix(r.Key, "karpenter.sh/") {
+			return r.Matches("")
+		}
 		value, known := labels[r.Key]
 		return r.Key != metav1.ObjectNameField && (!known || r.MatchesLabel(value))
 	}))

@@ -23,7 +23,8 @@ func podENIDisabled(f *Facts) ([]Finding, error) {
 		Object:   f.CNI.Value.object(),
 		Message: fmt.Sprintf("%s is off, so new nodes get no trunk ENI, while %s %s for pod-eni.",
 			enablePodENI, text.Count(asking, "pod"), text.Plural(asking, "asks", "ask")),
-		Fix: fix("Turn it on where the VPC CNI is configured: in the add-on's or chart's env values. To do so at once, which restarts aws-node on every node:",
+		Fix: fix("The command restarts aws-node on every node. To make it last, set the variable in the env values of the VPC CNI's add-on or chart.",
 			f.setEnv(f.CNI.Value, enablePodENI+"=true")),
+		Pods: podsOf(f.Pods.Value.waitingForBranches()),
 	}}, nil
 }

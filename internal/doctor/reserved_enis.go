@@ -3,41 +3,124 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 )
 
 // ReservedENIsVariable is how many of a node's ENIs Karpenter does not count on for ordinary pods.
 const ReservedENIsVariable = "RESERVED_ENIS"
 
-// reservedENIs finds a Karpenter that counts on the trunk's ENI for ordinary pods.
+// takenENIs says what keeps a node's ENIs from holding addresses for ordinary pods. Each takes one.
+type takenENIs struct{ trunk, custom bool }
+
+func (t takenENIs) count() int { return lo.Count([]bool{t.trunk, t.custom}, true) }
+
+func (t takenENIs) String() string {
+	if t.count() == 2 {
+		return "the trunk and custom networking each take one ENI"
+	}
+	return lo.Ternary(t.trunk, "the trunk", "custom networking") + " takes one ENI"
+}
+
+// leaveNone reports whether a type that has a trunk is left without an ENI for ordinary pods.
+func (t takenENIs) leaveNone(instanceType string) bool {
+	// The catalogue does not count ENIs. These are the trunking types with two, in the table of controller v1.8.2.
+	medium := strings.HasSuffix(instanceType, ".medium") && instanceType != "m8azn.medium"
+	return t.count() == 2 && (medium || slices.Contains([]string{"g4ad.xlarge", "g4ad.2xlarge", "g6f.large"}, instanceType))
+}
+
+// reservedENIs finds where ordinary pods are counted on to use an ENI that is taken.
 func reservedENIs(f *Facts) ([]Finding, error) {
-	if used, err := f.usesPodENI(); !used {
-		return nil, err
-	}
-	prefixes, prefixesUnknown := f.cniSwitch(prefixDelegation)
-	if prefixes {
-		return nil, nil // each remaining ENI then has sixteen times the addresses
-	}
-	needed, takers := 1, "the trunk takes one ENI"
+	trunk, trunkUnknown := f.usesPodENI()
 	custom, customUnknown := f.cniSwitch(customNetworking)
-	if custom {
-		needed, takers = 2, "the trunk and custom networking each take one ENI"
+	prefixes, prefixesUnknown := f.cniSwitch(prefixDelegation)
+	taken, unread := takenENIs{trunk, custom}, cmp.Or(trunkUnknown, customUnknown)
+	if taken.count() == 0 {
+		return nil, unread
 	}
-	var findings []Finding
-	unread := cmp.Or(f.Karpenter.Err, prefixesUnknown, customUnknown)
+	findings := nodesWithoutENI(f, taken)
+	if prefixes {
+		// Each remaining ENI then has sixteen times the addresses, so only a lack of any does harm.
+		return append(findings, poolsWithoutENI(f, taken)...), unread
+	}
 	for _, karpenter := range f.Karpenter.Value {
-		value, err := karpenter.variable(ReservedENIsVariable)
+		_, err := karpenter.reservedENIs()
 		unread = cmp.Or(unread, err)
-		if reserved, _ := strconv.Atoi(value); err == nil && reserved < needed {
+	}
+	for _, karpenter := range f.karpentersShortOf(taken) {
+		reserved, _ := karpenter.reservedENIs()
+		findings = append(findings, Finding{
+			Severity: Warning,
+			Object:   karpenter.object(),
+			Message: fmt.Sprintf("Karpenter's %s is %d, but %s of every node. Karpenter allows for more pods than a node has addresses, and the last ones hang in ContainerCreating.",
+				ReservedENIsVariable, reserved, taken),
+			Fix: f.reserveENIs(karpenter, taken.count()),
+		})
+	}
+	return findings, cmp.Or(f.Karpenter.Err, prefixesUnknown, unread)
+}
+
+func (w Workload) reservedENIs() (int, error) {
+	value, err := w.variable(ReservedENIsVariable)
+	reserved, _ := strconv.Atoi(value)
+	return reserved, err
+}
+
+// karpentersShortOf lists the Deployments of Karpenter that are known to reserve too few ENIs.
+func (f *Facts) karpentersShortOf(taken takenENIs) []Workload {
+	return lo.Filter(f.Karpenter.Value, func(karpenter Workload, _ int) bool {
+		reserved, err := karpenter.reservedENIs()
+		return err == nil && reserved < taken.count()
+	})
+}
+
+func (f *Facts) reserveENIs(karpenter Workload, count int) Fix {
+	return fix(fmt.Sprintf("Set settings.reservedENIs to %d in Karpenter's chart too, unless every EC2NodeClass sets a low enough kubelet.maxPods. It holds for new nodes.", count),
+		f.setEnv(karpenter, fmt.Sprintf("%s=%d", ReservedENIsVariable, count)))
+}
+
+func noENILeft(instanceType string) string {
+	return fmt.Sprintf("%s has two ENIs, and %s. No ENI is left for ordinary pods, so they get no address.", instanceType, takenENIs{true, true})
+}
+
+func (f *Facts) avoidTwoENIs(node *Node) Fix {
+	if node.NodePool == "" {
+		return fix("Give the node's group a type with three ENIs or more, and replace the node.")
+	}
+	return fix("Take the types with two ENIs out of NodePool "+node.NodePool+". Karpenter then replaces their nodes.", f.kubectl("edit", "nodepool", node.NodePool))
+}
+
+func nodesWithoutENI(f *Facts, taken takenENIs) (findings []Finding) {
+	for _, node := range f.Nodes.Value {
+		if node.PodENI > 0 && taken.leaveNone(node.InstanceType) {
+			message, todo := "This node's type "+noENILeft(node.InstanceType), f.avoidTwoENIs(&node)
+			findings = append(findings, Finding{Severity: Warning, Object: "Node/" + node.Name, Message: message, Fix: todo, Cause: message + todo.Advice})
+		}
+	}
+	return findings
+}
+
+func poolsWithoutENI(f *Facts, taken takenENIs) (findings []Finding) {
+	for i := range f.Pools.Value {
+		pool := &f.Pools.Value[i]
+		if pool.Pool.Skipped() || pool.Pool.User.With(pool.NodeClass).Windows() {
+			continue
+		}
+		types := lo.FilterMap(f.admitted(pool), func(t *instancetype.Type, _ int) (string, bool) {
+			return t.Name, taken.leaveNone(t.Name) && f.canTrunk(t.Name) && pool.Pool.Entry.Admits(t.Name)
+		})
+		if len(types) > 0 {
+			message := fmt.Sprintf("This pool can launch %s. %s", f.families(types), noENILeft("Such a type"))
 			findings = append(findings, Finding{
-				Severity: Warning,
-				Object:   karpenter.object(),
-				Message: fmt.Sprintf("Karpenter's %s is %d, but %s of every node. Karpenter allows for more pods than a node has addresses, and the last ones hang in ContainerCreating.",
-					ReservedENIsVariable, reserved, takers),
-				Fix: fix(fmt.Sprintf("Set settings.reservedENIs to %d in Karpenter's chart, unless every EC2NodeClass sets a low enough kubelet.maxPods. It holds for new nodes. To do so at once:", needed),
-					f.setEnv(karpenter, fmt.Sprintf("%s=%d", ReservedENIsVariable, needed))),
+				Severity: Warning, Object: "NodePool/" + pool.Pool.Name, Message: message, Cause: message,
+				Fix: fix("Take the types with two ENIs out of the pool. Karpenter then replaces their nodes.", f.kubectl("edit", "nodepool", pool.Pool.Name)),
 			})
 		}
 	}
-	return findings, unread
+	return findings
 }

@@ -58,12 +58,13 @@ func tagFinding(f *Facts, advice nodegroup.Advice) (Finding, bool) {
 		finding.Fix = fix("Remove the tag, or give the group only types with a trunk.")
 	case advice.State == nodegroup.NoTrunk && len(waiting) > 0:
 		finding.Message = "Cluster Autoscaler will not scale this group up from zero for a pod that asks for pod-eni, and no tag is safe, since " + advice.Reason + "."
-		finding.Fix = fix("Give the group only types with a trunk, and then see which tag it needs:", f.plugin("nodegroups"))
+		finding.Fix = fix("Give the group only types with a trunk, and then see which tag it needs.", f.plugin("nodegroups"))
 	default:
 		return Finding{}, false
 	}
 	if len(waiting) > 0 {
 		finding.Severity, finding.Message = Error, finding.Message+" It is at zero, and "+describePods(waiting)+" Pending."
+		finding.Pods = podsOf(waiting)
 	}
 	return finding, true
 }

@@ -49,7 +49,7 @@ func zoneUnreachable(f *Facts) ([]Finding, error) {
 // nodesRegion returns the nodes' region as zones begin with it, and as zone IDs do: eu-west-1 and euw1.
 func nodesRegion(f *Facts) (name, id string) {
 	for _, node := range f.Nodes.Value {
-		if node.Labels["eks.amazonaws.com/compute-type"] != "hybrid" {
+		if node.Labels[computeTypeLabel] != "hybrid" {
 			prefix, _, _ := strings.Cut(node.Labels[zoneIDLabel], "-")
 			name, id = cmp.Or(name, node.Region), cmp.Or(id, prefix)
 		}
@@ -71,13 +71,15 @@ func subnetsOf(f *Facts, pool Pool) ([]Subnet, error) {
 func zoneFinding(f *Facts, pool Pool, severity Severity, zones []string, where, otherWay string) Finding {
 	message := fmt.Sprintf("This pool lists %s, %s. Karpenter counts the zones of every pool, used or not, so pods that spread over zones can stall on any pool.",
 		text.List(zones, text.Few), where)
-	if stalled := slices.DeleteFunc(slices.Clone(f.Pods.Value.Waiting), func(d *Demand) bool { return !d.SpreadsOverZones }); len(stalled) > 0 {
+	stalled := slices.DeleteFunc(slices.Clone(f.Pods.Value.Waiting), func(d *Demand) bool { return !d.SpreadsOverZones })
+	if len(stalled) > 0 {
 		severity, message = Error, message+" Of those, "+describePods(stalled)+" Pending."
 	}
 	return Finding{
 		Severity: severity,
 		Object:   "NodePool/" + pool.Pool.Name,
 		Message:  message,
+		Pods:     podsOf(stalled),
 		Fix: fix(fmt.Sprintf("Take %s out of the pool's requirements and template labels%s.", text.List(zones, text.Few), otherWay),
 			f.kubectl("edit", "nodepool", pool.Pool.Name)),
 	}

@@ -28,6 +28,16 @@ func Branches(pod *corev1.Pod) (branches int) {
 	return branches
 }
 
+// WantsWindowsAddress reports whether a pod requests PrivateIPv4Address.
+func WantsWindowsAddress(pod *corev1.Pod) bool {
+	for i := range pod.Spec.Containers {
+		if quantity(pod.Spec.Containers[i].Resources.Requests, ResourcePrivateIPv4) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // DecodeNewPod reads the facts out of a pod that is being created. ok is false unless it requests pod-eni.
 func DecodeNewPod(pod *corev1.Pod) (_ plan.Pod, ok bool) {
 	if Branches(pod) == 0 {

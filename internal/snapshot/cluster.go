@@ -27,7 +27,7 @@ const answerTimeout = 10 * time.Second
 
 // Options say what to read, and whom to keep informed.
 type Options struct {
-	// Namespace is the operator's.
+	// Namespace is the operator's. If it is empty, Read discovers it.
 	Namespace string
 	// ClusterName is the name in EKS. It is discovered if empty.
 	ClusterName string
@@ -50,9 +50,9 @@ type Cluster struct {
 // Connect sends no request yet.
 func Connect(config *rest.Config, options Options) (*Cluster, error) {
 	c := &Cluster{Host: config.Host, options: options}
-	transport := timeoutTransport{silence: SilenceLimit, total: requestLimit, stalled: &c.stalled, gaveUp: options.GaveUp}
+	transport := timeoutTransport{first: min(answerTimeout, SilenceLimit), silence: SilenceLimit, total: requestLimit, stalled: &c.stalled, gaveUp: options.GaveUp}
 	if options.Timeout != nil {
-		transport.silence, transport.total = noLimit, cmp.Or(*options.Timeout, noLimit)
+		transport.first, transport.silence, transport.total = noLimit, noLimit, cmp.Or(*options.Timeout, noLimit)
 	}
 	config = rest.CopyConfig(config)
 	config.Timeout = 0
@@ -67,7 +67,7 @@ func Connect(config *rest.Config, options Options) (*Cluster, error) {
 	return c, nil
 }
 
-// FirstContact bounds the first request, so that a command that can do without a cluster does not wait long for one.
+// FirstContact bounds the requests of a command that can do without a cluster, so that it does not wait long for one.
 func (c *Cluster) FirstContact(ctx context.Context) (context.Context, context.CancelFunc) {
 	if c.options.Timeout != nil {
 		return context.WithCancel(ctx)

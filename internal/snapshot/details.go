@@ -1,16 +1,12 @@
 package snapshot
 
 import (
-	"strings"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-
-	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
@@ -31,13 +27,13 @@ type details struct {
 	classes     map[string]doctor.NodeClass
 	templates   map[string]plan.Template
 	claimLabels map[string]labels.Set
-	denials     map[string]time.Time
+	nodeEvents  map[string]doctor.Events
 }
 
 func newDetails(progress func(format string, args ...any)) *details {
 	return &details{
 		progress: progress, nodes: map[string]doctor.Node{}, classes: map[string]doctor.NodeClass{},
-		templates: map[string]plan.Template{}, claimLabels: map[string]labels.Set{}, denials: map[string]time.Time{},
+		templates: map[string]plan.Template{}, claimLabels: map[string]labels.Set{}, nodeEvents: map[string]doctor.Events{},
 	}
 }
 
@@ -46,13 +42,15 @@ func (d *details) keep(object runtime.Object) {
 	defer d.mu.Unlock()
 	switch object := object.(type) {
 	case *corev1.Node:
-		d.nodes[object.Name] = doctor.Node{Node: kube.DecodeNode(object), Labels: object.Labels, Taints: object.Spec.Taints, Cordoned: object.Spec.Unschedulable}
+		d.nodes[object.Name] = doctor.Node{
+			Node: kube.DecodeNode(object), Labels: object.Labels, Taints: object.Spec.Taints, Cordoned: object.Spec.Unschedulable, Deleting: object.DeletionTimestamp != nil,
+		}
 		if len(d.nodes)%progressStep == 0 {
 			d.progress("Reading nodes: %s", text.Number(len(d.nodes)))
 		}
 	case *corev1.Event:
-		if object.InvolvedObject.Kind == "Node" && object.Reason == "TrunkENICreationFailed" && strings.Contains(object.Message, "UnauthorizedOperation") {
-			d.denials[object.InvolvedObject.Name] = lo.Latest(d.denials[object.InvolvedObject.Name], kube.EventTime(object))
+		if node := object.InvolvedObject.Name; object.InvolvedObject.Kind == "Node" {
+			d.nodeEvents[node] = d.nodeEvents[node].With(decodeEvent(object))
 		}
 	case *unstructured.Unstructured:
 		switch name := object.GetName(); object.GetKind() {

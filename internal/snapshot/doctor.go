@@ -17,9 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/trunkcompat/trunkcompat/internal/aws/awsconfig"
 	"github.com/trunkcompat/trunkcompat/internal/aws/awsfacts"
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 )
 
@@ -27,18 +29,20 @@ import (
 const awsTimeout = 2 * time.Minute
 
 // DoctorFacts reads the rest of what the doctor's checks look at. A read that fails is recorded in its fact.
-func (s *Snapshot) DoctorFacts(ctx context.Context, planner *plan.Planner) *doctor.Facts {
-	f := &doctor.Facts{Now: time.Now(), Planner: planner, WhyNoVersion: s.EKSErr}
+// followed may be nil.
+func (s *Snapshot) DoctorFacts(ctx context.Context, planner *plan.Planner, followed *corev1.Pod) *doctor.Facts {
+	f := &doctor.Facts{Planner: planner, WhyNoVersion: s.EKSErr}
 	s.addCached(f)
 
 	var machines []machine
 	var reads sync.WaitGroup
 	reads.Go(func() {
 		scanner := planner.NewPodScanner(slices.Collect(s.Cache.EachPool))
-		f.Pods = fact(s.pods(ctx, scanner))
+		s.addPods(ctx, f, scanner, followed)
 		f.Planner = planner.WithPods(scanner.Result(s.PodWebhookWorks(ctx), f.Pods.Err))
 	})
 	reads.Go(func() { f.CNI = fact(s.cni(ctx)) })
+	reads.Go(func() { f.CNINodes = fact(s.cniNodes(ctx)) })
 	reads.Go(func() { f.Karpenter = fact(s.karpenter(ctx)) })
 	reads.Go(func() { machines, f.Machines.Err = s.machines(ctx) })
 	reads.Wait()
@@ -48,7 +52,7 @@ func (s *Snapshot) DoctorFacts(ctx context.Context, planner *plan.Planner) *doct
 
 func (s *Snapshot) addCached(f *doctor.Facts) {
 	c := s.Cache
-	f.TrunkDenials = fact(s.details.denials, explain(c.Events.Err(), "list", corev1.Resource("events")))
+	f.NodeEvents = fact(s.details.nodeEvents, explain(c.Events.Err(), "list", corev1.Resource("events")))
 	if f.Nodes.Err = explain(c.Nodes.Err(), "list", corev1.Resource("nodes")); f.Nodes.Err == nil {
 		f.Nodes.Value = slices.SortedFunc(maps.Values(s.details.nodes), func(a, b doctor.Node) int { return cmp.Compare(a.Name, b.Name) })
 	}
@@ -70,9 +74,11 @@ func (s *Snapshot) addFromAWS(ctx context.Context, f *doctor.Facts, machines []m
 	defer cancel()
 	s.options.Progress("Asking AWS about node groups, roles and subnets")
 	client, err := awsfacts.Connect(ctx, awsfacts.Options{NodesRegion: s.Cache.Region()})
-	if unasked := cmp.Or(err, nameErr); unasked != nil {
-		f.NodeGroups.Err, f.ClusterRole.Err, f.NodeRoles.Err, f.CNIHasRole.Err = unasked, unasked, unasked, unasked
+	unknown := func(why error) {
+		f.NodeGroups, f.NodeRoles = doctor.Fact[[]nodegroup.Group]{Err: why}, doctor.Fact[[]doctor.Role]{Err: why}
+		f.ClusterRole, f.CNIHasRole = doctor.Fact[doctor.Role]{Err: why}, doctor.Fact[bool]{Err: why}
 	}
+	unknown(cmp.Or(err, nameErr))
 	if err != nil {
 		if len(machines) > 0 {
 			f.Machines.Err = err
@@ -84,7 +90,7 @@ func (s *Snapshot) addFromAWS(ctx context.Context, f *doctor.Facts, machines []m
 	var calls sync.WaitGroup
 	calls.Go(func() { f.Machines.Value = withSubnets(ctx, client, machines) })
 	if nameErr == nil {
-		calls.Go(func() { f.ClusterRole = fact(clusterRole(ctx, client, name)) })
+		calls.Go(func() { f.ClusterRole = fact(clusterRole(ctx, client, name, s.Host)) })
 		calls.Go(func() { f.CNIHasRole = fact(s.cniHasRole(ctx, client, name, f.CNI)) })
 		calls.Go(func() {
 			listing := client.NodeGroups(ctx, name)
@@ -92,7 +98,9 @@ func (s *Snapshot) addFromAWS(ctx context.Context, f *doctor.Facts, machines []m
 			f.NodeRoles.Value, f.NodeRoles.Err = nodeRoles(ctx, client, f)
 		})
 	}
-	calls.Wait()
+	if calls.Wait(); errors.Is(f.ClusterRole.Err, awsconfig.ErrOtherCluster) {
+		unknown(f.ClusterRole.Err)
+	}
 }
 
 // eachCustom decodes every object of a custom resource into the fields that T has.

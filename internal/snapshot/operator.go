@@ -2,13 +2,17 @@ package snapshot
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
@@ -37,6 +41,24 @@ func (c *Cluster) Leader(ctx context.Context) (latest kube.Lease, held bool, err
 	}
 	// Our clock may be ahead of the leader's.
 	return latest, !latest.Released && time.Since(latest.Expires) < resolve.ClockSkew, nil
+}
+
+// findOperator returns the namespace that has the operator's state, or else its catalogue, or else the usual one.
+func (c *Cluster) findOperator(ctx context.Context) string {
+	for _, name := range []string{resolve.StateConfigMap, catalog.ConfigMap} {
+		list, err := c.CoreV1().ConfigMaps(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + name})
+		if err != nil || len(list.Items) == 0 {
+			continue
+		}
+		namespaces := lo.Map(list.Items, func(item corev1.ConfigMap, _ int) string { return item.Namespace })
+		if len(namespaces) == 1 {
+			return namespaces[0]
+		}
+		// An earlier install may have left its state behind.
+		lease, _, _ := c.Leader(ctx)
+		return lo.FirstOr(lo.Filter([]string{lease.Namespace, kube.DefaultNamespace}, func(likely string, _ int) bool { return slices.Contains(namespaces, likely) }), namespaces[0])
+	}
+	return kube.DefaultNamespace
 }
 
 // ReadyDeployment names a Deployment of the operator that has ready replicas, as namespace/name, or returns "".

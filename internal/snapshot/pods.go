@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,14 +9,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/doctor"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // eachPod also shows the pods to a scanner, so that they are listed only once.
-func (c *Cluster) eachPod(ctx context.Context, scanner *plan.PodScanner, visit func(*corev1.Pod) error) error {
+func (c *Cluster) eachPod(ctx context.Context, scanner *plan.PodScanner, visit func(*corev1.Pod)) error {
 	read := 0
 	_, err := kube.Each(ctx, c.CoreV1().Pods("").List, metav1.ListOptions{FieldSelector: kube.UnfinishedPods}, func(pod *corev1.Pod) error {
 		if read++; read%progressStep == 0 {
@@ -28,7 +26,8 @@ func (c *Cluster) eachPod(ctx context.Context, scanner *plan.PodScanner, visit f
 				scanner.Add(decoded)
 			}
 		}
-		return visit(pod)
+		visit(pod)
+		return nil
 	})
 	return err
 }
@@ -36,39 +35,17 @@ func (c *Cluster) eachPod(ctx context.Context, scanner *plan.PodScanner, visit f
 // CountPodENIPods counts, by node, the unfinished pods that have their own security groups.
 func (c *Cluster) CountPodENIPods(ctx context.Context, scanner *plan.PodScanner) (map[string]int, error) {
 	counts := map[string]int{}
-	return counts, c.eachPod(ctx, scanner, func(pod *corev1.Pod) error {
-		counts[pod.Spec.NodeName] += min(kube.Branches(pod), 1)
-		return nil
-	})
+	return counts, c.eachPod(ctx, scanner, func(pod *corev1.Pod) { counts[pod.Spec.NodeName] += min(kube.Branches(pod), 1) })
 }
 
-// pods keeps only counts of the bound pods, and one copy of what the unbound ones have in common.
-func (c *Cluster) pods(ctx context.Context, scanner *plan.PodScanner) (doctor.Pods, error) {
-	pods := doctor.Pods{Branches: map[string]int{}}
-	demands := map[string]*doctor.Demand{}
-	err := c.eachPod(ctx, scanner, func(pod *corev1.Pod) error {
-		pods.Count++
-		branches := kube.Branches(pod)
-		if branches > 0 {
-			pods.Asking++
-			pods.Branches[pod.Spec.NodeName] += branches
-		}
-		if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || len(pod.Spec.SchedulingGates) > 0 {
-			return nil
-		}
-		demand := doctor.NewDemand(pod, branches)
-		key, err := json.Marshal(demand)
-		if err != nil {
-			return err
-		}
-		if demands[string(key)] == nil {
-			demands[string(key)], pods.Waiting = demand, append(pods.Waiting, demand)
-		}
-		demand = demands[string(key)]
-		demand.Names = append(demand.Names, pod.Name)
-		return nil
-	})
-	return pods, explain(err, "list", corev1.Resource("pods"))
+// WithPods returns the planner with what it needs to know of the pods, if it protects any.
+func (s *Snapshot) WithPods(ctx context.Context, planner *plan.Planner) *plan.Planner {
+	if planner.PodScanBasis() == "" {
+		return planner
+	}
+	scanner := planner.NewPodScanner(slices.Collect(s.Cache.EachPool))
+	err := s.eachPod(ctx, scanner, func(*corev1.Pod) {})
+	return planner.WithPods(scanner.Result(s.PodWebhookWorks(ctx), err))
 }
 
 // PodWebhookWorks believes the operator, unless that is known to have stopped. To try the webhook would be a write.

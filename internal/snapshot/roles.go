@@ -17,8 +17,8 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
 )
 
-func clusterRole(ctx context.Context, client *awsfacts.Client, cluster string) (doctor.Role, error) {
-	arn, err := client.ClusterRole(ctx, cluster)
+func clusterRole(ctx context.Context, client *awsfacts.Client, cluster, host string) (doctor.Role, error) {
+	arn, err := client.ClusterRole(ctx, cluster, host)
 	if err != nil {
 		return doctor.Role{}, err
 	}

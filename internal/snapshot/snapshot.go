@@ -48,11 +48,12 @@ func WithoutCluster(options Options) *Snapshot {
 // Read needs no operator. It fails only if the cluster does not answer at all; see Missing, Stalled and Gaps.
 func (c *Cluster) Read(ctx context.Context) (*Snapshot, error) {
 	c.options.Progress("Reading the cluster at %s", c.Host)
-	soon, cancel := c.FirstContact(ctx)
-	defer cancel()
-	minor, err := c.ServerMinor(soon)
+	minor, err := c.ServerMinor(ctx)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, fmt.Errorf("cannot reach the cluster at %s: %w", c.Host, err)
+	}
+	if c.Namespace == "" {
+		c.Namespace = c.findOperator(ctx)
 	}
 	s := &Snapshot{Cluster: c, Cache: cache.New(catalog.Embedded()), details: newDetails(c.options.Progress)}
 	if s.Cache.Load(ctx, c.Client, s.details.keep); ctx.Err() != nil {
@@ -95,7 +96,7 @@ func (s *Snapshot) AskEKS(ctx context.Context) {
 		return
 	}
 	// The user's default region may have another cluster of this name.
-	client := eks.Client{Timeout: answerTimeout, Region: s.Cache.Region()}
+	client := eks.Client{Timeout: answerTimeout, Region: s.Cache.Region(), Host: s.Host}
 	platform, err := client.Platform(ctx, name, client.Region)
 	if s.EKSErr = err; err == nil {
 		s.learn(resolve.PlatformObservation{Platform: platform})

@@ -28,8 +28,10 @@ const noLimit = time.Duration(math.MaxInt64)
 
 // timeoutTransport gives up on requests that stall. It returns only whole answers, so it suits no watch.
 type timeoutTransport struct {
-	next           http.RoundTripper
-	silence, total time.Duration
+	next http.RoundTripper
+	// first replaces silence for the request that shows whether there is a cluster. Timing it here leaves out the
+	// time that a credential plugin takes.
+	first, silence, total time.Duration
 	// stalled has the error of each resource that the API server has not answered for.
 	stalled *sync.Map
 	gaveUp  func(resource string, cause error)
@@ -37,6 +39,10 @@ type timeoutTransport struct {
 
 func (t timeoutTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	resource, reads := resourceOf(request.URL.Path), request.Method == http.MethodGet
+	isFirst := resource == "version"
+	if isFirst {
+		t.silence = t.first
+	}
 	// A command may need a resource several times, and should wait for it only once.
 	earlier, _ := t.stalled.Load(resource)
 	if err, stalled := earlier.(error); stalled && reads {
@@ -60,7 +66,7 @@ func (t timeoutTransport) RoundTrip(request *http.Request) (*http.Response, erro
 		}
 	}
 	if cause := context.Cause(ctx); errors.Is(cause, ErrStalled) {
-		if err = cause; reads {
+		if err = cause; reads && !isFirst {
 			if _, known := t.stalled.LoadOrStore(resource, cause); !known {
 				t.gaveUp(resource, cause)
 			}

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
@@ -27,6 +28,26 @@ func (c *Cluster) cni(ctx context.Context) (doctor.Workload, error) {
 		return doctor.Workload{}, explain(err, "get", appsv1.Resource("daemonsets"))
 	}
 	return workloadOf("DaemonSet", set, set.Spec.Template.Spec, kube.MainContainer(set.Spec.Template.Spec, cniName)), nil
+}
+
+type cniNodeFields struct {
+	Spec struct {
+		Features []struct {
+			Name string `json:"name"`
+		} `json:"features"`
+	} `json:"spec"`
+}
+
+// cniNodes returns the features of each node's CNINode.
+func (c *Cluster) cniNodes(ctx context.Context) (map[string][]string, error) {
+	byNode := map[string][]string{}
+	return byNode, eachCustom(ctx, c, kube.CNINodes, func(object *unstructured.Unstructured, fields cniNodeFields) {
+		var features []string
+		for _, feature := range fields.Spec.Features {
+			features = append(features, feature.Name)
+		}
+		byNode[object.GetName()] = features
+	})
 }
 
 func (s *Snapshot) karpenter(ctx context.Context) ([]doctor.Workload, error) {

@@ -2,9 +2,7 @@ package scale_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -38,8 +36,7 @@ func BenchmarkDoctor(b *testing.B) {
 		}))
 		doctor = append(doctor, timed(func() {
 			report, err := r.cluster.Exec(b.Context(), "", lab.Command{Path: plugin, Args: []string{"doctor"}})
-			exit, _ := errors.AsType[*exec.ExitError](err)
-			if exit == nil || exit.ExitCode() != 1 || !strings.Contains(strings.ReplaceAll(report, ",", ""), fmt.Sprint(pods, " pods")) {
+			if lab.ExitCode(err) != 1 || !strings.Contains(strings.ReplaceAll(report, ",", ""), fmt.Sprint(pods, " pods")) {
 				b.Fatalf("want findings on all %d pods, got %v:\n%s", pods, err, report)
 			}
 		}))

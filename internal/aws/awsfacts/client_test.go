@@ -61,7 +61,7 @@ func TestARoleThatCannotBeAssumedIsNotAMissingPermission(t *testing.T) {
 
 	server.Fail(awsapi.AssumeRoleWithWebIdentity, awsapi.Denied)
 	_, atFirst := Connect(t.Context(), Options{})
-	_, onRenewal := client.ClusterRole(t.Context(), awsapi.ClusterName)
+	_, onRenewal := client.ClusterRole(t.Context(), awsapi.ClusterName, "")
 	for _, err := range []error{atFirst, onRenewal} {
 		if want := "the IAM role " + awsapi.RoleARN("operator") + " cannot be assumed"; !strings.HasPrefix(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)

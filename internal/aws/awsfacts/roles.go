@@ -13,10 +13,12 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
+
+	"github.com/trunkcompat/trunkcompat/internal/aws/awsconfig"
 )
 
-// ClusterRole returns the ARN of the role with which EKS runs the controller.
-func (c *Client) ClusterRole(ctx context.Context, cluster string) (string, error) {
+// ClusterRole returns the ARN of the role with which EKS runs the controller. host is the cluster's API server.
+func (c *Client) ClusterRole(ctx context.Context, cluster, host string) (string, error) {
 	answer, err := c.eks.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &cluster})
 	if err != nil {
 		return "", explain(err)
@@ -24,7 +26,7 @@ func (c *Client) ClusterRole(ctx context.Context, cluster string) (string, error
 	if answer.Cluster == nil || aws.ToString(answer.Cluster.RoleArn) == "" {
 		return "", errors.New("eks:DescribeCluster named no role")
 	}
-	return *answer.Cluster.RoleArn, nil
+	return *answer.Cluster.RoleArn, awsconfig.CheckEndpoint(host, aws.ToString(answer.Cluster.Endpoint))
 }
 
 // RoleARN returns the ARN of a role, which has a path that its name does not show.

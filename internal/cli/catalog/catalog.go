@@ -21,7 +21,8 @@ func NewCommand(e *command.Env) *cobra.Command {
 		Use:   "catalog",
 		Short: "Read and update the catalogue of controller releases",
 		Long: `Read and update the catalogue: the instance types that each release of the VPC
-Resource Controller supports, Karpenter's copy of that table, and each type's specs.
+Resource Controller supports, Karpenter's copy of that table, and each type's
+specs.
 
 These commands use the built-in catalogue, with the releases in the cluster's
 ConfigMap added. They need no cluster.`,

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +31,7 @@ type branchChange struct {
 func newDiffCommand(e *command.Env, flags *catalogFlags) *cobra.Command {
 	return &cobra.Command{
 		Use:     "diff FROM TO",
-		Short:   "Show the instance types that open and close between two controller versions",
+		Short:   "Show the types that open and close between two versions",
 		Example: "  kubectl trunkcompat catalog diff v1.7.15 v1.7.16",
 		Args:    command.ExactArguments(2, "name two versions, as in: kubectl trunkcompat catalog diff v1.7.15 v1.7.16"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -79,7 +78,7 @@ func printReleaseDiff(out *term.Printer, joined *joinedCatalog, diff releaseDiff
 		if n == 0 {
 			return "none"
 		}
-		return text.Count(n, "type") + ": " + strings.Join(details, ", ")
+		return text.Count(n, "type") + ": " + out.List(details, text.Many)
 	}
 	var changes []string
 	for _, c := range diff.BranchENIs {
@@ -90,7 +89,7 @@ func printReleaseDiff(out *term.Printer, joined *joinedCatalog, diff releaseDiff
 	out.Field("Opened", counted(len(diff.Opened), report.Families(joined.Catalog, diff.Opened)))
 	out.Field("Closed", counted(len(diff.Closed), report.Families(joined.Catalog, diff.Closed)))
 	if len(changes) > 0 {
-		out.Field("Branch ENIs", counted(len(changes), []string{text.List(changes, text.Many)}))
+		out.Field("Branch ENIs", counted(len(changes), changes))
 	}
 	joined.printOrigins(out)
 }

@@ -136,9 +136,9 @@ func printAllowedTypes(out *term.Printer, joined *joinedCatalog, allowed Allowed
 			rows = append(rows, []string{t.Family, t.Size})
 		}
 	}
-	out.Table(append([][]string{{"FAMILY", "SIZES"}}, rows...))
-	out.Printf("\n")
 	out.Field("Controller", allowed.describe())
 	out.Field("Allowed", fmt.Sprintf("%s in %s", text.Count(len(allowed.InstanceTypes), "instance type"), text.Count(len(rows), "family")))
 	joined.printOrigins(out)
+	out.Printf("\n")
+	out.Table(append([][]string{{"FAMILY", "SIZES"}}, rows...))
 }

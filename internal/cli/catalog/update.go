@@ -44,10 +44,10 @@ func newUpdateCommand(e *command.Env, flags *catalogFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "update",
 		Short: "Add new releases, or instance specs, to the cluster's catalogue",
-		Long: `Download the releases of the controller and of Karpenter that the catalogue lacks,
-and write the result to the ConfigMap trunkcompat-catalog. The operator picks it up
-without a restart. With --specs, also ask EC2 for the hardware of every instance type,
-which needs the permission ec2:DescribeInstanceTypes.
+		Long: `Download the releases of the controller and of Karpenter that the catalogue
+lacks, and write the result to the ConfigMap trunkcompat-catalog. The operator
+picks it up without a restart. With --specs, also ask EC2 for the hardware of
+every instance type, which needs the permission ec2:DescribeInstanceTypes.
 
 Releases come from the Go module proxy in GOPROXY, which is read from the
 environment or from what "go env -w" has saved. Go need not be installed.`,

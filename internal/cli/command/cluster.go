@@ -26,12 +26,21 @@ var (
 
 // Options returns the global flags as a snapshot takes them.
 func (e *Env) Options() snapshot.Options {
-	return snapshot.Options{
-		Namespace: e.Namespace(), ClusterName: e.ClusterName, Progress: e.Stderr.Progress,
+	options := snapshot.Options{
+		Namespace: lo.Ternary(e.findsOperator, "", e.Namespace()), ClusterName: e.ClusterName, Progress: e.Stderr.Progress,
 		GaveUp: func(resource string, cause error) {
-			e.Warnf("gave up on %s: %v; --request-timeout sets another limit", resource, cause)
+			err := fmt.Errorf("gave up on %s: %w; --request-timeout sets another limit", resource, cause)
+			if e.inFleet() {
+				e.onStall(err)
+			} else {
+				e.Warnf("%v", err)
+			}
 		},
 	}
+	if e.inFleet() {
+		options.Progress = func(string, ...any) {}
+	}
+	return options
 }
 
 // Connect returns the cluster that the flags, the kubeconfig or the pod's service account describe, or ErrNoCluster.
@@ -46,7 +55,11 @@ func (e *Env) Connect() (*snapshot.Cluster, error) {
 	config.UserAgent = "kubectl-trunkcompat/" + version.String()
 	config.WarningHandler = rest.NewWarningWriter(e.Stderr, rest.WarningWriterOptions{Deduplicate: true})
 	options := e.Options()
-	if e.requestTimeout != nil && e.requestTimeout.Changed {
+	if config.ExecProvider != nil && e.inFleet() {
+		config.ExecProvider.StdinUnavailable, config.ExecProvider.StdinUnavailableMessage = true, "several clusters are read at once"
+	}
+	// The flag's default cannot be told from a 0 that was given.
+	if e.kubeFlags.Changed("request-timeout") {
 		options.Timeout = &config.Timeout
 	}
 	return snapshot.Connect(config, options)
@@ -71,6 +84,7 @@ func (e *Env) Snapshot(ctx context.Context) (*snapshot.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.foundOperator = s.Namespace
 	for _, warning := range s.Warnings {
 		e.Warnf("%v", warning)
 	}

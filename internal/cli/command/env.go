@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
+	"github.com/samber/lo"
 	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/klog/v2"
@@ -29,32 +32,40 @@ type Env struct {
 	Stdout, Stderr *term.Printer
 	ClusterName    string
 	Output         Format
+	// Now is the clock by which pods and nodes have waited.
+	Now func() time.Time
 
-	kube *genericclioptions.ConfigFlags
-	// requestTimeout is kubectl's flag, whose default cannot be told from a 0 that was given.
-	requestTimeout *pflag.Flag
+	kube      *genericclioptions.ConfigFlags
+	kubeFlags *pflag.FlagSet
+	// findsOperator says that the operator's namespace is not --namespace. Snapshot then sets foundOperator.
+	findsOperator bool
+	foundOperator string
+	onStall       func(error)
 }
 
 // NewEnv returns an Env whose flags have their defaults.
 func NewEnv(streams genericiooptions.IOStreams) *Env {
 	return &Env{
-		Stdin:  streams.In,
-		Stdout: term.NewPrinter(streams.Out),
-		Stderr: term.NewPrinter(streams.ErrOut),
-		kube:   genericclioptions.NewConfigFlags(true),
+		Stdin:     streams.In,
+		Stdout:    term.NewPrinter(streams.Out),
+		Stderr:    term.NewPrinter(streams.ErrOut),
+		Now:       time.Now,
+		kube:      genericclioptions.NewConfigFlags(true),
+		kubeFlags: &pflag.FlagSet{},
 	}
 }
 
 // AddFlags adds the global flags.
 func (e *Env) AddFlags(flags *pflag.FlagSet) {
 	// As in kubectl, the connection flags are listed by "options" and not in every help text.
-	e.KubeFlags().VisitAll(func(f *pflag.Flag) {
+	e.kubeFlags = e.KubeFlags()
+	e.kubeFlags.VisitAll(func(f *pflag.Flag) {
 		f.Hidden = f.Name != "kubeconfig" && f.Name != "context" && f.Name != "namespace"
 		flags.AddFlag(f)
 	})
-	e.requestTimeout = flags.Lookup("request-timeout")
 	flags.StringVar(&e.ClusterName, "cluster-name", "", "The cluster's name in EKS (default: discovered)")
 	flags.VarP(&e.Output, "output", "o", "Print json or yaml instead of text")
+	flags.BoolVar(&e.Stdout.Verbose, "verbose", false, "Print long lists in full")
 }
 
 // KubeFlags returns kubectl's usual flags.
@@ -65,6 +76,7 @@ func (e *Env) KubeFlags() *pflag.FlagSet {
 	flags.Lookup("request-timeout").Usage = "How long one request may take, such as 90s, or 0 for no limit. " +
 		"Without this flag, a request ends when the API server has sent nothing for " + snapshot.SilenceLimit.String()
 	flags.Lookup("request-timeout").DefValue = ""
+	flags.Lookup("cache-dir").DefValue = ""
 	logging := flag.NewFlagSet("klog", flag.ContinueOnError)
 	klog.InitFlags(logging)
 	flags.AddGoFlag(logging.Lookup("v"))
@@ -77,8 +89,20 @@ func (e *Env) Namespace() string {
 	return cmp.Or(*e.kube.Namespace, kube.DefaultNamespace)
 }
 
+// FindOperator has Snapshot discover the operator's namespace, for a command in which --namespace means another.
+func (e *Env) FindOperator() { e.findsOperator = true }
+
+// WorkloadNamespace returns the namespace that kubectl would use: that of --namespace, or else the context's.
+func (e *Env) WorkloadNamespace() string {
+	namespace, _, _ := e.kube.ToRawKubeConfigLoader().Namespace() // Connect reports a bad kubeconfig
+	return cmp.Or(namespace, metav1.NamespaceDefault)
+}
+
 // Warnf prints one warning on standard error.
 func (e *Env) Warnf(format string, args ...any) {
+	if e.inFleet() {
+		format, args = "%s: "+format, slices.Insert(args, 0, any(*e.kube.Context))
+	}
 	e.Stderr.Printf("%s %s\n", e.Stderr.Warn("warning:"), text.Escape(fmt.Sprintf(format, args...)))
 }
 
@@ -90,7 +114,11 @@ func (e *Env) KubectlWords() []string {
 
 // PluginFlags are the further flags that a suggested command of our own needs.
 func (e *Env) PluginFlags() []string {
-	return slices.Concat(given("--namespace", *e.kube.Namespace), given("--cluster-name", e.ClusterName))
+	namespace := *e.kube.Namespace
+	if e.findsOperator {
+		namespace = lo.Ternary(e.foundOperator == kube.DefaultNamespace, "", e.foundOperator)
+	}
+	return slices.Concat(given("--namespace", namespace), given("--cluster-name", e.ClusterName))
 }
 
 // Kubectl returns a command for this cluster that is safe to paste.

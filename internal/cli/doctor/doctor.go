@@ -3,63 +3,138 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/cli/fleet"
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/snapshot"
 )
 
 // NewCommand returns the command.
 func NewCommand(e *command.Env) *cobra.Command {
-	var version command.VersionFlag
+	var versionFlag command.VersionFlag
+	var clusters fleet.Flags
 	cmd := &cobra.Command{
-		Use:   "doctor",
+		Use:   "doctor [pod/NAME]",
 		Short: "Say why pods or nodes are stuck, and how to fix it",
-		Long: `Say why pods stay Pending or nodes never become useful: the cause, the object and the fix.
+		Long: `Say why pods stay Pending or nodes never become useful, and how to fix it.
 
-It only reads, and needs nothing installed. AWS credentials are optional. A check that
-lacks a credential, a permission or a CRD is skipped, with the reason.
+With pod/NAME it follows one pod: what the pod asks for, which pools and nodes
+could take it, and what stops it. There, -n is the pod's namespace, as in
+kubectl, and the operator's is discovered.
 
-It exits with 0 without findings, 1 with findings, and 2 if no check could run, or
-if it found nothing while the API server left a request unanswered.`,
+It only reads, and needs nothing installed. AWS credentials are optional. A
+check that lacks a credential, a permission or a CRD is skipped, with the
+reason.
+
+It exits with 0 without findings, 1 with findings, and 2 if no check could run,
+or if it found nothing while the API server left a request unanswered.`,
 		Example: `  kubectl trunkcompat doctor
-  kubectl trunkcompat doctor -o json | jq -r '.findings[].object'`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), e, version) },
+  kubectl trunkcompat doctor pod/checkout-7d9f-x2x4q -n shop
+  kubectl trunkcompat doctor --all-contexts
+  kubectl trunkcompat doctor -o json | jq -r '.findings[].pods[]'`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			version, err := versionFlag.Parse()
+			switch {
+			case err != nil:
+				return err
+			case len(args) == 0:
+				return fleet.Run(cmd.Context(), e, &clusters, func(ctx context.Context, e *command.Env) (fleet.Reading[doctor.Report], error) {
+					return examineCluster(ctx, e, version)
+				})
+			case clusters.Given():
+				return errors.New("a pod is in one cluster; name that with --context")
+			default:
+				return followPod(cmd.Context(), e, version, args)
+			}
+		},
 	}
-	version.AddTo(cmd.Flags())
+	versionFlag.AddTo(cmd.Flags())
+	clusters.AddTo(cmd)
 	return cmd
 }
 
-func run(ctx context.Context, e *command.Env, flag command.VersionFlag) error {
-	version, err := flag.Parse()
+func examineCluster(ctx context.Context, e *command.Env, version v1alpha1.ControllerVersion) (reading fleet.Reading[doctor.Report], _ error) {
+	s, err := e.Snapshot(ctx)
 	if err != nil {
-		return err
+		return reading, err
 	}
+	facts, err := readFacts(ctx, e, s, version, nil)
+	if err != nil {
+		return reading, err
+	}
+	report := doctor.Examine(facts)
+	d := newDiagnosis(facts, report, s.Unanswered())
+	return fleet.Reading[doctor.Report]{
+		Result: report, Print: func() { d.print(e.Stdout) }, Verdict: d.verdict(), Err: d.err(),
+		Snapshot: s, Planner: func() *plan.Planner { return facts.Planner },
+	}, nil
+}
+
+func followPod(ctx context.Context, e *command.Env, version v1alpha1.ControllerVersion, args []string) error {
+	kind, name, _ := strings.Cut(strings.Join(args, "/"), "/")
+	if !slices.Contains([]string{"pod", "pods", "po"}, strings.ToLower(kind)) || name == "" || strings.Contains(name, "/") {
+		return fmt.Errorf("%.70q is not pod/NAME; name one pod, and give its namespace with -n", strings.Join(args, " "))
+	}
+	e.FindOperator()
 	s, err := e.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	e.WarnAboutGaps(s)
-	facts := s.DoctorFacts(ctx, e.Planner(ctx, s, s.Inputs, version))
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	facts.Kubectl, facts.PluginFlags = e.KubectlWords(), e.PluginFlags()
-	report := doctor.Examine(facts)
-	unanswered := s.Unanswered()
-	if err := e.Print(report, func() { printDiagnosis(e.Stdout, facts, report, unanswered == "") }); err != nil {
+	pod, err := s.FindPod(ctx, e.WorkloadNamespace(), name)
+	if err != nil {
 		return err
 	}
+	facts, err := readFacts(ctx, e, s, version, pod)
+	if err != nil {
+		return err
+	}
+	story := doctor.Follow(facts)
+	d := newDiagnosis(facts, story.Report, s.Unanswered())
+	if err := e.Print(story, func() { d.printStory(e.Stdout, story) }); err != nil {
+		return err
+	}
+	return d.err()
+}
+
+func readFacts(ctx context.Context, e *command.Env, s *snapshot.Snapshot, version v1alpha1.ControllerVersion, followed *corev1.Pod) (*doctor.Facts, error) {
+	e.WarnAboutGaps(s)
+	s.Inputs.Karpenter = s.KarpenterVersion(ctx)
+	facts := s.DoctorFacts(ctx, e.Planner(ctx, s, s.Inputs, version), followed)
+	facts.Now, facts.Kubectl, facts.PluginFlags = e.Now(), e.KubectlWords(), e.PluginFlags()
+	return facts, ctx.Err()
+}
+
+// diagnosis is a report with what is needed to tell it.
+type diagnosis struct {
+	doctor.Report
+	facts     *doctor.Facts
+	incidents []doctor.Incident
+	// unanswered names the resources whose requests timed out.
+	unanswered string
+}
+
+func newDiagnosis(facts *doctor.Facts, report doctor.Report, unanswered string) diagnosis {
+	return diagnosis{report, facts, report.Incidents(), unanswered}
+}
+
+func (d diagnosis) err() error {
 	switch {
-	case len(report.Findings) > 0:
+	case len(d.Findings) > 0:
 		return command.ErrFindings
-	case unanswered != "":
-		return fmt.Errorf("the API server did not answer for %s, so a fault may have been missed", unanswered)
-	case len(report.Passed) == 0:
-		return fmt.Errorf("no check could run: %s", report.Skipped[0].Reason)
+	case d.unanswered != "":
+		return fmt.Errorf("the API server did not answer for %s, so a fault may have been missed", d.unanswered)
+	case len(d.Passed) == 0:
+		return fmt.Errorf("no check could run: %s", d.Skipped[0].Reason)
 	default:
 		return nil
 	}

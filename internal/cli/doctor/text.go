@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/samber/lo"
@@ -11,29 +12,70 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
-// namesPerCause is how many further objects are listed under a finding.
-const namesPerCause = 5
+// What is shown without --verbose.
+const (
+	someIncidents = 8
+	someNames     = 5
+	someCommands  = 5
+)
 
-func printDiagnosis(out *term.Printer, facts *doctor.Facts, found doctor.Report, answered bool) {
+func (d diagnosis) print(out *term.Printer) {
+	out.Printf("%s\n", d.headline(out))
+	d.printIncidents(out)
+	out.Printf("\n")
+	d.printController(out)
+	out.Field("Examined", describeExamined(d.facts))
+	out.Field("Checks", text.Number(len(d.Passed))+" passed, "+text.Number(len(d.Skipped))+" skipped")
+	if out.Verbose && len(d.Passed) > 0 {
+		out.Field("Passed", strings.Join(d.Passed, ", "))
+	}
+	printSkipped(out, d.Skipped)
+}
+
+// counts gives "1 error, 2 warnings", counting each incident once. It is empty without findings.
+func (d diagnosis) counts() string {
+	counts := lo.CountValuesBy(d.incidents, func(i doctor.Incident) doctor.Severity { return i.Findings[0].Severity })
+	var parts []string
+	for _, severity := range []doctor.Severity{doctor.Error, doctor.Warning} {
+		if counts[severity] > 0 {
+			parts = append(parts, text.Count(counts[severity], string(severity)))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (d diagnosis) verdict() string { return cmp.Or(d.counts(), "no findings") }
+
+func (d diagnosis) headline(out *term.Printer) string {
+	switch pods := len(d.Pods()); {
+	case pods > 0:
+		return styled(out, d.Findings[0].Severity, d.counts()+", affecting "+text.Count(pods, "Pending pod")+".")
+	case len(d.Findings) > 0:
+		return styled(out, d.Findings[0].Severity, d.counts()+".")
+	case d.unanswered != "":
+		return out.Bad("The cluster was read only in part.")
+	case len(d.Passed) == 0:
+		return out.Bad("Nothing was checked.")
+	case d.facts.Pods.Err != nil:
+		return out.Warn("No findings, but the pods were not read.")
+	default:
+		return out.Good("No findings.")
+	}
+}
+
+func styled(out *term.Printer, severity doctor.Severity, words string) string {
+	return lo.Ternary(severity == doctor.Error, out.Bad, out.Warn)(words)
+}
+
+func (d diagnosis) printController(out *term.Printer) {
 	controller := "version unknown"
-	if c := facts.Planner.Baseline().Controller; c.Version != "" {
-		controller = report.Controller(c, facts.Planner.Inputs().Version != "")
+	if c := d.facts.Planner.Baseline().Controller; c.Version != "" {
+		controller = report.Controller(c, d.facts.Planner.Inputs().Version != "")
 		if !c.Exact && !c.Between && c.Known() {
 			controller += ". Types in doubt are not reported. " + report.FindVersion
 		}
 	}
 	out.Field("Controller", controller)
-	out.Field("Examined", describeExamined(facts))
-
-	for _, group := range found.Groups() {
-		printFindings(out, group)
-	}
-	printSkipped(out, found.Skipped)
-	if len(found.Passed) > 0 {
-		out.Printf("\n%s\n", out.Bold("Passed"))
-		out.Paragraph("  ", "  ", strings.Join(found.Passed, ", "))
-	}
-	out.Printf("\n%s\n", diagnosisSummary(out, found, answered))
 }
 
 func describeExamined(f *doctor.Facts) string {
@@ -49,38 +91,53 @@ func describeExamined(f *doctor.Facts) string {
 	add(len(f.Claims.Value), "NodeClaim", f.Claims.Err)
 	add(len(f.NodeGroups.Value), "node group", f.NodeGroups.Err)
 	add(len(f.NodeRoles.Value), "node role", f.NodeRoles.Err)
-	if len(parts) == 0 {
-		return "nothing"
-	}
-	return strings.Join(parts, ", ")
+	return cmp.Or(strings.Join(parts, ", "), "nothing")
 }
 
-// printFindings tells the first of some findings with one cause, and names the others.
-func printFindings(out *term.Printer, group []doctor.Finding) {
-	first := group[0]
-	severity := out.Warn(string(first.Severity))
-	if first.Severity == doctor.Error {
-		severity = out.Bad(string(first.Severity))
+func (d diagnosis) printIncidents(out *term.Printer) {
+	shown, rest := term.Some(out, d.incidents, someIncidents)
+	for _, incident := range shown {
+		printIncident(out, incident)
 	}
-	out.Printf("\n%s  %s  %s\n", severity, first.Check, out.Bold(text.Escape(first.Object)))
-	out.Paragraph("  ", "  ", first.Message)
-	out.Paragraph("  Fix: ", "       ", first.Fix.Advice)
-	for _, command := range first.Fix.Commands {
-		out.Printf("         %s\n", command)
+	if rest != "" {
+		out.Printf("\n%s\n", rest)
 	}
-	if len(group) == 1 {
-		return
+}
+
+// printIncident tells the first of its findings, and names the others. The command comes with its advice, which may warn of it.
+func printIncident(out *term.Printer, incident doctor.Incident) {
+	const indent = "        "
+	first := incident.Findings[0]
+	out.Printf("\n")
+	out.Styled("", indent, styled(out, first.Severity, string(first.Severity))+"  "+first.Check+"  "+out.Bold(text.Escape(first.Object)))
+	label := "  Fix:  "
+	commands, more := term.Some(out, incident.Commands(), someCommands)
+	for i, command := range commands {
+		out.Verbatim(lo.Ternary(i == 0, "  Run:  ", indent) + command + "\n")
+		label = indent
 	}
-	var others []string
-	for _, finding := range group[1:] {
-		_, name, _ := strings.Cut(finding.Object, "/")
-		others = append(others, name)
+	if more != "" {
+		out.Printf("%s%s\n", indent, more)
 	}
-	list := text.List(others, namesPerCause)
-	if len(others) > namesPerCause {
-		list += " (-o json has them all)"
+	out.Paragraph(label, indent, first.Fix.Advice)
+	if pods := incident.Pods(); len(pods) > 0 {
+		out.Paragraph("  Pods: ", indent, out.List(pods, someNames))
 	}
-	out.Paragraph("  Same cause: ", "       ", list)
+	out.Paragraph("  Why:  ", indent, first.Message)
+	if others := incident.Findings[1:]; len(others) > 0 && !strings.HasPrefix(first.Object, "Pod/") {
+		out.Paragraph("  Same: ", indent, listObjects(out, others))
+	}
+	for i, same := range lo.PartitionBy(incident.Symptoms, func(f doctor.Finding) string { return f.Check }) {
+		objects := listObjects(out, same)
+		if kind, _, _ := strings.Cut(same[0].Object, "/"); len(same) > 1 && !out.Verbose {
+			objects = text.Count(len(same), kind)
+		}
+		out.Paragraph(lo.Ternary(i == 0, "  Also: ", indent), indent, same[0].Check+" on "+objects)
+	}
+}
+
+func listObjects(out *term.Printer, findings []doctor.Finding) string {
+	return out.List(lo.Map(findings, func(f doctor.Finding, _ int) string { return f.Object }), text.Few)
 }
 
 // printSkipped tells each reason once.
@@ -93,28 +150,4 @@ func printSkipped(out *term.Printer, skipped []doctor.Skip) {
 		checks := lo.Map(group, func(skip doctor.Skip, _ int) string { return skip.Check })
 		out.Paragraph("  ", "    ", strings.Join(checks, ", ")+": "+group[0].Reason)
 	}
-}
-
-func diagnosisSummary(out *term.Printer, found doctor.Report, answered bool) string {
-	counts := lo.CountValuesBy(found.Findings, func(f doctor.Finding) doctor.Severity { return f.Severity })
-	var parts []string
-	for _, severity := range []doctor.Severity{doctor.Error, doctor.Warning} {
-		if counts[severity] > 0 {
-			parts = append(parts, text.Count(counts[severity], string(severity)))
-		}
-	}
-	verdict := strings.Join(parts, " and ") + "."
-	switch {
-	case counts[doctor.Error] > 0:
-		verdict = out.Bad(verdict)
-	case counts[doctor.Warning] > 0:
-		verdict = out.Warn(verdict)
-	case !answered:
-		verdict = out.Bad("The cluster was read only in part.")
-	case len(found.Passed) > 0:
-		verdict = out.Good("No findings.")
-	default:
-		verdict = out.Bad("Nothing was checked.")
-	}
-	return verdict + " " + text.Count(len(found.Passed), "check") + " passed, " + text.Number(len(found.Skipped)) + " skipped."
 }

@@ -69,8 +69,9 @@ func NewCommand(e *command.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain TYPE",
 		Short: "Say whether an instance type is allowed, and why",
-		Long: `Say whether an instance type is allowed and by which rule, how many branch ENIs it
-has, which controller release first supports it, and whether Karpenter knows it.
+		Long: `Say whether an instance type is allowed and by which rule, how many branch ENIs
+it has, which controller release first supports it, and whether Karpenter knows
+it.
 
 Without a cluster or a version, it tells what the catalogue knows.`,
 		Example: `  kubectl trunkcompat explain r8a.xlarge
@@ -92,7 +93,7 @@ func run(ctx context.Context, e *command.Env, typed string, flags inputs.Flags) 
 		}
 		return fmt.Errorf("%.70q is not an instance type; %s", typed, hint)
 	}
-	in, err := inputs.Load(ctx, e, flags, false)
+	in, err := inputs.Load(ctx, e, flags)
 	if err != nil {
 		return err
 	}

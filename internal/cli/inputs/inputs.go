@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/pflag"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
 	"github.com/trunkcompat/trunkcompat/internal/manifest"
@@ -74,20 +75,45 @@ type Target struct {
 	Edit   *plan.Edit
 }
 
-// Load reads the files and then, as far as it can, the cluster. It fails without a cluster only if needsCluster.
-func Load(ctx context.Context, e *command.Env, flags Flags, needsCluster bool) (*Inputs, error) {
+// Given is what the flags and files say. It holds for any cluster.
+type Given struct {
+	// inputs has only the files.
+	inputs    Inputs
+	flags     Flags
+	policies  []v1alpha1.TrunkCompatibilityPolicy
+	version   v1alpha1.ControllerVersion
+	karpenter string
+}
+
+// Read checks the flags, and reads the files.
+func Read(ctx context.Context, e *command.Env, flags Flags) (*Given, error) {
 	version, err := flags.controllerVersion.Parse()
 	karpenter, karpenterErr := cmp.Or(flags.karpenterVersion, &command.VersionFlag{}).ParseKarpenter()
 	if err := cmp.Or(err, karpenterErr); err != nil {
 		return nil, err
 	}
-	in := &Inputs{origins: map[string]string{}, WhyOffline: command.ErrOffline, KarpenterFromFlag: karpenter != ""}
-	policies, err := in.readFiles(ctx, &manifest.Reader{Stdin: e.Stdin}, flags)
-	if err == nil && !flags.Offline {
-		err = in.readCluster(ctx, e)
-	}
+	g := &Given{flags: flags, version: version, karpenter: karpenter}
+	g.inputs = Inputs{origins: map[string]string{}, WhyOffline: command.ErrOffline, KarpenterFromFlag: karpenter != ""}
+	g.policies, err = g.inputs.readFiles(ctx, &manifest.Reader{Stdin: e.Stdin}, flags)
+	return g, err
+}
+
+// Load reads the files and then, as far as it can, the cluster.
+func Load(ctx context.Context, e *command.Env, flags Flags) (*Inputs, error) {
+	given, err := Read(ctx, e, flags)
 	if err != nil {
 		return nil, err
+	}
+	return given.Load(ctx, e, false)
+}
+
+// Load adds the cluster, as far as it can be read. It fails without one only if needsCluster.
+func (g *Given) Load(ctx context.Context, e *command.Env, needsCluster bool) (*Inputs, error) {
+	in := new(g.inputs)
+	if !g.flags.Offline {
+		if err := in.readCluster(ctx, e); err != nil {
+			return nil, err
+		}
 	}
 	given := plan.Inputs{Catalog: catalog.Embedded()}
 	if in.Snapshot != nil {
@@ -95,13 +121,13 @@ func Load(ctx context.Context, e *command.Env, flags Flags, needsCluster bool) (
 	} else if needsCluster || ctx.Err() != nil {
 		return nil, in.WhyOffline
 	}
-	if given.Karpenter = karpenter; karpenter == "" && flags.karpenterVersion != nil && in.Snapshot != nil {
+	if given.Karpenter = g.karpenter; g.karpenter == "" && g.flags.karpenterVersion != nil && in.Snapshot != nil {
 		given.Karpenter = in.Snapshot.KarpenterVersion(ctx)
 	}
-	if given.WhatIf = true; len(policies) > 0 {
-		given.Policies = policies
+	if given.WhatIf = true; len(g.policies) > 0 {
+		given.Policies = g.policies
 	}
-	in.Planner, in.Now = e.Planner(ctx, in.Snapshot, given, version), time.Now()
+	in.Planner, in.Now = e.Planner(ctx, in.Snapshot, given, g.version), e.Now()
 	return in, in.findTargets(e)
 }
 

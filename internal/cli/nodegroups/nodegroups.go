@@ -55,12 +55,13 @@ func NewCommand(e *command.Env) *cobra.Command {
 	var flags nodeGroupsFlags
 	cmd := &cobra.Command{
 		Use:   "nodegroups [NAME...]",
-		Short: "Show or set the tag that lets Cluster Autoscaler scale a group from zero for pod-eni",
-		Long: `List the cluster's Auto Scaling groups and managed node groups, with the tag that
-Cluster Autoscaler needs to scale each up from zero for a pod that asks for pod-eni.
+		Short: "Show or set the pod-eni tag that Cluster Autoscaler needs",
+		Long: `List the cluster's Auto Scaling groups and managed node groups, with the tag
+that Cluster Autoscaler needs to scale each up from zero for a pod that asks for
+pod-eni.
 
-It only reads, unless --apply is given, which sets that one tag and nothing else.
-A group with a type that gets no trunk is explained and never tagged.
+It only reads, unless --apply is given, which sets that one tag and nothing
+else. A group with a type that gets no trunk is explained and never tagged.
 
 It needs AWS credentials. With --cluster-name it needs no kubeconfig.`,
 		Example: `  kubectl trunkcompat nodegroups

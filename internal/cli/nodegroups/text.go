@@ -46,7 +46,7 @@ func printNodeGroups(out *term.Printer, result Result) {
 		out.Printf("\nThere is no tag to set.\n")
 	}
 	for _, command := range commands {
-		out.Printf("  %s\n", command)
+		out.Verbatim("  " + command + "\n")
 	}
 }
 
@@ -62,7 +62,7 @@ func nodeGroupRows(out *term.Printer, entries []nodeGroupEntry) [][]string {
 		}
 		rows = append(rows, []string{
 			text.Escape(entry.Name), entry.Kind, text.Number(entry.MinSize), text.Number(entry.DesiredSize),
-			cmp.Or(text.List(entry.InstanceTypes, 2), "-"), current, cmp.Or(entry.NeededValue, "-"), style(string(entry.State)),
+			cmp.Or(out.List(entry.InstanceTypes, 1), "-"), current, cmp.Or(entry.NeededValue, "-"), style(string(entry.State)),
 		})
 	}
 	return rows
@@ -84,14 +84,14 @@ func (entry *nodeGroupEntry) note() string {
 
 // printTerraform prints nothing but HCL, so that it can go straight into a file.
 func printTerraform(out *term.Printer, result Result) {
-	out.Printf("# Lets Cluster Autoscaler scale the node groups of %s up from zero for pod-eni.\n", text.Escape(result.Cluster))
+	out.Verbatim("# Lets Cluster Autoscaler scale the node groups of " + text.Escape(result.Cluster) + " up from zero for pod-eni.\n")
 	taken := map[string]bool{}
 	for _, entry := range result.NodeGroups {
 		if len(entry.changes) == 0 {
-			out.Printf("\n# %s\n", text.Escape(entry.Name+" "+cmp.Or(entry.note(), "has the right tag already.")))
+			out.Verbatim("\n# " + text.Escape(entry.Name+" "+cmp.Or(entry.note(), "has the right tag already.")) + "\n")
 		}
 		for _, change := range entry.declared {
-			out.Printf("\n%s", change.Terraform(taken))
+			out.Verbatim("\n" + change.Terraform(taken))
 		}
 	}
 }

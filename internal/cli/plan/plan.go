@@ -12,75 +12,128 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/cli/fleet"
 	"github.com/trunkcompat/trunkcompat/internal/cli/inputs"
 	"github.com/trunkcompat/trunkcompat/internal/cli/preview"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 )
 
+// Result is what plan prints with -o.
+type Result struct {
+	preview.Result
+	// Failures are those of --fail-on.
+	Failures []Failure `json:"failures,omitempty"`
+}
+
+type options struct {
+	inputs.Flags
+	clusters fleet.Flags
+	check    bool
+	failOn   failOn
+}
+
 // NewCommand returns the command.
 func NewCommand(e *command.Env) *cobra.Command {
-	var flags inputs.Flags
-	var check bool
+	var o options
 	cmd := &cobra.Command{
 		Use:   "plan",
 		Short: "Show what a policy would change, without changing anything",
 		Long: `Show what a policy would do to each NodePool: the nodes that Karpenter would
 replace, the pools that would be Blocked, and the families that would be closed.
 
-It only reads, and needs nothing installed. It uses the policies from --policy, or
-else those among the -f files, or else the cluster's, or else one with the defaults.
-A policy in Audit mode is planned as though it enforced.`,
+It only reads, and needs nothing installed. It uses the policies from --policy,
+or else those among the -f files, or else the cluster's, or else one with the
+defaults. A policy in Audit mode is planned as though it enforced.
+
+--fail-on makes it exit with 1 on any of these:
+  refused    a pool would be Blocked
+  replaced   a running node would or might be replaced; this needs a cluster
+  exposed    a pool would or might still be able to launch an unsupported type`,
 		Example: `  # What would the default policy do to this cluster?
   kubectl trunkcompat plan
 
   # What would it do to these manifests? This needs no cluster.
   kubectl trunkcompat plan -f nodepools/ --controller-version v1.7.15
 
-  # What would an upgrade of Karpenter expose?
-  kubectl trunkcompat plan --karpenter-version v1.15.3`,
+  # What would an upgrade of Karpenter expose, in every cluster?
+  kubectl trunkcompat plan --karpenter-version v1.15.3 --all-contexts
+
+  # Gate a pull request.
+  kubectl trunkcompat plan -f nodepools/ --fail-on refused,replaced,exposed`,
 		Args: command.NoArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), e, flags, check) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context(), e) },
 	}
-	flags.AddFilesTo(cmd.Flags())
-	flags.AddTo(cmd.Flags())
-	flags.AddKarpenterTo(cmd.Flags())
-	cmd.Flags().BoolVar(&check, "check", false, "Exit with 1 if a pool would change or be Blocked")
+	o.AddFilesTo(cmd.Flags())
+	o.AddTo(cmd.Flags())
+	o.AddKarpenterTo(cmd.Flags())
+	o.clusters.AddTo(cmd)
+	cmd.Flags().BoolVar(&o.check, "check", false, "Exit with 1 if a pool would change or be Blocked")
+	cmd.Flags().Var(&o.failOn, "fail-on", "Exit with 1 on any of these: refused, replaced, exposed")
 	return cmd
 }
 
-func run(ctx context.Context, e *command.Env, flags inputs.Flags, check bool) error {
-	if flags.Offline && len(flags.Files) == 0 {
+func (o *options) run(ctx context.Context, e *command.Env) error {
+	switch {
+	case o.Offline && len(o.Files) == 0:
 		return errors.New("--offline needs manifests to plan for; pass them with -f")
+	case o.Offline && o.clusters.Given():
+		return errors.New("--offline reads no cluster, so it does not go with --contexts or --all-contexts")
 	}
-	in, err := inputs.Load(ctx, e, flags, len(flags.Files) == 0)
-	if errors.Is(err, command.ErrNoCluster) {
-		return fmt.Errorf("%w.\nTo plan without one, pass -f FILE and --controller-version; kubectl trunkcompat probe finds a cluster's version", err)
-	}
+	given, err := inputs.Read(ctx, e, o.Flags)
 	if err != nil {
 		return err
 	}
-	if len(in.Targets) == 0 && in.Snapshot.Cache.KarpenterMissing() {
-		return errors.New("the cluster does not serve karpenter.sh/v1; install Karpenter v1.0 or later, or pass manifests with -f")
+	return fleet.Run(ctx, e, &o.clusters, func(ctx context.Context, e *command.Env) (reading fleet.Reading[Result], _ error) {
+		in, err := o.load(ctx, e, given)
+		if err != nil {
+			return reading, err
+		}
+		result := o.previewAll(ctx, e, in)
+		in.Warn(e)
+		reading = fleet.Reading[Result]{
+			Result: result, Print: func() { printPlan(e.Stdout, in, result, o.failOn) }, Verdict: result.verdict(),
+			Snapshot: in.Snapshot, Planner: func() *plan.Planner { return in.Planner },
+		}
+		if len(result.Failures) > 0 || (o.check && result.FailsCheck()) {
+			reading.Err = command.ErrFindings
+		}
+		return reading, nil
+	})
+}
+
+// load fails if there is nothing to plan, or if a gate would pass without having looked.
+func (o *options) load(ctx context.Context, e *command.Env, given *inputs.Given) (*inputs.Inputs, error) {
+	in, err := given.Load(ctx, e, len(o.Files) == 0 || o.clusters.Given())
+	if errors.Is(err, command.ErrNoCluster) {
+		return nil, fmt.Errorf("%w.\nTo plan without one, pass -f FILE and --controller-version; kubectl trunkcompat probe finds a cluster's version", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	gates := o.check || len(o.failOn) > 0
+	switch {
+	case in.Snapshot == nil && slices.Contains(o.failOn, Replaced):
+		return nil, fmt.Errorf("--fail-on replaced needs the cluster's running nodes, but %s", in.OfflineClause())
+	case len(in.Targets) == 0 && o.clusters.Given() && !gates:
+		// Not every cluster of a fleet has Karpenter.
+		return in, nil
+	case len(in.Targets) == 0 && in.Snapshot.Cache.KarpenterMissing():
+		return nil, errors.New("the cluster does not serve karpenter.sh/v1; install Karpenter v1.0 or later, or pass manifests with -f")
 	}
 	// That a policy waits is worth a plan, which shows what it waits to avoid.
-	if err := in.RequireVersion(); err != nil && (check || !errors.Is(err, inputs.ErrWaiting)) {
-		return err
+	if err := in.RequireVersion(); err != nil && (gates || !errors.Is(err, inputs.ErrWaiting)) {
+		return nil, err
 	}
-	if err := in.RequireTarget(); err != nil && (check || len(in.Targets) == 0) {
-		return err
+	// A pool that no policy selects can still be exposed.
+	if err := in.RequireTarget(); err != nil && (o.check || len(in.Targets) == 0) {
+		return nil, err
 	} else if err != nil {
 		e.Warnf("no NodePool was planned: %s", in.Exemption(in.Targets[0]))
 	}
-
-	result := previewAll(e, in, readPods(ctx, e, in))
-	in.Warn(e)
-	if err := e.Print(result, func() { printPlan(e.Stdout, in, result) }); err != nil {
-		return err
+	if slices.Contains(o.failOn, Exposed) && in.Planner.Policies()[0].Default {
+		e.Warnf("there is no policy, so --fail-on takes the default one to be enforced; pass yours with -f or --policy")
 	}
-	if check && result.FailsCheck() {
-		return command.ErrFindings
-	}
-	return nil
+	return in, nil
 }
 
 // readPods counts the pod-eni pods by node, and makes the planner the one that the operator would have once it has
@@ -103,8 +156,13 @@ func readPods(ctx context.Context, e *command.Env, in *inputs.Inputs) map[string
 }
 
 // previewAll previews every target, the riskiest first.
-func previewAll(e *command.Env, in *inputs.Inputs, podsByNode map[string]int) preview.Result {
-	result := preview.NewResult(in)
+func (o *options) previewAll(ctx context.Context, e *command.Env, in *inputs.Inputs) Result {
+	certain := in.Planner
+	podsByNode := readPods(ctx, e, in)
+	if !in.Planner.Pods().Assumed {
+		certain = in.Planner
+	}
+	result := Result{Result: preview.NewResult(in)}
 	for _, target := range in.Targets {
 		v := in.Planner.Preview(target.PoolFacts, target.Edit, in.Now)
 		if v.NeedsWebhook {
@@ -118,6 +176,7 @@ func previewAll(e *command.Env, in *inputs.Inputs, podsByNode map[string]int) pr
 			}
 		}
 		result.NodePools = append(result.NodePools, pool)
+		result.Failures = append(result.Failures, o.failOn.failures(certain, in, target, pool)...)
 	}
 	slices.SortStableFunc(result.NodePools, func(a, b preview.Pool) int {
 		return cmp.Or(len(b.ReplacedNodes)-len(a.ReplacedNodes), len(b.NodesInDoubt)-len(a.NodesInDoubt),

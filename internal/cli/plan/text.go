@@ -18,7 +18,49 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
-func printPlan(out *term.Printer, in *inputs.Inputs, o preview.Result) {
+// someItems is how many risks, or pools with details, are told without --verbose.
+const someItems = 8
+
+// verdict sums a result up for a fleet's row.
+func (r Result) verdict() string {
+	replaced := lo.SumBy(r.NodePools, func(pool preview.Pool) int { return len(pool.ReplacedNodes) + len(pool.NodesInDoubt) })
+	blocked := lo.CountBy(r.NodePools, func(pool preview.Pool) bool { return pool.State == v1alpha1.PoolBlocked })
+	switch changing := lo.CountBy(r.NodePools, preview.Pool.Changes); {
+	case len(r.Failures) > 0:
+		return "fails: " + strings.Join(lo.Uniq(lo.Map(r.Failures, func(f Failure, _ int) string { return string(f.Condition) })), ", ")
+	case len(r.NodePools) == 0:
+		return "no NodePools"
+	case replaced > 0:
+		return "replaces " + text.Count(replaced, "node")
+	case blocked > 0:
+		return text.Count(blocked, "pool") + " Blocked"
+	case changing > 0:
+		return "changes " + text.Count(changing, "pool")
+	default:
+		return "no change"
+	}
+}
+
+func printPlan(out *term.Printer, in *inputs.Inputs, result Result, gate failOn) {
+	if len(result.NodePools) == 0 {
+		out.Printf("The cluster has no NodePool.\n")
+		return
+	}
+	printPreview(out, in, result.Result, len(gate) == 0)
+	// This comes last, where the reader of a CI log looks.
+	switch {
+	case len(result.Failures) > 0:
+		pools := lo.UniqBy(result.Failures, func(f Failure) string { return fmt.Sprint(f.NodePool, f.File, f.Line) })
+		out.Printf("\n%s\n", out.Bad(fmt.Sprintf("%s %s --fail-on", text.Count(len(pools), "NodePool"), text.Plural(len(pools), "fails", "fail"))))
+		out.Bullets(lo.Map(result.Failures, func(f Failure, _ int) string {
+			return lo.Ternary(f.File == "", "", fmt.Sprintf("%s:%d: ", f.File, f.Line)) + string(f.Condition) + ": " + f.Message
+		}), text.Many)
+	case len(gate) > 0:
+		out.Printf("\n%s\n", out.Good("Every NodePool passes --fail-on."))
+	}
+}
+
+func printPreview(out *term.Printer, in *inputs.Inputs, o preview.Result, advise bool) {
 	printLowerBound(out, in, o)
 	printRisks(out, in.Planner.Catalog(), o)
 	if in.KarpenterFromFlag {
@@ -35,7 +77,8 @@ func printPlan(out *term.Printer, in *inputs.Inputs, o preview.Result) {
 	changing := lo.CountBy(o.NodePools, preview.Pool.Changes)
 	out.Printf("\n%s of %s would change. Nothing was written.\n", text.Number(changing), text.Count(len(o.NodePools), "NodePool"))
 	switch {
-	case changing == 0:
+	case changing == 0 || !advise:
+		return
 	case len(in.Files) > 0:
 		out.Printf("To put the entry into the files, run kubectl trunkcompat render --in-place with the same inputs.\n")
 	case o.Policies[0].Origin != inputs.OriginCluster && len(in.Snapshot.Inputs.Policies) > 0:
@@ -43,7 +86,7 @@ func printPlan(out *term.Printer, in *inputs.Inputs, o preview.Result) {
 	case o.Policies[0].Origin != inputs.OriginCluster:
 		out.Printf("To make it so, install the operator and apply a policy, or use kubectl trunkcompat render.\n")
 	}
-	if changing > 0 && len(in.Files) == 0 && slices.ContainsFunc(in.Planner.Policies(), func(p *plan.Policy) bool { return p.Spec.Mode == v1alpha1.ModeAudit }) {
+	if len(in.Files) == 0 && slices.ContainsFunc(in.Planner.Policies(), func(p *plan.Policy) bool { return p.Spec.Mode == v1alpha1.ModeAudit }) {
 		out.Printf("A policy in Audit mode was planned as though it enforced. To make it so, set its spec.mode to Enforce.\n")
 	}
 }
@@ -96,7 +139,7 @@ func describePods(in *inputs.Inputs, summary preview.Policy) string {
 func printRisks(out *term.Printer, cat *catalog.Catalog, o preview.Result) {
 	var risks []string
 	for _, pool := range o.NodePools {
-		risks = append(risks, pool.Disruptions()...)
+		risks = append(risks, pool.Disruptions(out.Limit(text.Few))...)
 	}
 	for _, pool := range o.NodePools {
 		if pool.State == v1alpha1.PoolBlocked {
@@ -109,9 +152,7 @@ func printRisks(out *term.Printer, cat *catalog.Catalog, o preview.Result) {
 	switch {
 	case len(risks) > 0:
 		out.Printf("%s\n", out.Bad("What could hurt"))
-		for _, risk := range risks {
-			out.Paragraph("  - ", "    ", risk)
-		}
+		out.Bullets(risks, someItems)
 	case o.NodesChecked:
 		out.Printf("%s\n", out.Good("No node would be replaced, and no NodePool would be Blocked."))
 	default:
@@ -124,28 +165,14 @@ func printExposure(out *term.Printer, in *inputs.Inputs, o preview.Result) {
 	cat, karpenter := in.Planner.Catalog(), "Karpenter "+in.Planner.Karpenter().Version
 	var lines []string
 	for _, pool := range o.NodePools {
-		e := pool.Preview.Exposure
-		if e.Unsupported.Len() > 0 {
-			lines = append(lines, fmt.Sprintf("NodePool %s %s.", pool.Name, report.CanLaunch(cat, e.Unsupported, "would get no trunk")))
-		}
-		if e.InDoubt.Len() > 0 {
-			lines = append(lines, fmt.Sprintf("NodePool %s %s.", pool.Name, report.CanLaunch(cat, e.InDoubt, "the controller may not support")))
-		}
-		switch e.Blind {
-		case plan.ControllerUnknown:
-			lines = append(lines, fmt.Sprintf("Cannot tell for NodePool %s, because the controller's version is unknown. %s", pool.Name, report.FindVersion))
-		case plan.KarpenterNewer:
-			lines = append(lines, fmt.Sprintf("NodePool %s may gain types that the catalogue lacks, because that release is newer. Run kubectl trunkcompat catalog update.", pool.Name))
-		}
+		lines = append(lines, report.Exposure(cat, pool.Name, pool.Preview.Exposure)...)
 	}
 	if len(lines) == 0 {
 		out.Printf("\n%s\n", out.Good(karpenter+" would expose no NodePool, as they stand now."))
 		return
 	}
 	out.Printf("\n%s\n", out.Bad("What "+karpenter+" would expose, as the NodePools stand now"))
-	for _, line := range lines {
-		out.Paragraph("  - ", "    ", line)
-	}
+	out.Bullets(lines, someItems)
 }
 
 func describePolicy(in *inputs.Inputs, policy preview.Policy) string {
@@ -165,20 +192,21 @@ func describePolicy(in *inputs.Inputs, policy preview.Policy) string {
 }
 
 func printPoolTable(out *term.Printer, o preview.Result) {
-	rows := [][]string{{"NODEPOOL", "ENTRY", "STATE AFTER", "LAUNCHABLE TYPES"}}
+	header := []string{"NODEPOOL", "ENTRY", "STATE AFTER", "LAUNCHABLE TYPES"}
 	if o.NodePools[0].PodENIPodCount != nil {
-		rows[0] = append(rows[0], "POD-ENI PODS")
+		header = append(header, "POD-ENI PODS")
 	}
 	if o.NodePools[0].File != "" {
-		rows[0] = append(rows[0], "FILE")
+		header = append(header, "FILE")
 	}
+	var rows [][]string
 	for _, pool := range o.NodePools {
 		entry, types := strings.ToLower(string(pool.Change)), text.Number(pool.LaunchableInstanceTypeCount)
 		if pool.Change == plan.ChangeNone {
 			entry = "no change"
 		}
 		if n := pool.WithoutSpecsCount; n > 0 {
-			types += ", perhaps " + text.Number(n) + " more"
+			types += " to " + text.Number(pool.LaunchableInstanceTypeCount+n)
 		}
 		if n := len(pool.Preview.Closed.Known); n > 0 {
 			types += " (" + text.Number(n) + " closed)"
@@ -198,38 +226,52 @@ func printPoolTable(out *term.Printer, o preview.Result) {
 		}
 		rows = append(rows, row)
 	}
-	out.Table(rows)
+	out.SomeRows(header, rows, text.Many)
 }
 
 // printPoolDetails prints each pool's details, once for all the pools that have the same.
 func printPoolDetails(out *term.Printer, cat *catalog.Catalog, o preview.Result) {
-	for _, pools := range lo.PartitionBy(o.NodePools, func(pool preview.Pool) string { return strings.Join(detailsOf(cat, pool), "\n") }) {
-		for i, detail := range detailsOf(cat, pools[0]) {
-			if i == 0 {
-				out.Printf("\n%s\n", out.Bold(text.List(lo.Map(pools, func(pool preview.Pool, _ int) string { return pool.Name }), text.Many)))
-			}
-			out.Paragraph("  ", "    ", detail)
+	told := lo.Filter(o.NodePools, func(pool preview.Pool, _ int) bool { return len(detailsOf(out, cat, pool)) > 0 })
+	shown, rest := term.Some(out, lo.PartitionBy(told, func(pool preview.Pool) string { return strings.Join(detailsOf(out, cat, pool), "\n") }), someItems)
+	for _, pools := range shown {
+		out.Printf("\n%s\n", out.Bold(out.List(lo.Map(pools, func(pool preview.Pool, _ int) string { return pool.Name }), someItems)))
+		for _, detail := range detailsOf(out, cat, pools[0]) {
+			out.Paragraph("  ", "  ", detail)
 		}
+	}
+	if rest != "" {
+		out.Printf("\n%s\n", rest)
 	}
 }
 
-func detailsOf(cat *catalog.Catalog, p preview.Pool) []string {
-	var details []string
-	add := func(label string, names []string) {
-		if len(names) > 0 {
-			details = append(details, label+": "+strings.Join(names, ", "))
+func detailsOf(out *term.Printer, cat *catalog.Catalog, p preview.Pool) (details []string) {
+	examples := func(types []string) string {
+		if out.Verbose {
+			return ": " + strings.Join(report.Families(cat, types), ", ") + "."
 		}
+		return ", such as " + report.Examples(cat, types) + "."
+	}
+	v := p.Preview
+	if closed := v.Closed.Known; len(closed) > 0 {
+		before := len(v.Launchable.Known) + len(closed) - len(v.Opened.Known)
+		details = append(details, fmt.Sprintf("Closes %s of its %s%s", text.Number(len(closed)), text.Count(before, "type"), examples(closed)))
+	}
+	if len(v.ClosedFamilies) > 0 {
+		details = append(details, "Closes families that the catalogue lacks: "+out.List(v.ClosedFamilies, text.Few)+".")
+	}
+	if closed := v.Closed.WithoutSpecs; len(closed) > 0 {
+		details = append(details, fmt.Sprintf("Closes %s without specs, which may not fit it anyway%s", text.Count(len(closed), "type"), lo.Ternary(out.Verbose, examples(closed), ".")))
+	}
+	if opened := p.OpenedInstanceTypes; len(opened) > 0 {
+		details = append(details, "Opens "+text.Count(len(opened), "type")+examples(opened))
 	}
 	if p.Message != "" && p.State != v1alpha1.PoolBlocked && !slices.Contains(p.Cautions(cat), p.Message) {
 		details = append(details, p.Message)
 	}
 	if len(p.OffendingNodes) > 0 {
-		details = append(details, "Offending nodes: "+text.ListOf(p.OffendingNodes, func(node v1alpha1.OffendingNode) string {
+		details = append(details, text.Count(len(p.OffendingNodes), "offending node")+": "+out.List(lo.Map(p.OffendingNodes, func(node v1alpha1.OffendingNode, _ int) string {
 			return fmt.Sprintf("%s (%s, %s)", node.Name, node.InstanceType, node.Reason)
-		}))
+		}), 1))
 	}
-	add("Closes", append(report.Families(cat, p.Preview.Closed.Known), p.Preview.ClosedFamilies...))
-	add("Closes types without specs, which may not fit anyway", report.Families(cat, p.Preview.Closed.WithoutSpecs))
-	add("Opens", report.Families(cat, p.OpenedInstanceTypes))
 	return details
 }

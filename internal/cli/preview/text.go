@@ -13,9 +13,18 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
-// Disruptions has a sentence for each way in which the change would take nodes away.
-func (p Pool) Disruptions() []string {
-	var sentences []string
+// Disruptions has a sentence for each way in which the change would take nodes away, with some of their names.
+func (p Pool) Disruptions(names int) []string {
+	sentences := p.Replacements(names)
+	if n := len(p.DeletedNodeClaims); n > 0 {
+		sentences = append(sentences, fmt.Sprintf("The operator would delete %s in NodePool %s, unless one of its unfinished pods has karpenter.sh/do-not-disrupt: %s.",
+			text.Count(n, "stuck NodeClaim"), p.Name, listClaims(p.DeletedNodeClaims, names)))
+	}
+	return sentences
+}
+
+// Replacements has a sentence for each reason for which Karpenter would or might replace running nodes.
+func (p Pool) Replacements(names int) (sentences []string) {
 	for _, nodes := range lo.PartitionBy(p.ReplacedNodes, Node.cause) {
 		why := ""
 		switch first := nodes[0]; {
@@ -24,25 +33,21 @@ func (p Pool) Disruptions() []string {
 		case first.ManifestField != "":
 			why = ", because the manifest changes " + first.ManifestField
 		}
-		sentences = append(sentences, fmt.Sprintf("Karpenter would replace %s in NodePool %s%s: %s.", text.Count(len(nodes), "node"), p.Name, why, listClaims(nodes)))
+		sentences = append(sentences, fmt.Sprintf("Karpenter would replace %s in NodePool %s%s: %s.", text.Count(len(nodes), "node"), p.Name, why, listClaims(nodes, names)))
 	}
 	for _, nodes := range lo.PartitionBy(p.NodesInDoubt, Node.cause) {
 		sentences = append(sentences, fmt.Sprintf("Karpenter may replace %s in NodePool %s, depending on the manifest's %s: %s.",
-			text.Count(len(nodes), "node"), p.Name, nodes[0].cause(), listClaims(nodes)))
-	}
-	if n := len(p.DeletedNodeClaims); n > 0 {
-		sentences = append(sentences, fmt.Sprintf("The operator would delete %s in NodePool %s, unless one of its unfinished pods has karpenter.sh/do-not-disrupt: %s.",
-			text.Count(n, "stuck NodeClaim"), p.Name, listClaims(p.DeletedNodeClaims)))
+			text.Count(len(nodes), "node"), p.Name, nodes[0].cause(), listClaims(nodes, names)))
 	}
 	return sentences
 }
 
 func (c Node) cause() string { return cmp.Or(c.ManifestKey, c.ManifestField) }
 
-func listClaims(claims []Node) string {
-	return text.ListOf(claims, func(claim Node) string {
+func listClaims(claims []Node, names int) string {
+	return text.List(lo.Map(claims, func(claim Node, _ int) string {
 		return fmt.Sprintf("%s (%s)", cmp.Or(claim.Node, claim.NodeClaim), claim.InstanceType)
-	})
+	}), names)
 }
 
 // Describe names the policy and where it comes from.

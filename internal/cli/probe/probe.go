@@ -42,17 +42,18 @@ func NewCommand(e *command.Env) *cobra.Command {
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "probe",
-		Short: "Find the controller's exact version, by creating a Node for a moment",
+		Short: "Find the controller's version, by creating a Node for a moment",
 		Long: `Find the exact version of the cluster's VPC Resource Controller.
 
-The controller announces its version only when it sets up a node. So probe creates
-an unschedulable Node called trunkcompat-probe-*, waits for the controller's event
-about it, and deletes it, after Ctrl-C too. It launches no instance and touches no
-real node. It also deletes the Nodes that earlier probes left behind.
+The controller announces its version only when it sets up a node. So probe
+creates an unschedulable Node called trunkcompat-probe-*, waits for the
+controller's event about it, and deletes it, after Ctrl-C too. It launches no
+instance and touches no real node. It also deletes the Nodes that earlier probes
+left behind.
 
-It needs create, delete and list on Nodes, and list on the events in the namespace
-default. It has not been tried on EKS. docs/day-one.md lists its side effects, and
-says how to read the version from the audit log instead.`,
+It needs create, delete and list on Nodes, and list on the events in the
+namespace default. It has not been tried on EKS. docs/day-one.md lists its side
+effects, and says how to read the version from the audit log instead.`,
 		Example: `  # See the Node and check your rights, without creating anything.
   kubectl trunkcompat probe --dry-run
 

@@ -18,9 +18,9 @@ func (p *prober) printVersion(result Result) {
 	out.Printf("\n%s\n", out.Bold("Next"))
 	out.Paragraph("  - ", "    ", "If the operator is running, it learns this version from the same notice, and remembers it.")
 	out.Paragraph("  - ", "    ", "The notice lasts about an hour. Until then, plan finds it too, and so does an operator that you install:")
-	out.Printf("      %s\n", p.plugin("plan"))
+	out.Verbatim("      " + p.plugin("plan") + "\n")
 	out.Paragraph("  - ", "    ", "After that, probe again or pass the version:")
-	out.Printf("      %s\n", p.plugin("plan", "--controller-version", result.Version))
+	out.Verbatim("      " + p.plugin("plan", "--controller-version", result.Version) + "\n")
 }
 
 // plugin returns one of our commands for this cluster.
@@ -31,7 +31,7 @@ func (p *prober) plugin(words ...string) string {
 func (p *prober) printDryRun(manifest []byte, leftovers []string, passed bool) {
 	out := p.Stdout
 	out.Paragraph("", "", "The probe would create this Node, wait for the controller's notice about it, and delete it:")
-	out.Printf("\n%s\n", manifest)
+	out.Verbatim("\n" + string(manifest) + "\n")
 	if len(leftovers) > 0 {
 		out.Paragraph("", "", describeLeftovers("It would also delete", leftovers))
 	}

@@ -30,8 +30,8 @@ func NewCommand(e *command.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release",
 		Short: "Take the operator's entries off every NodePool",
-		Long: `Take the operator's entries and annotations off every NodePool, after an uninstall.
-Entries that render wrote are yours, and stay.
+		Long: `Take the operator's entries and annotations off every NodePool, after an
+uninstall. Entries that render wrote are yours, and stay.
 
 It refuses while a running operator would put the entries back. Deleting the
 policies is the other way to remove them.`,

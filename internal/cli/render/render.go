@@ -30,12 +30,13 @@ func NewCommand(e *command.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render -f FILE",
 		Short: "Put the entry into NodePool manifests, keeping every other byte",
-		Long: `Print the given manifests with the entry in each selected NodePool, and every other
-byte as it was. This is for Terraform, and for teams that want the list in Git.
+		Long: `Print the given manifests with the entry in each selected NodePool, and every
+other byte as it was. This is for Terraform, and for teams that want the list in
+Git.
 
-It chooses policies as plan does. If it can read the cluster, the types that running
-nodes use stay launchable; otherwise it warns that it could not check them. If an
-entry would break a pool, or any input is bad, it writes nothing.`,
+It chooses policies as plan does. If it can read the cluster, the types that
+running nodes use stay launchable; otherwise it warns that it could not check
+them. If an entry would break a pool, or any input is bad, it writes nothing.`,
 		Example: `  # Update the files, for a commit.
   kubectl trunkcompat render -f nodepools/ --controller-version v1.7.15 --in-place
 
@@ -71,7 +72,7 @@ func run(ctx context.Context, e *command.Env, flags renderFlags) error {
 	if err := flags.validate(); err != nil {
 		return err
 	}
-	in, err := inputs.Load(ctx, e, flags.Flags, false)
+	in, err := inputs.Load(ctx, e, flags.Flags)
 	if err != nil {
 		return err
 	}

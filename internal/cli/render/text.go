@@ -32,7 +32,7 @@ func warn(e *command.Env, in *inputs.Inputs, result preview.Result) {
 		if in.Snapshot != nil && pool.Stored == nil && o.Change != plan.ChangeNone {
 			e.Warnf("%s is not in the cluster %s, so no running nodes were checked for it", pool.Describe(), in.Snapshot.Host)
 		}
-		for _, sentence := range append(o.Disruptions(), o.Cautions(in.Planner.Catalog())...) {
+		for _, sentence := range append(o.Disruptions(e.Stdout.Limit(text.Few)), o.Cautions(in.Planner.Catalog())...) {
 			e.Warnf("%s%s", place(o), sentence)
 		}
 		if o.State == v1alpha1.PoolHeld {
@@ -78,9 +78,9 @@ func printWritten(out *term.Printer, o preview.Result) {
 
 func printUpToDate(out *term.Printer, o preview.Result) {
 	checked := lo.CountBy(o.NodePools, func(p preview.Pool) bool { return p.State != plan.NotSelected && p.State != v1alpha1.PoolSkipped })
-	out.Printf("%s %s up to date", text.Count(checked, "NodePool"), text.Plural(checked, "is", "are"))
+	var rest string
 	if others := len(o.NodePools) - checked; others > 0 {
-		out.Printf("; no policy applies to %s more", text.Number(others))
+		rest = "; no policy applies to " + text.Number(others) + " more"
 	}
-	out.Printf(".\n")
+	out.Printf("%s %s up to date%s.\n", text.Count(checked, "NodePool"), text.Plural(checked, "is", "are"), rest)
 }

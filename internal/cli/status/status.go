@@ -14,6 +14,7 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/cli/fleet"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
@@ -47,23 +48,40 @@ type policyStatus struct {
 
 // NewCommand returns the command.
 func NewCommand(e *command.Env) *cobra.Command {
-	return &cobra.Command{
+	var clusters fleet.Flags
+	cmd := &cobra.Command{
 		Use:   "status [POLICY...]",
-		Short: "Show the controller's version, the NodePools, offending nodes and what to do next",
-		Long: `Show, for each policy, the controller's version and where it came from, the skew,
-each NodePool, the offending nodes, and what to do next.
+		Short: "Show how each policy stands, and what to do next",
+		Long: `Show, for each policy, the controller's version and where it came from, the
+skew, each NodePool, the offending nodes, and what to do next.
 
 It exits with 0 whatever it finds. To fail a script on findings, use doctor.`,
-		Example: "  kubectl trunkcompat status",
-		RunE:    func(cmd *cobra.Command, names []string) error { return run(cmd.Context(), e, names) },
+		Example: `  kubectl trunkcompat status
+  kubectl trunkcompat status --contexts staging,production`,
+		RunE: func(cmd *cobra.Command, names []string) error {
+			return fleet.Run(cmd.Context(), e, &clusters, func(ctx context.Context, e *command.Env) (fleet.Reading[Result], error) { return read(ctx, e, names) })
+		},
 	}
+	clusters.AddTo(cmd)
+	return cmd
 }
 
-func run(ctx context.Context, e *command.Env, names []string) error {
-	facts, err := e.Snapshot(ctx)
+func read(ctx context.Context, e *command.Env, names []string) (reading fleet.Reading[Result], _ error) {
+	s, err := e.Snapshot(ctx)
 	if err != nil {
-		return err
+		return reading, err
 	}
+	result, err := resultOf(ctx, e, s, names)
+	return fleet.Reading[Result]{
+		Result: result, Print: func() { printStatus(e.Stdout, result) }, Verdict: result.verdict(), Snapshot: s,
+		Planner: func() *plan.Planner {
+			s.Inputs.Karpenter = s.KarpenterVersion(ctx)
+			return s.WithPods(ctx, e.Planner(ctx, s, s.Inputs, ""))
+		},
+	}, err
+}
+
+func resultOf(ctx context.Context, e *command.Env, facts *snapshot.Snapshot, names []string) (Result, error) {
 	result := Result{Policies: []policyStatus{}}
 	unattended := false
 	const preview = "To see what a policy would do, run kubectl trunkcompat plan."
@@ -71,7 +89,7 @@ func run(ctx context.Context, e *command.Env, names []string) error {
 	case apierrors.IsNotFound(err):
 		result.NextSteps = []string{"trunkcompat is not installed in this cluster. " + preview}
 	case err != nil:
-		return err
+		return result, err
 	case len(facts.Inputs.Policies) == 0:
 		result.NextSteps = []string{"There is no TrunkCompatibilityPolicy, so the operator protects no NodePool. " + preview}
 	default:
@@ -86,7 +104,7 @@ func run(ctx context.Context, e *command.Env, names []string) error {
 	planner := plan.New(facts.Inputs)
 	for _, name := range names {
 		if planner.Policy(name) == nil {
-			return fmt.Errorf("there is no policy %q; kubectl get trunkcompat lists them", name)
+			return result, fmt.Errorf("there is no policy %q; kubectl get trunkcompat lists them", name)
 		}
 	}
 	if unattended && planner.PodScanBasis() != "" {
@@ -97,9 +115,9 @@ func run(ctx context.Context, e *command.Env, names []string) error {
 	}
 	for _, policy := range planner.Policies() {
 		if len(names) == 0 || slices.Contains(names, policy.Name) {
-			status, err := statusOf(facts, planner, policy, unattended)
+			status, err := statusOf(facts, planner, policy, unattended, e.Now())
 			if err != nil {
-				return err
+				return result, err
 			}
 			if unanswered := facts.Unanswered(); unanswered != "" {
 				status.NextSteps = slices.Insert(status.NextSteps, 0,
@@ -111,7 +129,7 @@ func run(ctx context.Context, e *command.Env, names []string) error {
 	if slices.ContainsFunc(result.Policies, func(s policyStatus) bool { return !s.Reported }) {
 		e.WarnAboutGaps(facts)
 	}
-	return e.Print(result, func() { printStatus(e.Stdout, result) })
+	return result, nil
 }
 
 // operatorStep says so if the operator has stopped or is gone. It is empty if it runs, or if that cannot be told.
@@ -132,7 +150,7 @@ func operatorStep(ctx context.Context, e *command.Env, cluster *snapshot.Cluster
 
 // statusOf prefers the operator's own report, which knows of failed writes and of AWS. If no operator runs, that
 // report may look better than things are, so it is used only if the pools cannot be read.
-func statusOf(facts *snapshot.Snapshot, planner *plan.Planner, policy *plan.Policy, unattended bool) (policyStatus, error) {
+func statusOf(facts *snapshot.Snapshot, planner *plan.Planner, policy *plan.Policy, unattended bool, now time.Time) (policyStatus, error) {
 	object, _ := facts.Cache.Policies.Get(policy.Name)
 	stale := unattended && facts.Missing() == nil
 	s := policyStatus{
@@ -144,7 +162,6 @@ func statusOf(facts *snapshot.Snapshot, planner *plan.Planner, policy *plan.Poli
 		if err := facts.Missing(); err != nil {
 			return s, fmt.Errorf("the operator has not reported on policy %s, and the plugin %w", policy.Name, err)
 		}
-		now := time.Now()
 		assessment := planner.Assess(policy, facts.Cache.AllFacts(), now)
 		s.Status = report.Status(&object, facts.Inputs, assessment, report.Problems{KarpenterMissing: facts.Cache.KarpenterMissing()}, now)
 		s.NextSteps = []string{"The operator has not reported on things as they stand, so the plugin worked this out. Check that the operator is running."}

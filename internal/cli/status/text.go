@@ -1,10 +1,12 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -17,9 +19,23 @@ import (
 
 // The most rows and steps that keep a policy's status to about one screen.
 const (
-	statusRows  = 10
+	statusPools = 12
+	statusNodes = 5
 	statusSteps = 5
 )
+
+// verdict sums a result up for a fleet's row.
+func (r Result) verdict() string {
+	if len(r.Policies) == 0 {
+		return "no policy"
+	}
+	for _, policy := range r.Policies {
+		if ready := meta.FindStatusCondition(policy.Status.Conditions, v1alpha1.ConditionReady); ready == nil || ready.Status != metav1.ConditionTrue {
+			return cmp.Or(lo.FromPtr(ready).Reason, "not Ready")
+		}
+	}
+	return lo.Ternary(len(r.NextSteps) > 0, "no operator", "Ready")
+}
 
 func printStatus(out *term.Printer, result Result) {
 	for _, step := range result.NextSteps {
@@ -86,10 +102,10 @@ func printFields(out *term.Printer, policy policyStatus) {
 		out.Field("Karpenter", report.Karpenter(*status.Karpenter))
 	}
 	if len(status.RejectedInstanceTypes) > 0 {
-		out.Field("Rejected", text.List(status.RejectedInstanceTypes, text.Many))
+		out.Field("Rejected", out.List(status.RejectedInstanceTypes, text.Many))
 	}
 	if len(status.ProvenInstanceTypes) > 0 {
-		out.Field("Proven", text.List(status.ProvenInstanceTypes, text.Many))
+		out.Field("Proven", out.List(status.ProvenInstanceTypes, text.Many))
 	}
 	out.Field("NodePools", fmt.Sprintf("%d of %d protected", status.ProtectedNodePoolCount, status.SelectedNodePoolCount))
 	if pods := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionPodsProtected); pods != nil {
@@ -118,9 +134,9 @@ func printPoolStates(out *term.Printer, status v1alpha1.TrunkCompatibilityPolicy
 		if pool.PodsOnly {
 			state += " (no entry)"
 		}
-		rows = append(rows, []string{text.Escape(pool.Name), state, text.List(pool.HeldInstanceTypes, text.Few)})
+		rows = append(rows, []string{text.Escape(pool.Name), state, out.List(pool.HeldInstanceTypes, text.Few)})
 	}
-	printSomeRows(out, []string{"NODEPOOL", "STATE", "HELD TYPES"}, rows, text.Many, int(status.SelectedNodePoolCount))
+	printSomeRows(out, []string{"NODEPOOL", "STATE", "HELD TYPES"}, rows, statusPools, int(status.SelectedNodePoolCount))
 }
 
 func printOffendingNodes(out *term.Printer, status v1alpha1.TrunkCompatibilityPolicyStatus) {
@@ -128,7 +144,7 @@ func printOffendingNodes(out *term.Printer, status v1alpha1.TrunkCompatibilityPo
 	for _, node := range status.OffendingNodes {
 		rows = append(rows, []string{text.Escape(node.Name), text.Escape(node.InstanceType), text.Escape(node.NodePool), out.Bad(text.Escape(string(node.Reason)))})
 	}
-	printSomeRows(out, []string{"OFFENDING NODE", "TYPE", "NODEPOOL", "REASON"}, rows, statusRows, int(status.OffendingNodeCount))
+	printSomeRows(out, []string{"OFFENDING NODE", "TYPE", "NODEPOOL", "REASON"}, rows, statusNodes, int(status.OffendingNodeCount))
 }
 
 // printSomeRows prints up to limit rows, of a total that may be larger than the status has room for.
@@ -136,11 +152,10 @@ func printSomeRows(out *term.Printer, header []string, rows [][]string, limit, t
 	if len(rows) == 0 {
 		return
 	}
-	shown := min(len(rows), limit)
 	out.Printf("\n")
-	out.Table(append([][]string{header}, rows[:shown]...))
-	if rest := max(total, len(rows)) - shown; rest > 0 {
-		out.Printf("and %s more\n", text.Number(rest))
+	out.SomeRows(header, rows, limit)
+	if total > len(rows) {
+		out.Printf("The policy's status has room for only %s of the %s.\n", text.Number(len(rows)), text.Number(total))
 	}
 }
 
@@ -150,10 +165,5 @@ func printNextSteps(out *term.Printer, steps []string) {
 		return
 	}
 	out.Printf("\n%s\n", out.Bold("Next steps"))
-	for _, step := range steps[:min(len(steps), statusSteps)] {
-		out.Paragraph("  - ", "    ", step)
-	}
-	if rest := len(steps) - statusSteps; rest > 0 {
-		out.Printf("  and %s more; -o yaml shows them\n", text.Number(rest))
-	}
+	out.Bullets(steps, statusSteps)
 }

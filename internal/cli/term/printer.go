@@ -2,13 +2,11 @@
 package term
 
 import (
-	"fmt"
+	"cmp"
 	"io"
+	"math"
 	"os"
-	"regexp"
-	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -19,8 +17,11 @@ import (
 // Printer writes to one stream. It keeps the first write error, so that a
 // command checks once, at its end. It is safe for concurrent use.
 type Printer struct {
+	// Verbose lifts the limits on lists.
+	Verbose bool
+
 	terminal, colour bool
-	columns          int // where a paragraph wraps on a terminal
+	columns          int
 
 	mu       sync.Mutex
 	out      io.Writer
@@ -30,19 +31,18 @@ type Printer struct {
 
 // NewPrinter returns a Printer that uses colour only if out is a terminal and NO_COLOR is empty.
 func NewPrinter(out io.Writer) *Printer {
-	file, ok := out.(*os.File)
-	p := newPrinter(out, ok && term.IsTerminal(int(file.Fd())))
-	if p.terminal {
-		if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
-			p.columns = min(columns, maxColumns)
-		}
+	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		columns, _, _ := term.GetSize(int(file.Fd()))
+		return NewTerminalPrinter(out, cmp.Or(columns, maxProseColumns))
 	}
-	return p
+	// Nothing wraps in a pipe, so that a script finds a message on one line.
+	return &Printer{out: out, columns: math.MaxInt}
 }
 
-func newPrinter(out io.Writer, terminal bool) *Printer {
-	terminal = terminal && os.Getenv("TERM") != "dumb"
-	return &Printer{out: out, terminal: terminal, columns: maxColumns, colour: terminal && os.Getenv("NO_COLOR") == ""}
+// NewTerminalPrinter returns a Printer that takes out for a terminal of some width.
+func NewTerminalPrinter(out io.Writer, columns int) *Printer {
+	terminal := os.Getenv("TERM") != "dumb"
+	return &Printer{out: out, terminal: terminal, columns: columns, colour: terminal && os.Getenv("NO_COLOR") == ""}
 }
 
 // Write writes data as it is, after erasing any progress line.
@@ -58,9 +58,26 @@ func (p *Printer) Write(data []byte) (int, error) {
 	return n, p.err
 }
 
-// Printf formats and writes. Pass text from users or the cluster through text.Escape first.
-func (p *Printer) Printf(format string, args ...any) {
-	_, _ = fmt.Fprintf(p, format, args...)
+// Verbatim writes text that must not be wrapped, such as a command.
+func (p *Printer) Verbatim(text string) { _, _ = io.WriteString(p, text) }
+
+// Limit returns how many items of a list to show: some, or all under Verbose.
+func (p *Printer) Limit(some int) int {
+	if p.Verbose {
+		return math.MaxInt
+	}
+	return some
+}
+
+// List is text.List, with all the names under Verbose.
+func (p *Printer) List(names []string, some int) string { return text.List(names, p.Limit(some)) }
+
+// Some returns the items of a list to show, and a line about the others, or "".
+func Some[T any](p *Printer, items []T, some int) (shown []T, rest string) {
+	if len(items) <= p.Limit(some) {
+		return items, ""
+	}
+	return items[:some], "and " + text.Number(len(items)-some) + " more; --verbose shows them"
 }
 
 // Err returns the first error that a write met.
@@ -87,32 +104,6 @@ func (p *Printer) style(code, text string) string {
 		return text
 	}
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
-}
-
-// Table writes rows in aligned columns. Cells may be styled.
-func (p *Printer) Table(rows [][]string) {
-	var widths []int
-	for _, row := range rows {
-		for i, cell := range row {
-			if i == len(widths) {
-				widths = append(widths, 0)
-			}
-			widths[i] = max(widths[i], width(cell))
-		}
-	}
-	for _, row := range rows {
-		var line strings.Builder
-		for i, cell := range row {
-			line.WriteString(cell + strings.Repeat(" ", widths[i]-width(cell)+2))
-		}
-		p.Printf("%s\n", strings.TrimRight(line.String(), " "))
-	}
-}
-
-var styleCodes = regexp.MustCompile("\x1b\\[[0-9]+m")
-
-func width(text string) int {
-	return utf8.RuneCountInString(styleCodes.ReplaceAllString(text, ""))
 }
 
 // State styles the state of a NodePool.

@@ -1,0 +1,191 @@
+// Package fleet runs a command on one cluster, or on several at once.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+
+	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/snapshot"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+// Flags choose the clusters.
+type Flags struct {
+	contexts []string
+	all      bool
+	timeout  time.Duration
+
+	cmd *cobra.Command
+}
+
+// AddTo adds the flags to a command.
+func (f *Flags) AddTo(cmd *cobra.Command) {
+	f.cmd = cmd
+	cmd.Flags().StringSliceVar(&f.contexts, "contexts", nil, "Read the clusters of these kubeconfig `contexts`, and print a row for each")
+	cmd.Flags().BoolVar(&f.all, "all-contexts", false, "Do that for every context in the kubeconfig")
+	cmd.Flags().DurationVar(&f.timeout, "cluster-timeout", 3*time.Minute, "How long each of those clusters may take in all")
+	cmd.MarkFlagsMutuallyExclusive("contexts", "all-contexts")
+}
+
+// Given reports whether the flags ask for a fleet.
+func (f *Flags) Given() bool { return f.all || f.cmd.Flags().Changed("contexts") }
+
+// Reading is what a command has made of one cluster.
+type Reading[R any] struct {
+	// Result is what -o prints, and Print prints it as text.
+	Result R
+	Print  func()
+	// Verdict is a few words for the cluster's row.
+	Verdict string
+	// Err is what the command ends with after printing, such as command.ErrFindings.
+	Err error
+
+	// Snapshot and Planner are for the rest of the row.
+	Snapshot *snapshot.Snapshot
+	Planner  func() *plan.Planner
+}
+
+// Result is what a command prints with -o for a fleet.
+type Result[R any] struct {
+	Clusters []Cluster[R] `json:"clusters"`
+}
+
+// Cluster has either a Result and a Summary, or an Error.
+type Cluster[R any] struct {
+	Context string   `json:"context"`
+	Summary *Summary `json:"summary,omitempty"`
+	Result  *R       `json:"result,omitempty"`
+	Error   string   `json:"error,omitempty"`
+
+	findings bool
+	verdict  string
+	print    func()
+}
+
+// Run reads and prints the one cluster, or the fleet. The error is the worst one.
+func Run[R any](ctx context.Context, e *command.Env, flags *Flags, read func(context.Context, *command.Env) (Reading[R], error)) error {
+	if !flags.Given() {
+		reading, err := read(ctx, e)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(e.Print(reading.Result, reading.Print), reading.Err)
+	}
+	names, err := flags.names(e)
+	if err != nil {
+		return err
+	}
+	result := Result[R]{make([]Cluster[R], len(names))}
+	done := newProgress(e, names)
+	var reads sync.WaitGroup
+	for i, name := range names {
+		reads.Go(func() {
+			result.Clusters[i] = readOne(ctx, e, name, flags.timeout, read)
+			done(name)
+		})
+	}
+	if reads.Wait(); ctx.Err() != nil {
+		return ctx.Err()
+	}
+	slices.SortFunc(result.Clusters, worstFirst)
+	return cmp.Or(e.Print(result, func() { printFleet(e.Stdout, result.Clusters) }), result.worst())
+}
+
+func (f *Flags) names(e *command.Env) ([]string, error) {
+	if flag := e.FlagForOneCluster(); flag != "" {
+		return nil, fmt.Errorf("--%s is about one cluster, so it does not go with --contexts or --all-contexts", flag)
+	}
+	known, err := e.Contexts()
+	names := lo.Ternary(f.all, known, lo.Uniq(lo.Compact(f.contexts)))
+	switch {
+	case err != nil:
+		return nil, err
+	case f.timeout <= 0:
+		return nil, errors.New("--cluster-timeout must be more than 0")
+	case len(known) == 0:
+		return nil, errors.New("the kubeconfig has no contexts: set KUBECONFIG, or pass --kubeconfig")
+	case len(names) == 0:
+		return nil, errors.New("--contexts names no context; kubectl config get-contexts lists them")
+	default:
+		return names, nil
+	}
+}
+
+// readOne gives a cluster up at its first stall, so that several stalls do not add up.
+func readOne[R any](
+	ctx context.Context, e *command.Env, name string, limit time.Duration, read func(context.Context, *command.Env) (Reading[R], error),
+) Cluster[R] {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("gave up after %s; --cluster-timeout sets another limit", limit))
+	defer cancel()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+
+	// A credential plugin that hangs takes no notice of the context, so it may have to be left behind.
+	finished := make(chan Cluster[R], 1)
+	go func() {
+		env := e.ForContext(name, giveUp)
+		reading, err := read(ctx, env)
+		findings := errors.Is(reading.Err, command.ErrFindings)
+		if err = cmp.Or(err, lo.Ternary(findings, nil, reading.Err)); err != nil {
+			finished <- Cluster[R]{Context: name, Error: err.Error()}
+			return
+		}
+		summary := summarize(ctx, env, reading.Snapshot, reading.Planner())
+		finished <- Cluster[R]{Context: name, Summary: &summary, Result: &reading.Result, findings: findings, verdict: reading.Verdict, print: reading.Print}
+	}()
+	select {
+	case cluster := <-finished:
+		if ctx.Err() == nil {
+			return cluster
+		}
+	case <-ctx.Done():
+	}
+	return Cluster[R]{Context: name, Error: context.Cause(ctx).Error()}
+}
+
+// newProgress returns the function to call when a cluster has been read.
+func newProgress(e *command.Env, names []string) (done func(name string)) {
+	var mu sync.Mutex
+	left := slices.Clone(names)
+	done = func(name string) {
+		mu.Lock()
+		defer mu.Unlock()
+		left = lo.Without(left, name)
+		e.Stderr.Progress("Read %d of %s; waiting for %s", len(names)-len(left), text.Count(len(names), "cluster"), text.List(left, text.Few))
+	}
+	done("")
+	return done
+}
+
+func worstFirst[R any](a, b Cluster[R]) int {
+	return cmp.Or(slices.Compare(b.badness(), a.badness()), cmp.Compare(a.Context, b.Context))
+}
+
+// badness has the weightiest figure first. A cluster that is unknown could have any fault.
+func (c Cluster[R]) badness() []int {
+	s := cmp.Or(c.Summary, &Summary{})
+	return []int{
+		lo.Ternary(c.Error != "", 1, 0), lo.FromPtr(s.StuckPodCount), lo.Ternary(c.findings, 1, 0), lo.FromPtr(s.ExposedNodePoolCount),
+		s.InDoubtNodePoolCount, lo.Ternary(s.StuckPodCount == nil || s.ExposedNodePoolCount == nil, 1, 0), lo.FromPtr(s.Skew),
+	}
+}
+
+func (r Result[R]) worst() error {
+	if failed := lo.CountBy(r.Clusters, func(c Cluster[R]) bool { return c.Error != "" }); failed > 0 {
+		return fmt.Errorf("there is no result for %s of %s", text.Number(failed), text.Count(len(r.Clusters), "cluster"))
+	}
+	if slices.ContainsFunc(r.Clusters, func(c Cluster[R]) bool { return c.findings }) {
+		return command.ErrFindings
+	}
+	return nil
+}

@@ -1,0 +1,46 @@
+package fleet
+
+import (
+	"context"
+
+	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/snapshot"
+)
+
+// Summary is a cluster's row. What is unknown is missing.
+type Summary struct {
+	Controller string `json:"controller,omitempty"`
+	// LowerBound says that the controller may be any later release.
+	LowerBound bool   `json:"lowerBound,omitempty"`
+	Karpenter  string `json:"karpenter,omitempty"`
+	// Skew counts the types that the newest catalogued release supports, and this controller is not known to.
+	Skew *int `json:"skew,omitempty"`
+	// ExposedNodePoolCount counts the pools that are exposed as they stand, and InDoubtNodePoolCount the others that may be.
+	ExposedNodePoolCount *int `json:"exposedNodePoolCount,omitempty"`
+	InDoubtNodePoolCount int  `json:"inDoubtNodePoolCount,omitempty"`
+	StuckPodCount        *int `json:"stuckPodCount,omitempty"`
+}
+
+func summarize(ctx context.Context, e *command.Env, s *snapshot.Snapshot, planner *plan.Planner) Summary {
+	baseline := planner.Baseline()
+	summary := Summary{Controller: baseline.Controller.Version, LowerBound: baseline.Controller.LowerBound(), Karpenter: planner.Karpenter().Version}
+	if baseline.Controller.Known() {
+		summary.Skew = new(baseline.Support.Skew())
+	}
+	if stuck, err := s.CountStuckPods(ctx, e.Now()); err == nil {
+		summary.StuckPodCount = &stuck
+	}
+	if s.Missing() != nil {
+		return summary
+	}
+	summary.ExposedNodePoolCount = new(0)
+	for _, pool := range s.Cache.AllFacts() {
+		if exposure := planner.ExposureNow(pool); exposure.Unsupported.Len() > 0 {
+			*summary.ExposedNodePoolCount++
+		} else if exposure.Possible() {
+			summary.InDoubtNodePoolCount++
+		}
+	}
+	return summary
+}

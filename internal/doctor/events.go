@@ -1,0 +1,111 @@
+package doctor
+
+import (
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+)
+
+// The reasons of the events that the checks read.
+const (
+	reasonTrunkFailed      = "TrunkENICreationFailed"
+	reasonTrunkFailedInit  = "NodeTrunkFailedInit"
+	reasonNoENIConfig      = "EniConfigNameNotFound"
+	reasonBranchFailed     = "BranchAllocationFailed"
+	reasonAnnotationFailed = "BranchENIAnnotationFailed"
+	reasonAddressFailed    = "ResourceAllocationFailed"
+	reasonSandboxFailed    = "FailedCreatePodSandBox"
+	reasonUnschedulable    = "FailedScheduling"
+	// ReasonNominated is Karpenter's word on where a pod should go. Unlike the others on pods, it is no Warning.
+	ReasonNominated = "Nominated"
+)
+
+// Event is what a component has said about an object.
+type Event struct {
+	Source, Reason, Message string
+	At                      time.Time
+}
+
+// Events has the latest event of each source and reason about one object.
+type Events []Event
+
+// With adds an event, unless there is a later one like it.
+func (all Events) With(event Event) Events {
+	i := slices.IndexFunc(all, func(e Event) bool { return e.Source == event.Source && e.Reason == event.Reason })
+	if i < 0 {
+		return append(all, event)
+	}
+	if !event.At.Before(all[i].At) {
+		all[i] = event
+	}
+	return all
+}
+
+// latest returns the latest event that fits. Its Reason is empty if there is none.
+func (all Events) latest(fits func(Event) bool) Event {
+	return lo.MaxBy(lo.Filter(all, func(e Event, _ int) bool { return fits(e) }), func(a, b Event) bool { return a.At.After(b.At) })
+}
+
+func (all Events) latestOf(reasons ...string) Event {
+	return all.latest(func(e Event) bool { return slices.Contains(reasons, e.Reason) })
+}
+
+// nodeEvent returns the controller's latest event of some reasons about this very node. Names get reused.
+func (f *Facts) nodeEvent(node resolve.Node, reasons ...string) Event {
+	return f.NodeEvents.Value[node.Name].latest(func(e Event) bool {
+		return slices.Contains(reasons, e.Reason) && !e.At.Before(node.Created.Add(-resolve.ClockSkew))
+	})
+}
+
+// quote gives someone's words as a sentence, or "" if there are none.
+func quote(who, words string) string {
+	if words == "" {
+		return ""
+	}
+	return who + ` says: "` + words + `"`
+}
+
+// The controller's own wording comes first, and then the AWS SDK's.
+var errorCodes = regexp.MustCompile(`(?:Error Code: |api error )([A-Za-z.]*[A-Za-z])`)
+
+// errorCode returns EC2's error code in the event, or "".
+func (e Event) errorCode() string { return lo.LastOrEmpty(errorCodes.FindStringSubmatch(e.Message)) }
+
+// The error codes of EC2 that have advice of their own.
+const (
+	codeUnauthorized = "UnauthorizedOperation"
+	codeSubnetFull   = "InsufficientFreeAddressesInSubnet"
+	codeNoSlot       = "AttachmentLimitExceeded"
+)
+
+// LastWords are what those who place and start a pod last said about it. Each may be empty.
+type LastWords struct {
+	Scheduler  string `json:"scheduler,omitempty"`
+	Karpenter  string `json:"karpenter,omitempty"`
+	Controller string `json:"controller,omitempty"`
+	Kubelet    string `json:"kubelet,omitempty"`
+}
+
+func (p *Pod) lastWords() LastWords {
+	byKarpenter := func(e Event) bool { return e.Source == "karpenter" }
+	if p.Node == "" {
+		event := p.Events.latest(func(e Event) bool { return e.Reason == reasonUnschedulable && !byKarpenter(e) })
+		return LastWords{Scheduler: lo.CoalesceOrEmpty(p.Unschedulable, event.Message), Karpenter: p.Events.latest(byKarpenter).Message}
+	}
+	words := LastWords{Kubelet: lo.CoalesceOrEmpty(p.ContainerWaits, p.Events.latest(func(e Event) bool { return e.Source == "kubelet" }).Message)}
+	if !p.Served {
+		words.Controller = p.Events.latestOf(reasonBranchFailed, reasonAnnotationFailed, reasonAddressFailed).Message
+	}
+	return words
+}
+
+// Quotes gives each of the words as a sentence.
+func (w LastWords) Quotes() []string {
+	return lo.Compact([]string{
+		quote("The scheduler", w.Scheduler), quote("Karpenter", w.Karpenter), quote("The controller", w.Controller), quote("The kubelet", w.Kubelet),
+	})
+}

@@ -1,0 +1,103 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+)
+
+// Ref names a finding.
+type Ref struct {
+	Check  string `json:"check"`
+	Object string `json:"object"`
+}
+
+func (f Finding) ref() Ref { return Ref{f.Check, f.Object} }
+
+// linkIncidents points each symptom at the finding whose fix ends it.
+func linkIncidents(f *Facts, findings []Finding) {
+	found := lo.SliceToMap(findings, func(finding Finding) (Ref, bool) { return finding.ref(), true })
+	harmless := lo.SliceToMap(findings, func(finding Finding) (Ref, bool) { return finding.ref(), finding.Severity == Warning })
+	leads := map[Ref]Ref{}
+	link := func(symptom Ref, causes ...Ref) {
+		_, linked := leads[symptom]
+		if cause, exists := lo.Find(causes, func(cause Ref) bool { return found[cause] }); exists && !linked && cause != symptom {
+			leads[symptom] = cause
+		}
+	}
+
+	// An unsupported type on which pods wait accounts for the other nodes of that type in its pool.
+	type poolAndType struct{ pool, instanceType string }
+	outages := map[poolAndType]Ref{}
+	for _, claim := range f.Claims.Value {
+		if !claim.Waiting() {
+			continue
+		}
+		node, stuck := "Node/"+claim.NodeName, Ref{checkStuck, "NodeClaim/" + claim.Name}
+		unsupported := Ref{checkUnsupported, node}
+		if !found[unsupported] {
+			link(stuck, Ref{checkClusterRole, node}, Ref{checkTrunk, node}, Ref{checkWindows, node}, Ref{checkDisabled, f.CNI.Value.object()})
+			continue
+		}
+		link(unsupported, stuck)
+		link(Ref{checkExposed, "NodePool/" + claim.NodePool}, stuck, unsupported)
+		outages[poolAndType{claim.NodePool, claim.Node.InstanceType}] = unsupported
+	}
+	for _, node := range f.Nodes.Value {
+		object := "Node/" + node.Name
+		if claim, _ := f.claimOf(node.Name); !claim.Waiting() {
+			link(Ref{checkUnsupported, object}, outages[poolAndType{node.NodePool, node.InstanceType}])
+		}
+		if harmless[Ref{checkUnsupported, object}] && !f.judgeOf(node.NodePool).ProtectsPods() {
+			link(Ref{checkUnsupported, object}, Ref{checkExposed, "NodePool/" + node.NodePool})
+		}
+		link(Ref{checkClusterRole, object}, Ref{checkClusterRole, "IAMRole/" + f.ClusterRole.Value.Name})
+		link(Ref{checkReserved, object}, Ref{checkAddress, object})
+	}
+
+	for i := range findings {
+		for lead, linked := leads[findings[i].ref()]; linked; lead, linked = leads[lead] {
+			findings[i].PartOf = new(lead)
+		}
+	}
+}
+
+// Incident is what is told as one: findings with one cause, and their symptoms.
+type Incident struct {
+	// Findings have the same check, severity and cause. The first stands for the others.
+	Findings []Finding
+	Symptoms []Finding
+}
+
+// Incidents groups the findings, in their order.
+func (r Report) Incidents() []Incident {
+	leads, symptoms := lo.FilterReject(r.Findings, func(f Finding, _ int) bool { return f.PartOf == nil })
+	byLead := lo.GroupBy(symptoms, func(f Finding) Ref { return *f.PartOf })
+	groups := lo.PartitionBy(leads, func(f Finding) string { return fmt.Sprint(f.Check, f.Severity, cmp.Or(f.Cause, f.Object+f.Message)) })
+	return lo.Map(groups, func(group []Finding, _ int) Incident {
+		return Incident{group, lo.FlatMap(group, func(f Finding, _ int) []Finding { return byLead[f.ref()] })}
+	})
+}
+
+// Pods lists the Pending pods that the incident explains.
+func (i Incident) Pods() []string { return podsIn(slices.Concat(i.Findings, i.Symptoms)) }
+
+// Pods lists the Pending pods that some finding explains.
+func (r Report) Pods() []string { return podsIn(r.Findings) }
+
+func podsIn(findings []Finding) []string {
+	pods := map[string]bool{}
+	for _, finding := range findings {
+		for _, pod := range finding.Pods {
+			pods[pod] = true
+		}
+	}
+	return slices.Sorted(slices.Values(lo.Keys(pods)))
+}
+
+// Commands lists the commands of all its findings, each once.
+func (i Incident) Commands() []string {
+	return lo.Uniq(lo.FlatMap(i.Findings, func(f Finding, _ int) []string { return f.Fix.Commands }))
+}

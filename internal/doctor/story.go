@@ -1,0 +1,187 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/internal/requirements"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+// Story is one pod's: what it asks for, what could take it, and what stops it.
+type Story struct {
+	Pod PodSummary `json:"pod"`
+	// NodePools and Nodes are empty once the pod has its node.
+	NodePools []PoolVerdict `json:"nodePools"`
+	Nodes     []NodeVerdict `json:"nodes"`
+	// Report has only the findings of the pod's incidents.
+	Report
+}
+
+// PodSummary is what a pod asks for, and how far it has come.
+type PodSummary struct {
+	Namespace      string          `json:"namespace"`
+	Name           string          `json:"name"`
+	Phase          corev1.PodPhase `json:"phase"`
+	Node           string          `json:"node,omitempty"`
+	BranchENIs     int             `json:"branchENIs"`
+	WindowsAddress bool            `json:"windowsAddress"`
+	// Served says that the controller has given it those.
+	Served bool `json:"served"`
+	// NodeTerms are alternatives, from its node selector and its own affinity. Hardware is what its requests need.
+	NodeTerms [][]requirements.Requirement `json:"nodeTerms"`
+	Hardware  []requirements.Requirement   `json:"hardware,omitempty"`
+	// HasAffinity says that it also has the node affinity from trunkcompat.
+	HasAffinity bool      `json:"hasAffinity"`
+	LastWords   LastWords `json:"lastWords"`
+}
+
+// PoolVerdict says whether a pool could launch a node for a pod.
+type PoolVerdict struct {
+	Name      string `json:"name"`
+	CanLaunch bool   `json:"canLaunch"`
+	// Reason completes a sentence that starts with the pool's name.
+	Reason string `json:"reason"`
+
+	// distance orders the pools that cannot, the nearest miss first.
+	distance int
+}
+
+// NodeVerdict is the nodes that could take a pod, or that could not for one reason.
+type NodeVerdict struct {
+	CanTake bool     `json:"canTake"`
+	Reason  string   `json:"reason"`
+	Names   []string `json:"names"`
+}
+
+// Follow tells the story of the pod that the facts follow.
+func Follow(f *Facts) Story {
+	pod, d := f.Followed.Pods[0], f.Followed
+	own, restricted := d.WithoutAffinity()
+	story := Story{Report: Examine(f).about(pod), NodePools: []PoolVerdict{}, Nodes: []NodeVerdict{}, Pod: PodSummary{
+		Namespace: pod.Namespace, Name: pod.Name, Phase: pod.Phase, Node: pod.Node, BranchENIs: pod.Branches, WindowsAddress: pod.WindowsAddress,
+		Served: pod.Served, Hardware: d.Hardware, HasAffinity: restricted,
+		NodeTerms: lo.UniqBy(lo.Filter(own.Terms, func(term []requirements.Requirement, _ int) bool { return len(term) > 0 }), DescribeTerm),
+	}}
+	if pod.Phase != corev1.PodPending {
+		return story
+	}
+	if story.Pod.LastWords = pod.lastWords(); pod.Node != "" {
+		return story
+	}
+	for i := range f.Pools.Value {
+		story.NodePools = append(story.NodePools, f.judgePool(&f.Pools.Value[i], d))
+	}
+	slices.SortStableFunc(story.NodePools, func(a, b PoolVerdict) int { return cmp.Compare(a.distance, b.distance) })
+	byReason := lo.GroupBy(f.Nodes.Value, func(node Node) int { return f.judgeNode(&node, d) })
+	for i, reason := range nodeReasons(d.Wants) {
+		if nodes := byReason[i]; len(nodes) > 0 {
+			story.Nodes = append(story.Nodes, NodeVerdict{i == nodeFits, reason, lo.Map(nodes, func(node Node, _ int) string { return node.Name })})
+		}
+	}
+	return story
+}
+
+// about keeps the incidents that name a pod.
+func (r Report) about(pod *Pod) Report {
+	leads := map[Ref]bool{}
+	for _, finding := range r.Findings {
+		if slices.Contains(finding.Pods, pod.Key()) {
+			leads[*cmp.Or(finding.PartOf, new(finding.ref()))] = true
+		}
+	}
+	r.Findings = lo.Filter(r.Findings, func(finding Finding, _ int) bool {
+		// A pod of another namespace may have the same name.
+		namesake := strings.HasPrefix(finding.Object, "Pod/") && !slices.Contains(finding.Pods, pod.Key())
+		return leads[*cmp.Or(finding.PartOf, new(finding.ref()))] && !namesake
+	})
+	return r
+}
+
+func (f *Facts) judgePool(pool *Pool, d *Demand) PoolVerdict {
+	o := f.offerOf(pool, d)
+	cannot := func(distance int, reason string) PoolVerdict {
+		return PoolVerdict{Name: pool.Pool.Name, Reason: reason, distance: distance}
+	}
+	own, _ := d.WithoutAffinity()
+	switch unrestricted := f.offerOf(pool, &Demand{Wants: d.Wants, Pod: own}); {
+	case len(o.launchable) > 0:
+		reason := "can launch " + text.Count(len(o.launchable), "type") + " for it"
+		policy := f.Planner.JudgeOf(pool.Pool)
+		if risky := lo.Filter(o.launchable, func(name string, _ int) bool { return d.Wants != Wants{} && policy.Judge(name).Unsupported }); len(risky) > 0 {
+			reason += ", but the controller does not support " + f.families(risky)
+		}
+		return PoolVerdict{Name: pool.Pool.Name, CanLaunch: true, Reason: reason}
+	case len(o.open) > 0:
+		return cannot(1, "has only "+f.families(o.open)+", which this Karpenter does not know well enough")
+	case len(o.useful) > 0:
+		return cannot(1, "has only "+f.families(o.useful)+", which trunkcompat's entry closes")
+	case len(unrestricted.useful) > 0:
+		return cannot(1, "has only "+f.families(unrestricted.useful)+", which trunkcompat's affinity closes")
+	case len(o.fitting) > 0:
+		return cannot(2, "has only types that never get a trunk")
+	case pool.Pool.NodeClassGroup == autoMode:
+		return cannot(5, "belongs to EKS Auto Mode"+lo.Ternary(d.Branches > 0, ", which has no trunks", ", which is not judged"))
+	case pool.Pool.Skipped():
+		return cannot(5, "belongs to another provider, which is not judged")
+	case !d.Tolerates(pool.Pool.Taints):
+		taint, _ := lo.Find(pool.Pool.Taints, func(taint corev1.Taint) bool { return !d.Tolerates([]corev1.Taint{taint}) })
+		return cannot(4, "has the taint "+taint.Key+", which the pod does not tolerate")
+	case len(pool.Pool.Takes(own)) == 0:
+		unmet, _ := lo.Find(lo.Flatten(own.Terms), func(r requirements.Requirement) bool { return !pool.Pool.User.CanMeet(pool.Pool.Name, r) })
+		return cannot(4, "does not match the pod's selector"+lo.Ternary(unmet.Key == "", "", " on "+unmet.Key))
+	default:
+		return cannot(3, "has no type that meets the pod's selectors and requests")
+	}
+}
+
+// How a node stands to a pod, the nearest first.
+const (
+	nodeFits = iota
+	nodeFull
+	nodeUnserved
+	nodeCordoned
+	nodeTainted
+	nodeUnselected
+)
+
+func nodeReasons(wants Wants) []string {
+	return []string{
+		nodeFits:       "could take it, CPU and memory aside",
+		nodeFull:       lo.Ternary(wants.WindowsAddress, "no address left", "no branch ENI left"),
+		nodeUnserved:   lo.Ternary(wants.WindowsAddress, "no Windows addresses", "no trunk"),
+		nodeCordoned:   "cordoned",
+		nodeTainted:    "a taint that it does not tolerate",
+		nodeUnselected: "ruled out by its selectors",
+	}
+}
+
+func (f *Facts) judgeNode(node *Node, d *Demand) int {
+	switch {
+	case !d.selectsNode(node):
+		return nodeUnselected
+	case !d.Tolerates(node.Taints):
+		return nodeTainted
+	case node.Cordoned:
+		return nodeCordoned
+	case (d.Branches > 0 && node.PodENI == 0) || (d.WindowsAddress && node.PrivateIPv4 == 0):
+		return nodeUnserved
+	case !f.hasRoom(node, d.Wants):
+		return nodeFull
+	default:
+		return nodeFits
+	}
+}
+
+// DescribeTerm words requirements that hold together.
+func DescribeTerm(term []requirements.Requirement) string {
+	return strings.Join(lo.Map(term, func(r requirements.Requirement, _ int) string {
+		return strings.TrimSpace(fmt.Sprintf("%s %s %s", r.Key, r.Operator, text.List(r.Values, 2*text.Few)))
+	}), "; ")
+}

@@ -1,0 +1,104 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+// trunkLimit is how long a healthy node may take to get its trunk.
+const trunkLimit = 5 * time.Minute
+
+// The VPC CNI asks for a trunk with a feature in the node's CNINode. Older releases set a label.
+const (
+	trunkFeature = "SecurityGroupsForPods"
+	trunkLabel   = "vpc.amazonaws.com/has-trunk-attached"
+)
+
+// trunkMissing finds nodes that have no trunk although their type gets one.
+func trunkMissing(f *Facts) ([]Finding, error) {
+	enabled, enabledUnknown := f.cniSwitch(enablePodENI)
+	var findings []Finding
+	var unread error
+	for i := range f.Nodes.Value {
+		node := &f.Nodes.Value[i]
+		if !f.awaitsTrunk(node.Node) || node.Deleting || f.trunkDenied(node.Node) || f.judgeOf(node.NodePool).Judge(node.InstanceType).Unsupported {
+			continue
+		}
+		failure := lo.CoalesceOrEmpty(f.nodeEvent(node.Node, reasonTrunkFailed, reasonNoENIConfig), f.nodeEvent(node.Node, reasonTrunkFailedInit))
+		switch {
+		case failure.Reason != "":
+			findings = append(findings, trunklessNode(f, node, failure))
+		case f.Now.Sub(node.Created) <= trunkLimit:
+		case !enabled && !f.asksForTrunk(node):
+			unread = cmp.Or(unread, enabledUnknown)
+		case f.getsTrunk(node):
+			findings = append(findings, trunklessNode(f, node, failure))
+		default:
+			unread = cmp.Or(unread, f.versionUnknown(), f.inDoubt(node.Node))
+		}
+	}
+	return findings, cmp.Or(f.Nodes.Err, unread)
+}
+
+// getsTrunk reports whether the controller certainly gives a node's type a trunk. Some types need no version for that.
+func (f *Facts) getsTrunk(node *Node) bool {
+	return f.judgeOf(node.NodePool).Support.GivesTrunk(node.InstanceType) ||
+		lo.EveryBy(f.Planner.Catalog().Releases(), func(r *catalog.Release) bool { return r.Trunks(node.InstanceType) })
+}
+
+func (f *Facts) asksForTrunk(node *Node) bool {
+	return node.Labels.Has(trunkLabel) || slices.Contains(f.CNINodes.Value[node.Name], trunkFeature)
+}
+
+func trunklessNode(f *Facts, node *Node, failure Event) Finding {
+	const retry = "The controller tries again at the node's next update."
+	features, featuresKnown := f.cniFeatures(node)
+	why, code := quote("The controller", failure.Message), failure.errorCode()
+	todo := fix("Read the node's events. If they name no cause, replace the node.", f.kubectl("describe", "node", node.Name))
+	switch {
+	case failure.Reason == reasonNoENIConfig:
+		todo = f.createENIConfig()
+	case code == codeSubnetFull:
+		todo = f.subnetFull(node, retry)
+	case code == codeNoSlot:
+		todo = f.replaceNode(node, "Replace the node: it has no ENI slot left for a trunk.")
+	case code != "":
+		todo = fix("Remove the cause of EC2's error "+code+". CloudTrail has the failed call. "+retry, todo.Commands...)
+	case failure.Reason == "" && featuresKnown && !f.asksForTrunk(node):
+		why = "So the VPC CNI has not asked for a trunk. It asks only if the node has a free ENI slot when aws-node starts."
+		todo = f.replaceNode(node, "Check that aws-node runs on the node, and then replace the node. Do not edit its CNINode.")
+	}
+	waiting := f.waitingFor(node)
+	claim, _ := f.claimOf(node.Name)
+	return Finding{
+		Severity: lo.Ternary(len(waiting) > 0 || claim.Waiting() || failure.Reason != "", Error, Warning),
+		Object:   "Node/" + node.Name,
+		Message: text.Sentences(fmt.Sprintf("This %s has no trunk ENI after %s, so no pod with security groups can run on it.",
+			node.InstanceType, text.Age(node.Created, f.Now)), features, why),
+		Fix:   todo,
+		Pods:  podsOf(waiting),
+		Cause: features + why + todo.Advice,
+	}
+}
+
+// cniFeatures describes a node's CNINode in a sentence.
+func (f *Facts) cniFeatures(node *Node) (sentence string, known bool) {
+	switch features, exists := f.CNINodes.Value[node.Name]; {
+	case f.CNINodes.Err != nil:
+		return "Its CNINode was not read: " + f.CNINodes.Err.Error() + ".", false
+	case !exists:
+		return "It has no CNINode.", true
+	case len(features) == 0:
+		return "Its CNINode lists no features.", true
+	default:
+		return "Its CNINode lists the " + text.Plural(len(features), "feature ", "features ") + strings.Join(features, ", ") + ".", true
+	}
+}
