@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"errors"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -123,7 +122,7 @@ func TestADeniedTrunkIsDiagnosedAndItsNodeClaimKept(t *testing.T) {
 	expectEvents(t, l, fixture.TrunkDenied(node, time.Now()), fixture.TrunkFailed(node.Name, time.Now()))
 
 	report, err := l.Exec(ctx, "", lab.Command{Path: lab.PluginProgram.Path(t), Args: []string{"doctor"}, Env: l.AWS.Env()})
-	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
+	if lab.ExitCode(err) != 1 {
 		t.Errorf("doctor should exit 1 for its findings: %v", err)
 	}
 	for _, want := range []string{"cluster-role-permissions  Node/" + node.Name, "AmazonEKSVPCResourceController", "Do not delete the NodeClaim"} {

@@ -19,7 +19,7 @@ import (
 
 var spawnedDeploys = flag.Int("deploys", 6, "how often kubectl and Helm repeat a deploy; Flux's library always does so 100 times")
 
-func TestMain(m *testing.M) { lab.Main(m, lab.ManagerProgram) }
+func TestMain(m *testing.M) { lab.Main(m, lab.ManagerProgram, lab.PluginProgram) }
 
 // tool is one way to deploy a pool. Each has a pool of its own name.
 type tool struct {
