@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
@@ -89,10 +90,36 @@ var podSituations = []situation{
 		[]string{"error branch-eni-missing Pod/pay for pay"}, []string{"InvalidGroup.NotFound", "get securitygrouppolicies --namespace default"}},
 
 	{"the controller's record of a pod is stale", withoutBranch("BranchAllocationFailed", "failed to allocate branch ENI to pod: cannot create new eni entry already exist"),
-		[]string{"error branch-eni-missing Pod/pay for pay"}, []string{"entry already exist", "delete pod pay --namespace default"}},
+		[]string{"error branch-eni-missing Pod/pay for pay"}, []string{"entry already exist", "keep its manifest"}},
 
 	{"the controller has forgotten the node's trunk", withoutBranch("SecurityGroupRequested", "Pod will get the instance security group"),
 		[]string{"error branch-eni-missing Pod/pay for pay"}, []string{"Replace the node", "It has no CNINode", "kubectl --kubeconfig", " drain n "}},
+
+	{"an hour on, the lack of an event shows nothing", func(w *world, broken bool) {
+		pod := runsUnless(broken, branchPod("n", "pay"))
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "pay", UID: "1", Controller: new(true)}}
+		w.passed = 2 * time.Hour
+		w.add(trunked("n", "m5.large"), pod)
+	}, []string{"error branch-eni-missing Pod/pay for pay"}, []string{"has expired", "delete pod pay --namespace default"}},
+
+	{"a controller that serves no node costs no node", func(w *world, broken bool) {
+		w.passed = overdue
+		for _, name := range []string{"a", "b", "c"} {
+			w.add(trunked(name, "m5.large"), runsUnless(broken, branchPod(name, name)))
+		}
+	}, []string{"error branch-eni-missing Pod/a for a", "error branch-eni-missing Pod/b for b", "error branch-eni-missing Pod/c for c"}, []string{"Replace no node yet"}},
+
+	{"a node without a trunk is not blamed for a pod that has room elsewhere", func(w *world, broken bool) {
+		w.passed = overdue
+		if w.add(trunked("fine", "m5.large")); broken {
+			w.add(fixture.Node{Name: "n", InstanceType: "m5.large"}.Object(), branchPod("", "pay"))
+		}
+	}, []string{"error pod-unexplained Pod/pay for pay", "warning trunk-missing Node/n"}, nil},
+
+	{"a static pool launches nothing for a pod", func(w *world, broken bool) {
+		w.add(poolOf("small", ofTypes("t3.large")), branchPod("", "pay"),
+			fixture.NodePool{Name: "web", Requirements: []fixture.Requirement{ofTypes("m5.large")}, Replicas: either(broken, 1, 0)}.Object())
+	}, []string{"error no-trunking-type Pod/pay for pay"}, nil},
 
 	{"a pod may wait two minutes for its branch ENI", func(w *world, broken bool) {
 		w.passed = either(broken, 121*time.Second, time.Minute)
@@ -191,7 +218,7 @@ var podSituations = []situation{
 
 	{"a Windows pod is Pending on PrivateIPv4Address, on a supported type", func(w *world, broken bool) {
 		w.add(windowsNode(either[int64](broken, 0, 9)), windowsPod("", "iis"))
-	}, []string{"error windows-address-missing Node/win for iis"}, []string{"enable-windows-ipam"}},
+	}, []string{"warning windows-address-missing Node/win for iis"}, []string{"enable-windows-ipam", "may still be starting"}},
 
 	{"a Windows node's addresses are all taken", func(w *world, broken bool) {
 		w.add(windowsNode(either[int64](broken, 1, 2)), runsUnless(false, windowsPod("win", "first")), windowsPod("", "iis"))

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,8 +35,8 @@ func TestOneStuckNodeClaimIsOneStoryWhoseAdviceFitsTheMode(t *testing.T) {
 		change(&policy.Spec)
 		return policy
 	}
-	managed := func(types ...string) client.Object {
-		pool := poolOf("web", ofTypes("r7a.xlarge", "r8a.xlarge"), ourEntry(types...))
+	managed := func(open ...string) client.Object {
+		pool := poolOf("web", ofTypes("r7a.xlarge", "r8a.xlarge"), ourEntry(open...))
 		pool.SetAnnotations(map[string]string{v1alpha1.PoliciesAnnotation: "main"})
 		return pool
 	}
@@ -79,6 +80,26 @@ func TestOneStuckNodeClaimIsOneStoryWhoseAdviceFitsTheMode(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDoctorAfterItsAdviceWasTaken(t *testing.T) {
+	w := newWorld()
+	claim := fixture.NodeClaim{Name: "stuck", NodePool: "web", InstanceType: "r8a.xlarge"}.StuckSince(longAgo)
+	w.add(claim.Object(), claim.Node().Object(), poolOf("web"))
+	l := w.start(t)
+	finalize := func(list string) {
+		lab.Must(t, l.Client.Patch(t.Context(), claim.Object(), client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": `+list+`}}`))))
+	}
+	t.Run("without the policies, it suggests no write to a pool", func(t *testing.T) {
+		o := runLine(t, "doctor"+doctorUser(t, l, "doctor", "trunkcompatibilitypolicies"))
+		if o.expect(t, ExitFindings, "The policies were not read"); strings.Contains(o.stdout, "render") {
+			t.Errorf("got\n%s", o.stdout)
+		}
+	})
+	finalize(`["karpenter.sh/termination"]`)
+	lab.Must(t, l.Client.Delete(t.Context(), claim.Object()))
+	runLine(t, "doctor").expect(t, ExitFindings, "1 warning.", "warning  nodepool-exposed", "on Node/stuck")
+	finalize("null")
 }
 
 func TestDoctorSuggestsNoPlanWhileAPolicyEnforces(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 )
 
 func TestPlanFailsOnlyOnWhatItIsAskedTo(t *testing.T) {
-	withCluster(t, slices.Concat(
+	l := withCluster(t, slices.Concat(
 		[]client.Object{poolOf("web"), poolOf("batch"), fixture.VersionNotice("gone", "v1.7.15", time.Now())},
 		withNode(fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: "m5.large"}),
 		withNode(fixture.NodeClaim{Name: "batch-1", NodePool: "batch", InstanceType: "r8a.xlarge"}))...)
@@ -43,7 +43,9 @@ func TestPlanFailsOnlyOnWhatItIsAskedTo(t *testing.T) {
 		{"a held type while no webhook is known to work", families("batch", "m5, r8a"), policyManifest("protect: Both"), "exposed", ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			input := tc.pool + "---\n" + tc.policy
+			// The policy is the cluster's, so that the input changes only this pool.
+			createForTest(t, l, fromYAML(tc.policy))
+			input := tc.pool
 			o := run(t, input, "plan", "-f", "-", "--fail-on", "refused,replaced", "--fail-on", "exposed", "-o", "json")
 			o.expect(t, either(tc.want == "", ExitOK, ExitFindings), tc.says)
 			var got []string
@@ -69,6 +71,8 @@ func TestPlanFailsOnlyOnWhatItIsAskedTo(t *testing.T) {
 		{"--fail-on refused,exposed --offline" + atV1715, ExitOK, "takes the default one to be enforced"},
 		{"--fail-on replaced --offline" + atV1715, ExitError, "needs the cluster's running nodes, but --offline is set"},
 		{"--fail-on replaced --server http://" + lab.FreeAddress() + atV1715, ExitError, "the cluster could not be read"},
+		{"--fail-on exposed --server http://" + lab.FreeAddress() + atV1715, ExitError, "to check without it, pass --offline"},
+		{"--fail-on exposed" + atV1715 + limitedUser(t, l, "reader", mayDo("karpenter.sh", "nodepools nodeclaims", "list"), mayDo("", "nodes", "list")), ExitError, "needs the policies"},
 		{"--fail-on exposed --offline", ExitError, "version is unknown"},
 		{"--fail-on=", ExitError, "use refused, replaced or exposed"},
 		{"--fail-on blocked", ExitError, "use refused, replaced or exposed"},
@@ -77,6 +81,15 @@ func TestPlanFailsOnlyOnWhatItIsAskedTo(t *testing.T) {
 			run(t, families("web", "m5, r8a"), strings.Fields("plan -f - "+tc.flags)...).expect(t, tc.code, tc.want)
 		})
 	}
+	t.Run("a change to a policy is checked against all its pools", func(t *testing.T) {
+		createForTest(t, l, fromYAML(policyManifest()))
+		gate := func(input string) outcome { return run(t, input, "plan", "-f", "-", "--fail-on", "replaced,exposed") }
+		gate(policyManifest()).expect(t, ExitOK)
+		gate(policyManifest("replaceNodes: Always")).expect(t, ExitFindings, "replaced: Karpenter would replace 1 node in NodePool batch")
+		gate(families("new", "m5")+"---\n"+policyManifest("nodePoolSelector: {matchLabels: {team: new}}")).expect(t, ExitFindings, "exposed: NodePool web")
+		other := strings.Replace(policyManifest("nodePoolSelector: {matchLabels: {team: nobody}}"), "name: main", "name: other", 1)
+		gate(families("web", "m5, r8a")+"---\n"+other).expect(t, ExitOK, "The cluster's policy main")
+	})
 	t.Run("a type in doubt may be exposed", func(t *testing.T) {
 		run(t, families("web", "m5, r8a")+"---\n"+policyManifest("mode: Audit"), strings.Fields("plan -f - --fail-on exposed --offline --controller-version v1.7.15-3-gabc123")...).
 			expect(t, ExitFindings, "the controller may not support")

@@ -103,7 +103,7 @@ func TestAFleetWithNothingInstalled(t *testing.T) {
 	})
 	t.Run("standard input goes to every cluster", func(t *testing.T) {
 		o := run(t, starvedPool, "plan", "-f", "-", "--contexts", "a-healthy,b-skewed", "--fail-on", "refused")
-		o.expect(t, ExitFindings, "fails: refused", "changes 1 pool")
+		o.expect(t, ExitFindings, "fails: refused", "changes 1 pool", "refused: NodePool starved")
 	})
 	t.Run("an older Karpenter would expose less", func(t *testing.T) {
 		runLine(t, "plan --contexts b-skewed --karpenter-version v1.0.8 -o json").expect(t, ExitOK, `"karpenter": "v1.0.8"`, `"exposedNodePoolCount": 2`)
@@ -127,14 +127,15 @@ func TestAFleetWithNothingInstalled(t *testing.T) {
 		t.Setenv("KUBECONFIG", lab.Kubeconfig(t, t.TempDir(), map[string]string{"stalls": serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			lo.Ternary[http.Handler](strings.HasSuffix(r.URL.Path, "/nodes"), lab.Hang, stalls).ServeHTTP(w, r)
 		}))}))
-		runLine(t, "doctor --all-contexts --request-timeout 3s").expect(t, ExitError, "stalls: gave up on nodes")
+		runLine(t, "doctor --all-contexts --request-timeout 3s").expect(t, ExitError, "stalls: ", "did not finish its answer in 3s")
 	})
 	t.Run("a credential plugin that hangs is left behind", func(t *testing.T) {
 		config, err := clientcmd.LoadFromFile(kubeconfig)
 		lab.Must(t, err)
 		config.Clusters["d-down"].Server, config.Contexts["d-down"].AuthInfo = "https://"+lab.FreeAddress(), "slow"
+		// It ends only with this test.
 		config.AuthInfos["slow"] = &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
-			APIVersion: "client.authentication.k8s.io/v1", Command: "sleep", Args: []string{"5"}, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+			APIVersion: "client.authentication.k8s.io/v1", Command: "sh", Args: []string{"-c", `while [ -d "$0" ]; do sleep 0.1; done`, t.TempDir()}, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
 		}}
 		lab.Must(t, clientcmd.WriteToFile(*config, kubeconfig))
 		runLine(t, "status --contexts d-down --cluster-timeout 200ms").expect(t, ExitError, "d-down: gave up after 200ms")

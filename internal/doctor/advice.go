@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,7 +18,7 @@ import (
 
 // then joins two steps of a fix.
 func (f Fix) then(next Fix) Fix {
-	return fix(text.Sentences(f.Advice, next.Advice), append(f.Commands, next.Commands...)...)
+	return fix(text.Sentences(f.Advice, next.Advice), slices.Concat(f.Commands, next.Commands)...)
 }
 
 // protectPool says what would keep a pool from launching unsupported types, in the mode that its policy is in.
@@ -27,6 +28,8 @@ func (f *Facts) protectPool(name string) Fix {
 	switch {
 	case !exists:
 		return fix("Keep NodePool " + name + " from launching unsupported types.")
+	case f.PoliciesErr != nil:
+		return fix("Check that an enforcing policy selects the pool. The policies were not read: " + f.PoliciesErr.Error() + ".")
 	case policy != nil:
 		said := report.Pool(f.Planner.Catalog(), policy, found, report.WriteProblem{})
 		switch {
@@ -57,7 +60,7 @@ func (f *Facts) closeType(poolName, instanceType string) Fix {
 	switch {
 	case !exists:
 		return fix(first)
-	case policy == nil && len(f.Planner.Selecting(facts.Pool)) > 0:
+	case policy == nil && len(f.Planner.Selecting(facts.Pool)) > 0 && f.PoliciesErr == nil:
 		return fix(first).then(f.renderNow(facts, instanceType))
 	case policy == nil || found.State == v1alpha1.PoolBlocked || !policy.Resolved():
 		return fix(first).then(f.protectPool(poolName))
@@ -98,6 +101,14 @@ func (f *Facts) replaceNode(node *Node, advice string) Fix {
 func (f *Facts) deleteClaim(claim plan.Claim) Fix {
 	marked := lo.Ternary(claim.DoNotDisrupt || claim.Node.DoNotDisrupt, ", which someone has marked do-not-disrupt", "")
 	return fix("Deleting the NodeClaim drains its node"+marked+".", f.kubectl("delete", "nodeclaim", claim.Name))
+}
+
+// restartPod adds the way to get a fresh pod to some advice.
+func (f *Facts) restartPod(pod *Pod, advice string) Fix {
+	if pod.Bare {
+		return fix(advice+" Nothing would create this one again, so keep its manifest.", f.kubectl("get", "pod", pod.Name, "--namespace", pod.Namespace, "-o", "yaml"))
+	}
+	return fix(advice, f.deletePod(pod))
 }
 
 func (f *Facts) createENIConfig() Fix {

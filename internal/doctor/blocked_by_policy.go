@@ -50,7 +50,7 @@ func blockedPods(f *Facts, d *Demand) []Finding {
 	if len(pools) == 0 {
 		return nil
 	}
-	return d.findings(Error,
+	return d.findings(
 		fmt.Sprintf("Karpenter could launch only %s for it, which trunkcompat's entry in NodePool %s closes.", f.families(closed), text.List(pools, text.Few)),
 		blockedFix(f, "Let the pod run on other types", pools[0], closed[0], d.Branches > 0))
 }
@@ -75,7 +75,7 @@ func blockedByAffinity(f *Facts, d *Demand) []Finding {
 	if slices.ContainsFunc(closed, f.Planner.Baseline().ServesPods) {
 		todo = fix("The controller now supports such a type, but an affinity never changes: restart the pod.")
 	}
-	return d.findings(Error, fmt.Sprintf("Karpenter could launch only %s for it, which the node affinity from trunkcompat closes.", f.families(closed)), todo)
+	return d.findings(fmt.Sprintf("Karpenter could launch only %s for it, which the node affinity from trunkcompat closes.", f.families(closed)), todo)
 }
 
 func starvedPool(f *Facts, starved *Pool) []Finding {
@@ -95,7 +95,7 @@ func starvedPool(f *Facts, starved *Pool) []Finding {
 		Message: fmt.Sprintf("Karpenter finds no compatible instance type for this pool. Its requirements, or its zones, may leave only types that trunkcompat's entry closes: %s.",
 			f.families(closed)),
 		Fix:  blockedFix(f, "Widen the pool's requirements", pool.Name, closed[0], false),
-		Pods: podsOf(lo.Filter(f.Pods.Value.Waiting, func(d *Demand, _ int) bool { return len(f.offerOf(starved, d).open) > 0 })),
+		Pods: f.podsOf(lo.Filter(f.Pods.Value.Waiting, func(d *Demand, _ int) bool { return len(f.offerOf(starved, d).open) > 0 })),
 	}}
 }
 

@@ -10,7 +10,10 @@ import (
 func branchCapacityFull(f *Facts) ([]Finding, error) {
 	var findings []Finding
 	// Full nodes explain a pod only if it has nowhere else to go.
-	cornered := map[*Demand]bool{}
+	answers := map[*Demand]bool{}
+	hasOtherWay := func(d *Demand) bool {
+		return remember(answers, d, func() bool { return f.someNodeHasRoom(d) || f.somePoolCanLaunch(d) })
+	}
 	for i := range f.Nodes.Value {
 		node := &f.Nodes.Value[i]
 		if node.PodENI == 0 || f.hasRoom(node, Wants{Branches: 1}) {
@@ -20,18 +23,13 @@ func branchCapacityFull(f *Facts) ([]Finding, error) {
 		if len(waiting) == 0 {
 			continue
 		}
-		for _, d := range waiting {
-			if _, known := cornered[d]; !known {
-				cornered[d] = !f.someNodeHasRoom(d) && !f.somePoolCanLaunch(d)
-			}
-		}
 		message := fmt.Sprintf("All %d branch ENIs of this %s are taken, and %s waiting for one.", node.PodENI, node.InstanceType, describePods(waiting))
 		findings = append(findings, Finding{
 			Severity: Warning,
 			Object:   "Node/" + node.Name,
 			Message:  message,
 			Fix:      fix("Add nodes, use a larger type, or narrow the SecurityGroupPolicy so that fewer pods take a branch ENI."),
-			Pods:     podsOf(slices.DeleteFunc(waiting, func(d *Demand) bool { return !cornered[d] })),
+			Pods:     f.podsOf(slices.DeleteFunc(waiting, hasOtherWay)),
 			Cause:    message,
 		})
 	}

@@ -3,27 +3,50 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"time"
+
+	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
+const (
+	// eventLifetime is how long the API server keeps an event.
+	eventLifetime = time.Hour
+	// manyNodes are unlikely to have lost their trunks each by itself.
+	manyNodes = 3
+)
+
+// silence is how many nodes have pods that wait without a failure, and when the controller last served any pod.
+type silence struct {
+	nodes      int
+	lastServed time.Time
+}
+
 // branchENIMissing finds pods that have a node, and have waited too long for their branch ENI.
 func branchENIMissing(f *Facts) ([]Finding, error) {
 	var findings []Finding
-	for _, pod := range f.Pods.Value.Pending {
-		if pod.Branches > 0 && pod.unserved(f.Now) {
-			why, todo, cause := whyNoBranch(f, pod)
-			message := fmt.Sprintf("This pod in namespace %s has waited %s on node %s for its branch ENI. %s", pod.Namespace, text.Age(pod.Bound, f.Now), pod.Node, why)
-			findings = append(findings, pod.finding(Error, message, todo, cause+todo.Advice))
-		}
+	waiting := lo.Filter(f.Pods.Value.Pending, func(pod *Pod, _ int) bool { return pod.Branches > 0 && pod.unserved(f.Now) })
+	unheard := lo.Filter(waiting, func(pod *Pod, _ int) bool {
+		return pod.Events.latestOf(reasonBranchFailed, reasonAnnotationFailed).Reason == ""
+	})
+	silent := silence{
+		nodes:      len(lo.UniqBy(unheard, func(pod *Pod) string { return pod.Node })),
+		lastServed: lo.LatestBy(lo.Values(f.Pods.Value.ByNode), func(used Usage) time.Time { return used.LastServed }).LastServed,
+	}
+	for _, pod := range waiting {
+		why, todo, cause := whyNoBranch(f, pod, silent)
+		message := fmt.Sprintf("This pod in namespace %s has waited %s on node %s for its branch ENI. %s", pod.Namespace, text.Age(pod.Bound, f.Now), pod.Node, why)
+		findings = append(findings, pod.finding(Error, message, todo, cause+todo.Advice))
 	}
 	return findings, f.Pods.Err
 }
 
 // whyNoBranch also returns what pods must share, beside the advice, to have one cause.
-func whyNoBranch(f *Facts, pod *Pod) (why string, todo Fix, cause string) {
+func whyNoBranch(f *Facts, pod *Pod, silent silence) (why string, todo Fix, cause string) {
+	const ifAgain = "If that waits too, and the controller says nothing, replace the node."
 	event, node := pod.Events.latestOf(reasonBranchFailed, reasonAnnotationFailed), f.node(pod.Node)
-	said, restart := quote("The controller", event.Message), f.deletePod(pod)
+	said := quote("The controller", event.Message)
 	switch code := event.errorCode(); {
 	case event.Reason == reasonAnnotationFailed:
 		return said, fix("The API server refused the controller's patch. Look for whatever else mutates pods, or checks them, on UPDATE: "+
@@ -37,16 +60,21 @@ func whyNoBranch(f *Facts, pod *Pod) (why string, todo Fix, cause string) {
 		return said, fix("EC2 refused the branch ENI. Check the security groups that the pod's SecurityGroupPolicy names, and the account's limits. Then delete the pod.",
 			f.kubectl("get", "securitygrouppolicies", "--namespace", pod.Namespace, "-o", "yaml")), code
 	case event.Reason != "":
-		return said, fix("Delete the pod, since the controller's record of it may be stale. If the next one waits too, replace the node.", restart), ""
+		return said, f.restartPod(pod, "Delete the pod, since the controller's record of it may be stale. "+ifAgain), ""
 	case node == nil && f.Nodes.Err == nil:
-		return "That node no longer exists.", fix("Delete the pod.", restart), ""
+		return "That node no longer exists.", f.restartPod(pod, "Delete the pod."), ""
 	case node == nil || f.PodEventsErr != nil:
 		return "The cause is unknown, because " + cmp.Or(f.PodEventsErr, f.Nodes.Err).Error() + ".",
 			fix("Read the pod's events. If the controller reports no failure there, replace the node.", f.describePod(pod)), ""
 	case node.PodENI == 0:
-		return "That node has no trunk ENI.", fix("Delete the pod, and let the scheduler choose the node of the next one.", restart), ""
+		return "That node has no trunk ENI.", f.restartPod(pod, "Delete the pod, and let the scheduler choose the node of the next one."), ""
 	case f.Pods.Value.ByNode[pod.Node].LastServed.After(pod.Bound):
-		return "The controller reports no failure, and has served later pods on that node.", fix("Delete the pod, so that the controller starts afresh.", restart), ""
+		return "The controller reports no failure, and has served later pods on that node.", f.restartPod(pod, "Delete the pod, so that the controller starts afresh."), ""
+	case f.Now.Sub(pod.Bound) > eventLifetime:
+		return "Any event about it has expired.", f.restartPod(pod, "Delete the pod, and run doctor on the next one. "+ifAgain), ""
+	case silent.nodes >= manyNodes && !silent.lastServed.After(pod.Bound):
+		return fmt.Sprintf("Pods wait on %d nodes without a word from the controller, and it has served no pod since. So it may be down.", silent.nodes),
+			fix("Replace no node yet. The command shows whether the controller answers; if it does not, ask AWS Support.", f.plugin("probe")), ""
 	default:
 		why := "The controller reports no failure, so it has most likely forgotten the node's trunk. That follows when a CNINode is deleted or edited."
 		if features, known := f.cniFeatures(node); known && !f.asksForTrunk(node) {

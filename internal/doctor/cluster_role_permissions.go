@@ -31,7 +31,7 @@ func clusterRolePermissions(f *Facts) ([]Finding, error) {
 	for _, node := range f.Nodes.Value {
 		if f.trunkDenied(node.Node) {
 			const message = "AWS denied the VPC Resource Controller a trunk ENI for this node (UnauthorizedOperation): the cluster role lacks the permission."
-			findings = append(findings, Finding{Severity: Error, Object: "Node/" + node.Name, Message: message, Fix: todo, Pods: podsOf(f.waitingFor(&node)), Cause: message})
+			findings = append(findings, Finding{Severity: Error, Object: "Node/" + node.Name, Message: message, Fix: todo, Pods: f.podsOf(f.strandedBy(&node)), Cause: message})
 		}
 	}
 	// A lack of events shows nothing, since they expire. A trunk on the newest node does.
@@ -46,7 +46,7 @@ func clusterRolePermissions(f *Facts) ([]Finding, error) {
 			Object:   "IAMRole/" + role.Name,
 			Message:  fmt.Sprintf("The cluster role is denied %s, so no new node gets a trunk ENI.", strings.Join(role.Denied, ", ")),
 			Fix:      todo,
-			Pods:     podsOf(f.Pods.Value.waitingForBranches()),
+			Pods:     f.podsOf(f.Pods.Value.waitingForBranches()),
 		})
 	}
 

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,10 +34,10 @@ func NewDemand(pod *corev1.Pod, wants Wants) *Demand {
 	return d
 }
 
-// findings gives each of the pods the same finding.
-func (d *Demand) findings(severity Severity, message string, todo Fix) []Finding {
+// findings gives each of the pods the same error.
+func (d *Demand) findings(message string, todo Fix) []Finding {
 	return lo.Map(d.Pods, func(pod *Pod, _ int) Finding {
-		return pod.finding(severity, "This pod in namespace "+d.Namespace+" is Pending. "+message, todo, message+todo.Advice)
+		return pod.finding(Error, "This pod in namespace "+d.Namespace+" is Pending. "+message, todo, message+todo.Advice)
 	})
 }
 
@@ -62,6 +63,15 @@ func (f *Facts) waitingFor(node *Node) []*Demand {
 	})
 }
 
+// strandedBy lists the demands for which an unserved node is to blame. A pod that has room elsewhere may wait for
+// a volume, say, unless Karpenter counts on this node or the scheduler misses the controller's resource.
+func (f *Facts) strandedBy(node *Node) []*Demand {
+	claim, _ := f.claimOf(node.Name)
+	return lo.Filter(f.waitingFor(node), func(d *Demand, _ int) bool {
+		return claim.Waiting() || !f.someNodeHasRoom(d) || strings.Contains(d.Pods[0].lastWords().Scheduler, "Insufficient vpc.amazonaws.com/")
+	})
+}
+
 // hasRoom reports whether a node has as many branch ENIs or Windows addresses free as a pod wants.
 func (f *Facts) hasRoom(node *Node, wants Wants) bool {
 	used := f.Pods.Value.ByNode[node.Name]
@@ -70,5 +80,7 @@ func (f *Facts) hasRoom(node *Node, wants Wants) bool {
 
 // someNodeHasRoom reports whether a running node could take the pods, as far as the controller's resources go.
 func (f *Facts) someNodeHasRoom(d *Demand) bool {
-	return slices.ContainsFunc(f.Nodes.Value, func(node Node) bool { return f.hasRoom(&node, d.Wants) && d.fitsNode(&node) })
+	return remember(f.indexed().hasRoom, d, func() bool {
+		return slices.ContainsFunc(f.Nodes.Value, func(node Node) bool { return f.hasRoom(&node, d.Wants) && d.fitsNode(&node) })
+	})
 }

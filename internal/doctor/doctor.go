@@ -124,8 +124,9 @@ func Examine(facts *Facts) Report {
 			return cmp.Or(strings.Compare(a.Cause, b.Cause), strings.Compare(a.Object, b.Object))
 		})
 		for _, finding := range findings {
-			finding.Check, finding.Pods = check.Name, append([]string{}, finding.Pods...)
-			slices.Sort(finding.Pods)
+			if finding.Check = check.Name; finding.Pods == nil {
+				finding.Pods = []string{}
+			}
 			for _, pod := range finding.Pods {
 				facts.explained[pod] = true
 			}

@@ -31,6 +31,9 @@ type Facts struct {
 	// WhyNoVersion says why EKS did not help, should the controller's version be unknown.
 	WhyNoVersion error
 
+	// PoliciesErr says why the planner may lack the cluster's policies.
+	PoliciesErr error
+
 	Nodes Fact[[]Node]
 	Pools Fact[[]Pool]
 	// Claims come with their Nodes.
@@ -60,9 +63,7 @@ type Facts struct {
 	CNIHasRole Fact[bool]
 	Machines   Fact[[]Machine]
 
-	// assessed keeps the planner's answers by pool, since each of its nodes may need them.
-	assessed map[string]plan.PoolAssessment
-	index    *index
+	index *index
 	// explained has the pods that the findings so far name.
 	explained map[string]bool
 }

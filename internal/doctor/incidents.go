@@ -21,9 +21,16 @@ func linkIncidents(f *Facts, findings []Finding) {
 	found := lo.SliceToMap(findings, func(finding Finding) (Ref, bool) { return finding.ref(), true })
 	harmless := lo.SliceToMap(findings, func(finding Finding) (Ref, bool) { return finding.ref(), finding.Severity == Warning })
 	leads := map[Ref]Ref{}
+	leadOf := func(ref Ref) Ref {
+		for lead, linked := leads[ref]; linked; lead, linked = leads[ref] {
+			ref = lead
+		}
+		return ref
+	}
+	// No link may close a cycle.
 	link := func(symptom Ref, causes ...Ref) {
 		_, linked := leads[symptom]
-		if cause, exists := lo.Find(causes, func(cause Ref) bool { return found[cause] }); exists && !linked && cause != symptom {
+		if cause, exists := lo.Find(causes, func(cause Ref) bool { return found[cause] }); exists && !linked && leadOf(cause) != symptom {
 			leads[symptom] = cause
 		}
 	}
@@ -32,7 +39,7 @@ func linkIncidents(f *Facts, findings []Finding) {
 	type poolAndType struct{ pool, instanceType string }
 	outages := map[poolAndType]Ref{}
 	for _, claim := range f.Claims.Value {
-		if !claim.Waiting() {
+		if !claim.Waiting() || claim.Deleting {
 			continue
 		}
 		node, stuck := "Node/"+claim.NodeName, Ref{checkStuck, "NodeClaim/" + claim.Name}
@@ -42,12 +49,14 @@ func linkIncidents(f *Facts, findings []Finding) {
 			continue
 		}
 		link(unsupported, stuck)
-		link(Ref{checkExposed, "NodePool/" + claim.NodePool}, stuck, unsupported)
+		if f.mayLaunch(claim.NodePool, claim.Node.InstanceType) {
+			link(Ref{checkExposed, "NodePool/" + claim.NodePool}, stuck, unsupported)
+		}
 		outages[poolAndType{claim.NodePool, claim.Node.InstanceType}] = unsupported
 	}
 	for _, node := range f.Nodes.Value {
 		object := "Node/" + node.Name
-		if claim, _ := f.claimOf(node.Name); !claim.Waiting() {
+		if claim, _ := f.claimOf(node.Name); !claim.Waiting() || claim.Deleting {
 			link(Ref{checkUnsupported, object}, outages[poolAndType{node.NodePool, node.InstanceType}])
 		}
 		if harmless[Ref{checkUnsupported, object}] && !f.judgeOf(node.NodePool).ProtectsPods() {
@@ -58,8 +67,8 @@ func linkIncidents(f *Facts, findings []Finding) {
 	}
 
 	for i := range findings {
-		for lead, linked := leads[findings[i].ref()]; linked; lead, linked = leads[lead] {
-			findings[i].PartOf = new(lead)
+		if lead := leadOf(findings[i].ref()); lead != findings[i].ref() {
+			findings[i].PartOf = &lead
 		}
 	}
 }

@@ -40,12 +40,12 @@ func unsupportedNode(f *Facts, policy *plan.Policy, node *Node, claim plan.Claim
 	switch {
 	case awaited:
 		effect += " Karpenter goes on waiting for it, and launches no other."
-		finding.Fix, finding.Pods = freeClaim(f, claim), podsOf(f.waitingFor(node))
+		finding.Fix, finding.Pods = freeClaim(f, claim), f.podsOf(f.strandedBy(node))
 	case claim.Name != "" && !node.Windows:
 		// Karpenter launches other nodes for such pods, so none waits for this one.
 		finding.Severity, finding.Fix = Warning, retireNode(f, policy, node)
 	default:
-		finding.Fix, finding.Pods = retireNode(f, policy, node), podsOf(f.waitingFor(node))
+		finding.Fix, finding.Pods = retireNode(f, policy, node), f.podsOf(f.strandedBy(node))
 	}
 	finding.Message = fmt.Sprintf("This node is of type %s %s", f.unsupportedType(policy, node.InstanceType), effect)
 	finding.Cause = finding.Message + finding.Fix.Advice

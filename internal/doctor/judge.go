@@ -15,8 +15,13 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
-// index finds objects by name. It is built at the first use.
+// index finds objects by name, and keeps the answers that many of them need. It is built at the first use.
 type index struct {
+	assessed map[string]plan.PoolAssessment
+	podLists map[string][]string
+	closings map[[2]string]Fix
+	hasRoom  map[*Demand]bool
+
 	pools  map[string]plan.PoolFacts
 	nodes  map[string]*Node
 	claims map[string]plan.Claim
@@ -25,12 +30,20 @@ type index struct {
 func (f *Facts) indexed() *index {
 	if f.index == nil {
 		f.index = &index{
+			assessed: map[string]plan.PoolAssessment{}, podLists: map[string][]string{}, closings: map[[2]string]Fix{}, hasRoom: map[*Demand]bool{},
 			pools:  lo.SliceToMap(f.Pools.Value, func(pool Pool) (string, plan.PoolFacts) { return pool.Pool.Name, pool.PoolFacts }),
 			nodes:  lo.KeyBy(lo.ToSlicePtr(f.Nodes.Value), func(node *Node) string { return node.Name }),
 			claims: lo.KeyBy(f.Claims.Value, func(claim plan.Claim) string { return claim.NodeName }),
 		}
 	}
 	return f.index
+}
+
+func remember[K comparable, V any](answers map[K]V, key K, find func() V) V {
+	if _, known := answers[key]; !known {
+		answers[key] = find()
+	}
+	return answers[key]
 }
 
 // node returns nil for a node that does not exist, or was not read.
@@ -72,13 +85,7 @@ func (f *Facts) assess(poolName string) (*plan.Policy, plan.PoolAssessment) {
 	if !exists || policy == nil {
 		return nil, plan.PoolAssessment{}
 	}
-	if f.assessed == nil {
-		f.assessed = map[string]plan.PoolAssessment{}
-	}
-	if _, done := f.assessed[poolName]; !done {
-		f.assessed[poolName] = f.Planner.Assess(policy, []plan.PoolFacts{pool}, f.Now).Pools[0]
-	}
-	return policy, f.assessed[poolName]
+	return policy, remember(f.indexed().assessed, poolName, func() plan.PoolAssessment { return f.Planner.Assess(policy, []plan.PoolFacts{pool}, f.Now).Pools[0] })
 }
 
 func (f *Facts) podsProtectedIn(poolName string) bool {

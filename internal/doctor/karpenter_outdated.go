@@ -31,7 +31,7 @@ func karpenterOutdated(f *Facts) ([]Finding, error) {
 			types = append(types, o.open...)
 		}
 		if len(types) > 0 {
-			findings = append(findings, d.findings(Error,
+			findings = append(findings, d.findings(
 				fmt.Sprintf("Its pools have only %s for it. Karpenter %s does not know of a trunk on those, so it launches none for a pod that asks for pod-eni.", f.families(types), karpenter.Version),
 				upgradeKarpenter(f, types))...)
 		}

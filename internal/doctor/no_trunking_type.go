@@ -32,7 +32,7 @@ func noTrunkingType(f *Facts) ([]Finding, error) {
 			offered = slices.Insert(offered, 0, "EKS Auto Mode, whose nodes have no trunk")
 		}
 		if trunkless && len(offered) > 0 {
-			findings = append(findings, d.findings(Error,
+			findings = append(findings, d.findings(
 				fmt.Sprintf("It asks for pod-eni, but the pools and nodes that it may use offer only %s.%s", strings.Join(offered, ", and "), caveat),
 				fix("Offer it a type with a trunk, such as m6i.large, outside Auto Mode: widen a NodePool, add a node group, or loosen the pod's node selector and affinity."))...)
 		}

@@ -32,7 +32,7 @@ func nodeClaimStuck(f *Facts) ([]Finding, error) {
 			Cause: claim.InstanceType + todo.Advice,
 		}
 		if node := f.node(claim.NodeName); node != nil {
-			finding.Pods = podsOf(f.waitingFor(node))
+			finding.Pods = f.podsOf(f.strandedBy(node))
 		}
 		findings = append(findings, finding)
 	}
@@ -91,7 +91,8 @@ func freeClaim(f *Facts, claim plan.Claim) Fix {
 	case pool.PodsOnly:
 		return fix(report.StuckWithoutEntry(pool), restartUnprotected(f, pool)...).then(f.deleteClaim(claim))
 	case f.mayLaunch(claim.NodePool, instanceType):
-		return f.closeType(claim.NodePool, instanceType).then(f.deleteClaim(claim))
+		closing := remember(f.indexed().closings, [2]string{claim.NodePool, instanceType}, func() Fix { return f.closeType(claim.NodePool, instanceType) })
+		return closing.then(f.deleteClaim(claim))
 	default:
 		return fix("Its NodePool no longer launches this type, so the next node will work.").then(f.deleteClaim(claim))
 	}

@@ -37,7 +37,7 @@ type offer struct {
 func (f *Facts) offerOf(pool *Pool, d *Demand) offer {
 	o := offer{pool: pool.Pool}
 	terms := pool.Pool.Takes(d.WithHardware())
-	if len(terms) == 0 {
+	if len(terms) == 0 || pool.Pool.Static {
 		return o
 	}
 	where := func(names []string, keep func(string) bool) []string {

@@ -52,8 +52,8 @@ func whyNoAddress(f *Facts, node *Node) (string, Fix) {
 		return "Under prefix delegation, the likely cause is a subnet without a free /28 block, although it may have free addresses.",
 			fix("Reserve blocks for prefixes in the subnet, or give the pods a new subnet.", f.listSubnets(node)...)
 	case taken.count() > 0 && node.NodePool != "" && len(short) > 0:
-		return fmt.Sprintf("The likely cause is that %s, which Karpenter does not allow for: the node takes more pods than it has addresses.", taken),
-			f.reserveENIs(short[0], taken.count())
+		return fmt.Sprintf("Either the subnet is full, or the node takes more pods than it has addresses, because %s, which Karpenter does not allow for.", taken),
+			fix("Go on only if the subnet has free addresses.", f.listSubnets(node)...).then(f.reserveENIs(short[0], taken.count()))
 	case taken.count() > 0 && node.NodePool == "":
 		return fmt.Sprintf("Either the subnet is full, or the node takes more pods than it has addresses, because %s.", taken),
 			fix("If the subnet has free addresses, lower the max-pods of the node's group, or turn on prefix delegation.", f.listSubnets(node)...)

@@ -25,6 +25,6 @@ func podENIDisabled(f *Facts) ([]Finding, error) {
 			enablePodENI, text.Count(asking, "pod"), text.Plural(asking, "asks", "ask")),
 		Fix: fix("The command restarts aws-node on every node. To make it last, set the variable in the env values of the VPC CNI's add-on or chart.",
 			f.setEnv(f.CNI.Value, enablePodENI+"=true")),
-		Pods: podsOf(f.Pods.Value.waitingForBranches()),
+		Pods: f.podsOf(f.Pods.Value.waitingForBranches()),
 	}}, nil
 }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -47,6 +48,8 @@ type Pod struct {
 	// HasSandbox says that its network is set up.
 	HasSandbox      bool
 	Gated, Deleting bool
+	// Bare says that no controller would create the pod again.
+	Bare bool
 	// Unschedulable is the scheduler's message in the pod's status, and ContainerWaits the kubelet's.
 	Unschedulable, ContainerWaits string
 	Events                        Events
@@ -77,7 +80,7 @@ func (p *Pod) finding(severity Severity, message string, todo Fix, cause string)
 }
 
 func keysOf(pods []*Pod) []string {
-	return lo.Map(pods, func(pod *Pod, _ int) string { return pod.Key() })
+	return slices.Sorted(slices.Values(lo.Map(pods, func(pod *Pod, _ int) string { return pod.Key() })))
 }
 
 // waitingForBranches lists the demands that ask for pod-eni.
@@ -85,9 +88,12 @@ func (p Pods) waitingForBranches() []*Demand {
 	return slices.DeleteFunc(slices.Clone(p.Waiting), func(d *Demand) bool { return d.Branches == 0 })
 }
 
-// podsOf names the pods of some demands.
-func podsOf(demands []*Demand) []string {
-	return lo.FlatMap(demands, func(d *Demand, _ int) []string { return keysOf(d.Pods) })
+// podsOf names the pods of some demands. Thousands of nodes can share one list.
+func (f *Facts) podsOf(demands []*Demand) []string {
+	key := fmt.Sprint(lo.Map(demands, func(d *Demand, _ int) string { return d.Pods[0].Key() }))
+	return remember(f.indexed().podLists, key, func() []string {
+		return keysOf(lo.FlatMap(demands, func(d *Demand, _ int) []*Pod { return d.Pods }))
+	})
 }
 
 // describePods gives "pod shop/web-1 is", or "3 pods, such as shop/web-1, are".

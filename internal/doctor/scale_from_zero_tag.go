@@ -64,7 +64,7 @@ func tagFinding(f *Facts, advice nodegroup.Advice) (Finding, bool) {
 	}
 	if len(waiting) > 0 {
 		finding.Severity, finding.Message = Error, finding.Message+" It is at zero, and "+describePods(waiting)+" Pending."
-		finding.Pods = podsOf(waiting)
+		finding.Pods = f.podsOf(waiting)
 	}
 	return finding, true
 }

@@ -130,6 +130,8 @@ func (f *Facts) judgePool(pool *Pool, d *Demand) PoolVerdict {
 		return cannot(5, "belongs to EKS Auto Mode"+lo.Ternary(d.Branches > 0, ", which has no trunks", ", which is not judged"))
 	case pool.Pool.Skipped():
 		return cannot(5, "belongs to another provider, which is not judged")
+	case pool.Pool.Static:
+		return cannot(5, "has spec.replicas, so it launches no node for a pod")
 	case !d.Tolerates(pool.Pool.Taints):
 		taint, _ := lo.Find(pool.Pool.Taints, func(taint corev1.Taint) bool { return !d.Tolerates([]corev1.Taint{taint}) })
 		return cannot(4, "has the taint "+taint.Key+", which the pod does not tolerate")

@@ -76,7 +76,7 @@ func trunklessNode(f *Facts, node *Node, failure Event) Finding {
 		why = "So the VPC CNI has not asked for a trunk. It asks only if the node has a free ENI slot when aws-node starts."
 		todo = f.replaceNode(node, "Check that aws-node runs on the node, and then replace the node. Do not edit its CNINode.")
 	}
-	waiting := f.waitingFor(node)
+	waiting := f.strandedBy(node)
 	claim, _ := f.claimOf(node.Name)
 	return Finding{
 		Severity: lo.Ternary(len(waiting) > 0 || claim.Waiting() || failure.Reason != "", Error, Warning),
@@ -84,7 +84,7 @@ func trunklessNode(f *Facts, node *Node, failure Event) Finding {
 		Message: text.Sentences(fmt.Sprintf("This %s has no trunk ENI after %s, so no pod with security groups can run on it.",
 			node.InstanceType, text.Age(node.Created, f.Now)), features, why),
 		Fix:   todo,
-		Pods:  podsOf(waiting),
+		Pods:  f.podsOf(waiting),
 		Cause: features + why + todo.Advice,
 	}
 }

@@ -25,7 +25,7 @@ func windowsAddressMissing(f *Facts) ([]Finding, error) {
 	}
 	for i := range f.Nodes.Value {
 		node := &f.Nodes.Value[i]
-		if !node.Windows || node.OtherCompute || f.judgeOf(node.NodePool).CannotServe(node.Node) {
+		if !node.Windows || node.OtherCompute || node.Deleting || f.judgeOf(node.NodePool).CannotServe(node.Node) {
 			continue
 		}
 		if waiting := slices.DeleteFunc(f.waitingFor(node), func(d *Demand) bool { return !slices.Contains(starved, d) }); len(waiting) > 0 {
@@ -36,7 +36,7 @@ func windowsAddressMissing(f *Facts) ([]Finding, error) {
 }
 
 func windowsNodeWithoutAddress(f *Facts, node *Node, waiting []*Demand) Finding {
-	finding := Finding{Severity: Error, Object: "Node/" + node.Name, Pods: podsOf(waiting)}
+	finding := Finding{Severity: Error, Object: "Node/" + node.Name, Pods: f.podsOf(waiting)}
 	if node.PrivateIPv4 > 0 {
 		finding.Severity = Warning
 		finding.Message = fmt.Sprintf("All %d addresses of this %s are taken, and %s waiting for PrivateIPv4Address.", node.PrivateIPv4, node.InstanceType, describePods(waiting))
@@ -44,7 +44,9 @@ func windowsNodeWithoutAddress(f *Facts, node *Node, waiting []*Demand) Finding 
 	} else {
 		finding.Message = text.Sentences(fmt.Sprintf("The controller has given this Windows node no PrivateIPv4Address, and %s waiting for one. Its type %s is not known to be the cause.",
 			describePods(waiting), node.InstanceType), quote("The controller", f.nodeEvent(node.Node, resolve.ReasonUnsupported).Message))
-		finding.Fix = f.enableWindows()
+		if finding.Fix = f.enableWindows(); f.Now.Sub(node.Created) <= trunkLimit {
+			finding.Severity, finding.Message = Warning, finding.Message+" The node may still be starting."
+		}
 	}
 	finding.Cause = finding.Message
 	return finding
@@ -53,7 +55,8 @@ func windowsNodeWithoutAddress(f *Facts, node *Node, waiting []*Demand) Finding 
 func windowsPodUnserved(f *Facts, pod *Pod) Finding {
 	said, todo := quote("The controller", pod.Events.latestOf(reasonAddressFailed).Message), f.enableWindows()
 	if said != "" {
-		todo = f.subnetFull(f.node(pod.Node), "Under prefix delegation it needs free /28 blocks.")
+		todo = fix("The controller gets no address from EC2. Check that the subnet has free addresses, or under prefix delegation free /28 blocks, and that the cluster's IAM role has the policy "+
+			controllerPolicy+".", f.listSubnets(f.node(pod.Node))...)
 	}
 	message := fmt.Sprintf("This pod in namespace %s has waited %s on node %s for its PrivateIPv4Address.", pod.Namespace, text.Age(pod.Bound, f.Now), pod.Node)
 	return pod.finding(Error, text.Sentences(message, said), todo, todo.Advice)

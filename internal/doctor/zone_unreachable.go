@@ -79,7 +79,7 @@ func zoneFinding(f *Facts, pool Pool, severity Severity, zones []string, where, 
 		Severity: severity,
 		Object:   "NodePool/" + pool.Pool.Name,
 		Message:  message,
-		Pods:     podsOf(stalled),
+		Pods:     f.podsOf(stalled),
 		Fix: fix(fmt.Sprintf("Take %s out of the pool's requirements and template labels%s.", text.List(zones, text.Few), otherWay),
 			f.kubectl("edit", "nodepool", pool.Pool.Name)),
 	}

@@ -52,6 +52,7 @@ func (s *Snapshot) DoctorFacts(ctx context.Context, planner *plan.Planner, follo
 
 func (s *Snapshot) addCached(f *doctor.Facts) {
 	c := s.Cache
+	f.PoliciesErr = s.PoliciesErr()
 	f.NodeEvents = fact(s.details.nodeEvents, explain(c.Events.Err(), "list", corev1.Resource("events")))
 	if f.Nodes.Err = explain(c.Nodes.Err(), "list", corev1.Resource("nodes")); f.Nodes.Err == nil {
 		f.Nodes.Value = slices.SortedFunc(maps.Values(s.details.nodes), func(a, b doctor.Node) int { return cmp.Compare(a.Name, b.Name) })

@@ -117,6 +117,7 @@ func decodePod(object *corev1.Pod) *doctor.Pod {
 		Created: object.CreationTimestamp.Time, Bound: object.CreationTimestamp.Time,
 		Wants:      doctor.Wants{Branches: kube.Branches(object), WindowsAddress: kube.WantsWindowsAddress(object)},
 		HasSandbox: object.Status.PodIP != "", Gated: len(object.Spec.SchedulingGates) > 0, Deleting: object.DeletionTimestamp != nil,
+		Bare: metav1.GetControllerOfNoCopy(object) == nil,
 	}
 	// The controller's annotations have the names of its resources.
 	pod.Served = object.Annotations[string(lo.Ternary(pod.WindowsAddress, kube.ResourcePrivateIPv4, kube.ResourcePodENI))] != ""

@@ -17,6 +17,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/aws/eks"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
@@ -109,6 +110,14 @@ func (s *Snapshot) Missing() error {
 		return s.Cache.Nodes.Err()
 	}
 	return cmp.Or(s.Cache.Pools.Err(), s.Cache.Claims.Err(), s.Cache.Nodes.Err())
+}
+
+// PoliciesErr returns why the cluster may have policies that were not read.
+func (s *Snapshot) PoliciesErr() error {
+	if err := s.Cache.Policies.Err(); !apierrors.IsNotFound(err) {
+		return explain(err, "list", kube.Policies.GroupResource())
+	}
+	return nil
 }
 
 // Stalled returns the first read that the API server did not finish, or nil.

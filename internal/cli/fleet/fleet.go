@@ -47,6 +47,8 @@ type Reading[R any] struct {
 	Print  func()
 	// Verdict is a few words for the cluster's row.
 	Verdict string
+	// Details are what a log must show even without --verbose.
+	Details []string
 	// Err is what the command ends with after printing, such as command.ErrFindings.
 	Err error
 
@@ -69,6 +71,7 @@ type Cluster[R any] struct {
 
 	findings bool
 	verdict  string
+	details  []string
 	print    func()
 }
 
@@ -141,7 +144,7 @@ func readOne[R any](
 			return
 		}
 		summary := summarize(ctx, env, reading.Snapshot, reading.Planner())
-		finished <- Cluster[R]{Context: name, Summary: &summary, Result: &reading.Result, findings: findings, verdict: reading.Verdict, print: reading.Print}
+		finished <- Cluster[R]{Context: name, Summary: &summary, Result: &reading.Result, findings: findings, verdict: reading.Verdict, details: reading.Details, print: reading.Print}
 	}()
 	select {
 	case cluster := <-finished:

@@ -22,7 +22,7 @@ func printFleet[R any](out *term.Printer, clusters []Cluster[R]) {
 	out.Table(rows)
 	out.Printf("\n")
 	out.Paragraph("", "", text.Sentences(
-		"SKEW counts the types that the newest controller supports and this one does not. EXPOSED counts the NodePools that can launch an unsupported type. "+
+		"SKEW counts the types that the newest controller supports and this one does not. EXPOSED counts the NodePools in which this Karpenter could give a pod-eni pod an unsupported type. "+
 			"STUCK counts the pods that ask for pod-eni and have been Pending for over two minutes.",
 		lo.Ternary(slices.ContainsFunc(clusters, func(c Cluster[R]) bool { return c.Summary != nil && c.Summary.LowerBound }), "A version with + is a lower bound.", ""),
 		lo.Ternary(out.Verbose, "", "For details, name one cluster with --context, or add --verbose.")))
@@ -35,9 +35,14 @@ func printFleet[R any](out *term.Printer, clusters []Cluster[R]) {
 		names := lo.Map(same, func(c Cluster[R], _ int) string { return c.Context })
 		out.Paragraph("  - ", "    ", out.List(names, text.Few)+": "+strings.ReplaceAll(same[0].Error, "\n", " "))
 	}
-	for _, c := range lo.Ternary(out.Verbose, read, nil) {
-		out.Printf("\n%s\n\n", out.Bold("== Context "+text.Escape(c.Context)))
-		c.print()
+	for _, c := range read {
+		if out.Verbose {
+			out.Printf("\n%s\n\n", out.Bold("== Context "+text.Escape(c.Context)))
+			c.print()
+		} else if len(c.details) > 0 {
+			out.Printf("\n%s\n", out.Bad(text.Escape(c.Context)))
+			out.Bullets(c.details, text.Few)
+		}
 	}
 }
 

@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/samber/lo"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
@@ -29,6 +31,9 @@ type Flags struct {
 	Files, policyFiles []string
 	controllerVersion  command.VersionFlag
 	Offline            bool
+	// AsApplied takes the -f files as a change to the cluster: its other policies stay, and its pools are
+	// targets too if a policy of theirs changes.
+	AsApplied bool
 	// karpenterVersion is nil for a command that does not report on Karpenter.
 	karpenterVersion *command.VersionFlag
 }
@@ -124,11 +129,36 @@ func (g *Given) Load(ctx context.Context, e *command.Env, needsCluster bool) (*I
 	if given.Karpenter = g.karpenter; g.karpenter == "" && g.flags.karpenterVersion != nil && in.Snapshot != nil {
 		given.Karpenter = in.Snapshot.KarpenterVersion(ctx)
 	}
+	stored := given.Policies
 	if given.WhatIf = true; len(g.policies) > 0 {
 		given.Policies = g.policies
 	}
+	if g.flags.AsApplied && len(g.flags.policyFiles) == 0 {
+		given.Policies = lo.UniqBy(slices.Concat(g.policies, stored), func(p v1alpha1.TrunkCompatibilityPolicy) string { return p.Name })
+	}
 	in.Planner, in.Now = e.Planner(ctx, in.Snapshot, given, g.version), e.Now()
-	return in, in.findTargets(e)
+	if err := in.findTargets(e); err != nil || !g.flags.AsApplied || len(in.Files) == 0 || in.Snapshot == nil {
+		return in, err
+	}
+	in.addAffectedPools(g.policies)
+	return in, nil
+}
+
+// addAffectedPools adds the cluster's other pools that a changed policy selects, before or after the change.
+func (in *Inputs) addAffectedPools(policies []v1alpha1.TrunkCompatibilityPolicy) {
+	before := plan.New(in.Snapshot.Inputs)
+	var changed []*plan.Policy
+	for _, policy := range policies {
+		if old := before.Policy(policy.Name); old == nil || !equality.Semantic.DeepEqual(old.Spec, policy.Spec.WithDefaults()) {
+			changed = append(changed, lo.Compact([]*plan.Policy{old, in.Planner.Policy(policy.Name)})...)
+		}
+	}
+	inFiles := lo.KeyBy(in.Targets, func(t Target) string { return t.Pool.Name })
+	for _, facts := range in.Snapshot.Cache.AllFacts() {
+		if !lo.HasKey(inFiles, facts.Pool.Name) && slices.ContainsFunc(changed, func(p *plan.Policy) bool { return p.Selects(facts.Pool) }) {
+			in.Targets = append(in.Targets, Target{PoolFacts: facts})
+		}
+	}
 }
 
 // readCluster takes a snapshot, if the pools and what runs in them can be read. It fails if the cluster

@@ -79,6 +79,7 @@ func (o *options) run(ctx context.Context, e *command.Env) error {
 	case o.Offline && o.clusters.Given():
 		return errors.New("--offline reads no cluster, so it does not go with --contexts or --all-contexts")
 	}
+	o.AsApplied = len(o.failOn) > 0
 	given, err := inputs.Read(ctx, e, o.Flags)
 	if err != nil {
 		return err
@@ -92,7 +93,7 @@ func (o *options) run(ctx context.Context, e *command.Env) error {
 		in.Warn(e)
 		reading = fleet.Reading[Result]{
 			Result: result, Print: func() { printPlan(e.Stdout, in, result, o.failOn) }, Verdict: result.verdict(),
-			Snapshot: in.Snapshot, Planner: func() *plan.Planner { return in.Planner },
+			Details: result.describeFailures(), Snapshot: in.Snapshot, Planner: func() *plan.Planner { return in.Planner },
 		}
 		if len(result.Failures) > 0 || (o.check && result.FailsCheck()) {
 			reading.Err = command.ErrFindings
@@ -114,6 +115,15 @@ func (o *options) load(ctx context.Context, e *command.Env, given *inputs.Given)
 	switch {
 	case in.Snapshot == nil && slices.Contains(o.failOn, Replaced):
 		return nil, fmt.Errorf("--fail-on replaced needs the cluster's running nodes, but %s", in.OfflineClause())
+	case len(o.failOn) > 0 && in.Snapshot == nil && !o.Offline && !errors.Is(in.WhyOffline, command.ErrNoCluster):
+		return nil, fmt.Errorf("%s; to check without it, pass --offline", in.OfflineClause())
+	case len(o.failOn) > 0 && in.Snapshot != nil && in.Snapshot.PoliciesErr() != nil && in.Planner.Policies()[0].Default:
+		return nil, fmt.Errorf("--fail-on needs the policies, but %w; pass them with -f or --policy", in.Snapshot.PoliciesErr())
+	case len(in.Targets) == 0 && in.Snapshot == nil:
+		return nil, fmt.Errorf("the input has only policies, and their NodePools are unknown because %s", in.OfflineClause())
+	case len(in.Targets) == 0 && len(o.Files) > 0:
+		// The policies are unchanged, or select no pool.
+		return in, nil
 	case len(in.Targets) == 0 && o.clusters.Given() && !gates:
 		// Not every cluster of a fleet has Karpenter.
 		return in, nil

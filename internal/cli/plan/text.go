@@ -41,9 +41,15 @@ func (r Result) verdict() string {
 	}
 }
 
+func (r Result) describeFailures() []string {
+	return lo.Map(r.Failures, func(f Failure, _ int) string {
+		return lo.Ternary(f.File == "", "", fmt.Sprintf("%s:%d: ", f.File, f.Line)) + string(f.Condition) + ": " + f.Message
+	})
+}
+
 func printPlan(out *term.Printer, in *inputs.Inputs, result Result, gate failOn) {
 	if len(result.NodePools) == 0 {
-		out.Printf("The cluster has no NodePool.\n")
+		out.Printf("There is no NodePool to plan for.\n")
 		return
 	}
 	printPreview(out, in, result.Result, len(gate) == 0)
@@ -52,9 +58,7 @@ func printPlan(out *term.Printer, in *inputs.Inputs, result Result, gate failOn)
 	case len(result.Failures) > 0:
 		pools := lo.UniqBy(result.Failures, func(f Failure) string { return fmt.Sprint(f.NodePool, f.File, f.Line) })
 		out.Printf("\n%s\n", out.Bad(fmt.Sprintf("%s %s --fail-on", text.Count(len(pools), "NodePool"), text.Plural(len(pools), "fails", "fail"))))
-		out.Bullets(lo.Map(result.Failures, func(f Failure, _ int) string {
-			return lo.Ternary(f.File == "", "", fmt.Sprintf("%s:%d: ", f.File, f.Line)) + string(f.Condition) + ": " + f.Message
-		}), text.Many)
+		out.Bullets(result.describeFailures(), text.Many)
 	case len(gate) > 0:
 		out.Printf("\n%s\n", out.Good("Every NodePool passes --fail-on."))
 	}
@@ -196,7 +200,7 @@ func printPoolTable(out *term.Printer, o preview.Result) {
 	if o.NodePools[0].PodENIPodCount != nil {
 		header = append(header, "POD-ENI PODS")
 	}
-	if o.NodePools[0].File != "" {
+	if slices.ContainsFunc(o.NodePools, func(pool preview.Pool) bool { return pool.File != "" }) {
 		header = append(header, "FILE")
 	}
 	var rows [][]string
