@@ -189,7 +189,7 @@ var podSituations = []situation{
 		node := claim.Node()
 		node.PodENI = either(broken, 0, 9)
 		w.add(claim.Object(), node.Object(), poolOf("web", ofTypes("m5.large")), fixture.TrunkFailed("web-1", time.Now()),
-			fixture.ControllerEvent("web-1", corev1.EventTypeWarning, "TrunkENICreationFailed", "Failed to create trunk interface: Error Code: InsufficientFreeAddressesInSubnet", longAgo.Add(20*time.Minute)))
+			fixture.ControllerEvent("web-1", corev1.EventTypeWarning, "TrunkENICreationFailed", "Failed to create trunk interface: Error Code: InsufficientFreeAddressesInSubnet", time.Now()))
 	}, []string{"error trunk-missing Node/web-1", "error nodeclaim-stuck NodeClaim/web-1 in trunk-missing"}, []string{"Error Code: InsufficientFreeAddressesInSubnet", "Free some addresses"}},
 
 	{"a pod selects a GPU name that only closed types have", func(w *world, broken bool) {
