@@ -73,6 +73,11 @@ metrics:
 serviceMonitor:
   enabled: false
   labels: {}
+  # A Secret in the release's namespace with the token to scrape with, for collectors that deny file access.
+  # Without a name, the collector's own token file is used.
+  tokenSecret:
+    name: ""
+    key: token
 prometheusRule:
   enabled: false
   labels: {}

@@ -55,9 +55,14 @@ func TestValuesTakeEffect(t *testing.T) {
 		},
 		"values from before the pod webhook": {flag: "--set=podWebhook=null", unwanted: []string{"pods.trunkcompat.io"}},
 		"plain metrics send no token": {
-			flag: "--set=metrics.secure=false,serviceMonitor.enabled=true",
-			want: []string{"--metrics-secure=false", "scheme: http\n"}, unwanted: []string{"bearerTokenFile", "tlsConfig"},
+			flag: "--set=metrics.secure=false,serviceMonitor.enabled=true,serviceMonitor.tokenSecret.name=scraper",
+			want: []string{"--metrics-secure=false", "scheme: http\n"}, unwanted: []string{"bearerTokenFile", "tlsConfig", "scraper"},
 		},
+		"a token from a Secret": {
+			flag: "--set=serviceMonitor.enabled=true,serviceMonitor.tokenSecret.name=scraper",
+			want: []string{"- authorization:\n      credentials:\n        key: token\n        name: scraper\n      type: Bearer\n"}, unwanted: []string{"bearerTokenFile"},
+		},
+		"values from before that Secret": {flag: "--set=serviceMonitor.enabled=true,serviceMonitor.tokenSecret=null", want: []string{"bearerTokenFile"}},
 		"a reader of metrics": {
 			flag: "--set=metrics.readers[0].namespace=monitoring,metrics.readers[0].name=prometheus",
 			want: []string{"name: prometheus\n  namespace: monitoring"},

@@ -52,21 +52,28 @@ func operatorDeployment(t *testing.T, l *lab.Lab) appsv1.DeploymentSpec {
 // startOperator runs one replica of the release's Deployment, and leads its webhooks' Service there.
 func startOperator(t *testing.T, l *lab.Lab) *lab.Process {
 	t.Helper()
+	_, command := createPod(t, l, operatorKey, operatorDeployment(t, l).Template, routeWebhooks(t, l)...)
+	return l.Run(command)
+}
+
+// ownFields keeps Flux from undoing the patches that lead to loopback, as it undoes kubectl's.
+const ownFields = "--field-manager=lab"
+
+// routeWebhooks leads the webhooks' Service to loopback, and returns the flags with which a manager listens there.
+func routeWebhooks(t *testing.T, l *lab.Lab) (flags []string) {
+	t.Helper()
 	port := lab.FreePort()
-	kubectl(t, l, "patch", "--namespace", releaseNamespace, "service/trunkcompat-webhook", "--type=merge",
+	kubectl(t, l, "patch", ownFields, "--namespace", releaseNamespace, "service/trunkcompat-webhook", "--type=merge",
 		"-p", `{"spec": {"type": "ExternalName", "externalName": "127.0.0.1"}}`)
 	for configuration := range strings.FieldsSeq(kubectl(t, l, "get", "mutatingwebhookconfigurations", "-o=name")) {
 		setServicePort(t, l, configuration, port)
 	}
-
-	_, command := createPod(t, l, operatorKey, operatorDeployment(t, l).Template, fmt.Sprint("--webhook-bind-address=127.0.0.1:", port),
-		"--metrics-bind-address="+lab.FreeAddress(), "--health-probe-bind-address="+lab.FreeAddress())
-	return l.Run(command)
+	return []string{fmt.Sprint("--webhook-bind-address=127.0.0.1:", port), "--metrics-bind-address=" + lab.FreeAddress(), "--health-probe-bind-address=" + lab.FreeAddress()}
 }
 
 func setServicePort(t *testing.T, l *lab.Lab, configuration string, port int) {
 	t.Helper()
-	kubectl(t, l, "patch", configuration, "--type=json",
+	kubectl(t, l, "patch", ownFields, configuration, "--type=json",
 		"-p", fmt.Sprintf(`[{"op": "add", "path": "/webhooks/0/clientConfig/service/port", "value": %d}]`, port))
 }
 

@@ -3,6 +3,10 @@
 {{- if not .Values.metrics.secure }}
 {{- /* A token must not travel in the clear. */}}
 {{- range $spec.endpoints }}{{ $_ := unset (unset (set . "scheme" "http") "tlsConfig") "bearerTokenFile" }}{{ end }}
+{{- else if (.Values.serviceMonitor.tokenSecret).name }}
+{{- $secret := .Values.serviceMonitor.tokenSecret }}
+{{- $authorization := dict "type" "Bearer" "credentials" (dict "name" $secret.name "key" ($secret.key | default "token")) }}
+{{- range $spec.endpoints }}{{ $_ := unset (set . "authorization" $authorization) "bearerTokenFile" }}{{ end }}
 {{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1
