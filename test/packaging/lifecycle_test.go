@@ -29,6 +29,8 @@ const (
 	protectingPods = withPodWebhook + ",defaultPolicy.spec.protect=Both,defaultPolicy.spec.whenInexact=Wait,defaultPolicy.spec.stuckNodeClaims.afterRefusal=0s"
 
 	marker = "managed-by.trunkcompat"
+	// securityGroupsLabel is what the examples' policy selects by.
+	securityGroupsLabel = "example.com/security-groups"
 )
 
 func TestHelmInstallsUpgradesAndLeavesNoTrace(t *testing.T) {
@@ -47,14 +49,7 @@ func TestHelmInstallsUpgradesAndLeavesNoTrace(t *testing.T) {
 		_, err := l.Kubectl(t.Context(), "wait", "--for=condition=Ready", "--timeout=5s", "trunkcompat/default")
 		return err
 	})
-	lab.Eventually(t, func() error {
-		// Only the webhook can put the entry into a pool that is never stored.
-		pool := fixture.NodePool{Name: "dry-run"}.Object()
-		if err := l.Client.Create(t.Context(), pool, client.DryRunAll); err != nil || hasEntry(pool) {
-			return err
-		}
-		return errors.New("the webhook added no entry")
-	})
+	waitForWebhook(t, l)
 	for _, pool := range listPools(t, l) {
 		if !hasEntry(&pool) {
 			t.Fatalf("NodePool %s has no entry", pool.GetName())
@@ -114,6 +109,19 @@ func TestHelmWarnsOfAPolicyThatLacksThePodWebhook(t *testing.T) {
 			t.Errorf("%s: %d warnings, want %d", flag, got, want)
 		}
 	}
+}
+
+// waitForWebhook needs a policy that selects the pools with securityGroupsLabel.
+func waitForWebhook(t *testing.T, l *lab.Lab) {
+	t.Helper()
+	lab.Eventually(t, func() error {
+		// Only the webhook can put the entry into a pool that is never stored.
+		pool := fixture.NodePool{Name: "dry-run", Labels: map[string]string{securityGroupsLabel: "true"}}.Object()
+		if err := l.Client.Create(t.Context(), pool, client.DryRunAll); err != nil || hasEntry(pool) {
+			return err
+		}
+		return errors.New("the webhook added no entry")
+	})
 }
 
 func deployPool(t *testing.T, l *lab.Lab, name string, flags ...string) {
