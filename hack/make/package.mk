@@ -8,7 +8,7 @@ generate-installs: generate-api $(HELM)
 generate-api-docs: $(CRD_REF_DOCS)
 	$(CRD_REF_DOCS) --log-level=error --config=hack/api-docs.yaml --source-path=api --renderer=markdown --output-path=docs/api.md
 
-# docs/install.md describes these variables.
+# docs/releasing.md describes these variables.
 DIST ?= dist
 RELEASE = go run ./hack/release -version '$(VERSION)' -ldflags '$(LDFLAGS)' -out '$(DIST)' \
 	-image '$(IMAGE)' -platforms '$(PLATFORMS)' $(if $(filter-out 0 false no,$(QUICK)),-quick)
@@ -24,3 +24,7 @@ bundle-image: ## Push the OLM bundle, which installs IMAGE, to BUNDLE_IMAGE
 .PHONY: dist
 dist: $(GORELEASER) $(HELM) $(KUSTOMIZE) ## Build the plugin's archives, a krew manifest, the chart and install.yaml into dist/
 	@$(RELEASE) -download-url '$(DOWNLOAD_URL)' dist
+
+.PHONY: publish
+publish: $(GORELEASER) $(HELM) $(KUSTOMIZE) $(CONDA_TOOLS) ## Push IMAGE and the chart, and write a release's files with an SBOM to dist/
+	@$(RELEASE) -download-url '$(DOWNLOAD_URL)' -chart-repository '$(CHART_REPOSITORY)' publish

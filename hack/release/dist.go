@@ -16,8 +16,8 @@ var pluginPlatforms = []platform{
 	{"linux", "amd64"}, {"linux", "arm64"}, {"darwin", "amd64"}, {"darwin", "arm64"}, {"windows", "amd64"},
 }
 
-// buildDist writes the release's files, and only once all of them are built.
-func (r release) buildDist() error {
+// buildDist writes the release's files and any further ones, and only once all of them are built.
+func (r release) buildDist(further ...func() (file, error)) error {
 	targets, err := r.choose(pluginPlatforms)
 	if err != nil {
 		return err
@@ -26,7 +26,7 @@ func (r release) buildDist() error {
 	if err != nil {
 		return err
 	}
-	for _, build := range []func() (file, error){r.chartArchive, r.installManifest} {
+	for _, build := range append(further, r.chartArchive, r.installManifest) {
 		built, err := build()
 		if err != nil {
 			return err
@@ -111,13 +111,13 @@ func (r release) chartArchive() (file, error) {
 	if err := r.retargetValues(filepath.Join(chart, "values.yaml")); err != nil {
 		return file{}, err
 	}
-	version := r.version[1:]
-	if _, err := output("bin/helm", "package", chart, "--version", version, "--app-version", r.version, "--destination", dir); err != nil {
+	if _, err := output("bin/helm", "package", chart, "--version", r.version[1:], "--app-version", r.version, "--destination", dir); err != nil {
 		return file{}, err
 	}
-	name := "trunkcompat-" + version + ".tgz"
-	return readFile(filepath.Join(dir, name), name)
+	return readFile(filepath.Join(dir, r.chartName()), r.chartName())
 }
+
+func (r release) chartName() string { return "trunkcompat-" + r.version[1:] + ".tgz" }
 
 func (r release) retargetValues(path string) error {
 	values, err := os.ReadFile(path)

@@ -1,5 +1,5 @@
 // Command release builds the container images and the files of a release. Run it from the repository's
-// root, through "make image", "make bundle-image" or "make dist".
+// root, through "make image", "make bundle-image", "make dist" or "make publish".
 package main
 
 import (
@@ -30,6 +30,7 @@ type release struct {
 	// image is where the operator's image goes, or nil for nowhere.
 	image                    *name.Tag
 	bundleImage, downloadURL string
+	chartRepository          string
 	out                      string
 	builder
 }
@@ -40,6 +41,7 @@ func main() {
 	image := flag.String("image", "", "The operator's image, as REGISTRY/NAME[:TAG].")
 	flag.StringVar(&r.bundleImage, "bundle-image", "", "The OLM bundle's image, in the same form.")
 	flag.StringVar(&r.downloadURL, "download-url", "", "Where the plugin's archives will be served, for the krew manifest.")
+	flag.StringVar(&r.chartRepository, "chart-repository", "", "Where the chart goes, as oci://REGISTRY/PATH.")
 	flag.StringVar(&r.out, "out", "dist", "The folder to write to.")
 	flag.StringVar(&r.ldflags, "ldflags", "", "The linker flags that stamp the version.")
 	flag.StringVar(&r.platforms, "platforms", "", "The platforms to build for, as OS/ARCH, if not all.")
@@ -60,6 +62,9 @@ func (r release) run(command, image string) error {
 	r.treeVersion, r.description = chart.AppVersion, chart.Description
 	// Without a tag in the repository, git describes a commit by its hash alone.
 	if core, _, _ := strings.Cut(r.version, "+"); core == "" || semver.Canonical(r.version) != core {
+		if command == "publish" {
+			return fmt.Errorf("VERSION must be like v1.2.3 to be published, not %q", r.version)
+		}
 		r.version = r.treeVersion
 	}
 	if image != "" {
@@ -76,8 +81,10 @@ func (r release) run(command, image string) error {
 		return r.pushBundle()
 	case "dist":
 		return r.buildDist()
+	case "publish":
+		return r.publish()
 	default:
-		return errors.New("name one of image, bundle-image and dist")
+		return errors.New("name one of image, bundle-image, dist and publish")
 	}
 }
 

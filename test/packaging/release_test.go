@@ -166,6 +166,8 @@ func TestABadReleaseSettingIsRefusedBeforeBuilding(t *testing.T) {
 	}{
 		"an image without a registry": {[]string{"dist", "IMAGE=team/trunkcompat"}, "IMAGE must be REGISTRY/NAME"},
 		"an image for Windows":        {[]string{"image", "PLATFORMS=linux/amd64,windows/amd64"}, `PLATFORMS has "windows/amd64"`},
+		"a commit for a version":      {[]string{"publish", "VERSION=5b05002", "CONDA_TOOLS="}, "VERSION must be like v1.2.3"},
+		"nowhere to publish":          {[]string{"publish", "CONDA_TOOLS="}, "CHART_REPOSITORY"},
 		"a bundle without a name":     {[]string{"bundle-image"}, "BUNDLE_IMAGE must be"},
 	} {
 		t.Run(name, func(t *testing.T) {
