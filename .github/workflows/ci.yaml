@@ -17,7 +17,7 @@ jobs:
   ci:
     runs-on: ubuntu-latest
     # Without a cache, the tools are built from source.
-    timeout-minutes: 90
+    timeout-minutes: 120
     steps:
       - uses: actions/checkout@v5
         with:
@@ -26,6 +26,9 @@ jobs:
         with:
           go-version: "1.26"
           check-latest: true # some tools need a later patch than go.mod does
+      - uses: mamba-org/setup-micromamba@v2
+      - name: Let runc make user namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       # An older bin/ is safe to start from: make reinstalls each tool whose pins have changed.
       - uses: actions/cache@v4
         with:

@@ -14,6 +14,7 @@ module=''    # the folder beside this script whose go.mod pins it
 package=''   # its main package
 ldflags=''
 listeners='' # MODULE:FILE, a source file that opens ports on every interface
+ports=2      # how many
 edit=''      # the sed script that moves those ports to loopback
 manifests='' # words of the form MODULE@VERSION:GLOB
 
@@ -36,6 +37,11 @@ vpc-resource-controller-v1.7.1[56])
 	listeners=$controller:main.go edit='s/":61779"/os.Getenv("HEALTH_ADDRESS")/
 		s/Port: 9443/Host: "127.0.0.1", Port: func() (port int) { fmt.Sscan(os.Getenv("WEBHOOK_PORT"), \&port); return }()/'
 	;;
+argocd)
+	module=argocd package=github.com/argoproj/argo-cd/v2/cmd
+	listeners=github.com/argoproj/argo-cd/v2:controller/appcontroller.go ports=1 edit='s/"0.0.0.0:%d"/"127.0.0.1:%d"/'
+	;;
+kustomize-controller) module=kustomize-controller package=github.com/fluxcd/kustomize-controller ;;
 etcd) conda=etcd=3.4.16 module=kubernetes package=go.etcd.io/etcd/server/v3 ;;
 etcd-recent) module=kubernetes package=go.etcd.io/etcd/server/v3 ;;
 kube-apiserver | kube-scheduler | kube-controller-manager) conda=kubernetes-server=1.34.3 module=kubernetes package=k8s.io/kubernetes/cmd/$name ;;
@@ -44,6 +50,9 @@ crds/karpenter) manifests='sigs.k8s.io/karpenter@v1.14.1:pkg/apis/crds/*.yaml' ;
 crds/karpenter-oldest) manifests='sigs.k8s.io/karpenter@v1.0.0:pkg/apis/crds/*.yaml' ;;
 crds/aws) manifests="github.com/aws/karpenter-provider-aws@v1.14.1:pkg/apis/crds/*_ec2nodeclasses.yaml
 	$controller@v1.7.15:config/crd/bases/*.yaml" ;;
+crds/argocd) manifests='github.com/argoproj/argo-cd/v2@v2.14.21:manifests/crds/*-crd.yaml' ;;
+crds/flux) manifests='github.com/fluxcd/kustomize-controller@v1.9.6:config/crd/bases/*.yaml
+	github.com/fluxcd/source-controller@v1.9.0:config/crd/bases/*.yaml' ;;
 webhooks/vpc-resource-controller) manifests=$controller@v1.7.15:config/webhook/manifests.yaml ;;
 *) echo "$0: no tool is called '$name'" >&2 && exit 2 ;;
 esac
@@ -74,7 +83,7 @@ from_conda() {
 	return 1
 }
 
-# Neither Karpenter nor the controller has a setting for these addresses, and -overlay
+# These programs have no setting for these addresses, and -overlay
 # may not replace a file in the module cache. So the build uses an edited copy of that module.
 listen_on_loopback() {
 	local source=${listeners%%:*} file=${listeners#*:} dir
@@ -83,8 +92,8 @@ listen_on_loopback() {
 	cp -R "$dir" "$work/source"
 	chmod -R u+w "$work/source"
 	sed "$edit" "$dir/$file" >"$work/source/$file"
-	if (($(diff "$dir/$file" "$work/source/$file" | grep -c '^>') != 2)); then
-		echo "$0: $listeners no longer opens the two ports that this script moves to loopback" >&2 && exit 1
+	if (($(diff "$dir/$file" "$work/source/$file" | grep -c '^>') != ports)); then
+		echo "$0: $listeners no longer opens the ports that this script moves to loopback" >&2 && exit 1
 	fi
 	cp go.mod go.sum "$work"
 	go mod edit -replace "$source=$work/source" "$work/go.mod"

@@ -14,7 +14,7 @@ func (s *source) terraformProblem() error {
 	for line := range strings.Lines(s.text) {
 		if strings.Contains(line, "{") && terraformBlock.MatchString(line) {
 			return s.position(offset).Errorf(`this is Terraform, not a manifest; move the NodePool to a YAML file, render that, and load it with file(). ` +
-				`See "Terraform, or the entry in Git" in trunkcompat's docs/gitops.md`)
+				`See trunkcompat's docs/terraform.md`)
 		}
 		offset += len(line)
 	}

@@ -9,26 +9,10 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
-
-// exampleStep returns the script of the example workflow's last step.
-func exampleStep(t *testing.T) string {
-	t.Helper()
-	data, err := os.ReadFile(lab.Path("examples", "ci", "check-nodepools.yaml"))
-	lab.Must(t, err)
-	var workflow struct {
-		Jobs struct {
-			Plan struct{ Steps []struct{ Run string } }
-		}
-	}
-	lab.Must(t, yaml.Unmarshal(data, &workflow))
-	steps := workflow.Jobs.Plan.Steps
-	return steps[len(steps)-1].Run
-}
 
 func TestTheCIExampleGatesPullRequests(t *testing.T) {
 	t.Parallel()
@@ -53,13 +37,13 @@ func TestTheCIExampleGatesPullRequests(t *testing.T) {
 		code                 int
 		want                 string
 	}{
-		{"no change", "nodepool.yaml", "r8a", "r8a", 0, "Every NodePool passes"},
-		{"a further family", "nodepool.yaml", "r8a", "r8a, c8a", 0, "Every NodePool passes"},
-		{"the running family goes", "nodepool.yaml", "m7i, ", "", 1, "replaced: Karpenter would replace 1 node"},
-		{"only an unsupported family stays", "nodepool.yaml", "m7i, r7a, ", "", 1, "refused: NodePool web"},
-		{"the pool loses its label", "nodepool.yaml", `"true"`, `"false"`, 1, "exposed: NodePool web"},
-		{"the policy only audits", "policy.yaml", "Enforce", "Audit", 1, "exposed: NodePool web"},
-		{"the kustomization breaks", "kustomization.yaml", "policy.yaml", "missing.yaml", 2, ""},
+		{"no change", "nodepools/web.yaml", "r8a", "r8a", 0, "Every NodePool passes"},
+		{"a further family", "nodepools/web.yaml", "r8a", "r8a, c8a", 0, "Every NodePool passes"},
+		{"the running family goes", "nodepools/web.yaml", "m7i, ", "", 1, "replaced: Karpenter would replace 1 node"},
+		{"only an unsupported family stays", "nodepools/web.yaml", "m7i, r7a, ", "", 1, "refused: NodePool web"},
+		{"the pool loses its label", "nodepools/web.yaml", `"true"`, `"false"`, 1, "exposed: NodePool web"},
+		{"the policy only audits", "policy/policy.yaml", "Enforce", "Audit", 1, "exposed: NodePool web"},
+		{"the kustomization breaks", "kustomization.yaml", "- policy", "- missing", 2, ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			checkout := t.TempDir()
@@ -68,7 +52,7 @@ func TestTheCIExampleGatesPullRequests(t *testing.T) {
 			data, err := os.ReadFile(path)
 			lab.Must(t, err)
 			lab.Must(t, os.WriteFile(path, []byte(strings.Replace(string(data), tc.old, tc.new, 1)), 0o600)) //nolint:gosec // the path is the test's own
-			out, err := ci.Shell(t, `cd "$CHECKOUT"; `+exampleStep(t), "CHECKOUT="+checkout)
+			out, err := ci.Shell(t, `cd "$CHECKOUT"; `+lab.WorkflowScripts(t, "examples/ci/check-nodepools.yaml")[0], "CHECKOUT="+checkout)
 			if lab.ExitCode(err) != tc.code || !strings.Contains(out, tc.want) {
 				t.Errorf("got %v, want the exit code %d and %q:\n%s", err, tc.code, tc.want, out)
 			}
