@@ -1,6 +1,6 @@
 BENCH ?= .
 
-# Without cgo the programs are static, as in the image.
+# The programs are built as for the image.
 .PHONY: bench
 bench: test-tools $(BIN)/etcd-recent ## Measure the operator at fleet size, and the entry's cost to Karpenter (Linux; about an hour)
-	CGO_ENABLED=0 go test ./test/scale -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h $(BENCH_FLAGS)
+	CGO_ENABLED=0 GOFLAGS=-trimpath go test ./test/scale -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h $(BENCH_FLAGS)

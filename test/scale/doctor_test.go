@@ -44,7 +44,7 @@ func BenchmarkDoctor(b *testing.B) {
 	result := pair{quantile(doctor, 0.5), quantile(get, 0.5)}
 	b.ReportMetric(0, "ns/op") // that would be the time to fill the cluster
 	b.ReportMetric(float64(result.measured)/float64(result.baseline), "x-kubectl-get")
-	fmt.Printf("doctor on %d nodes and %d pods: %s, target 2x\n", r.pools*nodesPerPool, pods, result)
+	fmt.Printf("doctor on %d nodes and %d pods: %s, target 0.5x\n", r.pools*nodesPerPool, pods, result)
 }
 
 // appPod is about 3 KB as JSON. Every other one asks for pod-eni, and one in a hundred is Pending, for one pool.

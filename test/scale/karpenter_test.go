@@ -1,7 +1,6 @@
 package scale_test
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
@@ -30,37 +30,58 @@ const (
 // firstPass is Karpenter's own account of a scheduling pass. It names five pods and counts the rest.
 var firstPass = regexp.MustCompile(`found provisionable pod.*?(?:and (\d+) other\(s\))?","duration":"([^"]+)"`)
 
-// BenchmarkKarpenter measures what the entry costs real Karpenter, in a fresh cluster each time.
+// protection is what Karpenter schedules under. One pod in podENIEvery asks for pod-eni.
+type protection struct {
+	name        string
+	strategy    v1alpha1.Strategy
+	affinity    bool
+	podENIEvery int
+}
+
+// BenchmarkKarpenter measures what the entry and the affinity cost real Karpenter, in a fresh cluster each time.
 func BenchmarkKarpenter(b *testing.B) {
-	const noEntry = v1alpha1.Strategy("")
-	times := map[v1alpha1.Strategy][]time.Duration{}
+	none, noneForATenth := protection{name: "None", podENIEvery: 1}, protection{name: "NoneForATenth", podENIEvery: 10}
+	allowlist, denylist := protection{"Allowlist", v1alpha1.StrategyAllowlist, false, 1}, protection{"Denylist", v1alpha1.StrategyDenylist, false, 1}
+	pods := protection{name: "PodsForATenth", affinity: true, podENIEvery: 10}
+	times := map[protection][]time.Duration{}
 	for range rounds {
-		for _, strategy := range []v1alpha1.Strategy{noEntry, v1alpha1.StrategyAllowlist, v1alpha1.StrategyDenylist} {
-			b.Run(cmp.Or(string(strategy), "NoEntry"), func(b *testing.B) { times[strategy] = append(times[strategy], schedule(b, strategy)) })
+		for _, p := range []protection{none, allowlist, denylist, noneForATenth, pods} {
+			b.Run(p.name, func(b *testing.B) { times[p] = append(times[p], schedule(b, p)) })
 		}
 	}
-	fmt.Printf("One pass over %d pods and %d pools, median of %d, against no entry %v:\n", scheduledPods, scheduledPools, rounds, times[noEntry])
-	for _, strategy := range []v1alpha1.Strategy{v1alpha1.StrategyAllowlist, v1alpha1.StrategyDenylist} {
-		fmt.Printf("%-10s %s %v\n", strategy, pair{quantile(times[strategy], 0.5), quantile(times[noEntry], 0.5)}, times[strategy])
+	fmt.Printf("One pass over %d pods and %d pools, median of %d:\n", scheduledPods, scheduledPools, rounds)
+	for _, c := range []struct {
+		measured, baseline protection
+		target             string
+	}{{allowlist, none, "1.25x"}, {denylist, none, "1.25x"}, {pods, noneForATenth, "1.1x"}} {
+		fmt.Printf("%-14s %s, target %s; %v against %v\n",
+			c.measured.name, pair{quantile(times[c.measured], 0.5), quantile(times[c.baseline], 0.5)}, c.target, times[c.measured], times[c.baseline])
 	}
 }
 
-func schedule(b *testing.B, strategy v1alpha1.Strategy) time.Duration {
+func schedule(b *testing.B, p protection) time.Duration {
 	// The long batch window puts every pod in one pass.
 	c := lab.New(b, lab.Options{Karpenter: true, KarpenterArgs: []string{"--batch-idle-duration=5s", "--batch-max-duration=5m"}})
 	for i := range scheduledPools {
 		pool := fixture.NodePool{Name: poolName(i), Requirements: generalPurpose(), ConsolidateAfter: "Never"}
-		if strategy != "" {
-			pool.Requirements = append(pool.Requirements, entryFor(b, pool.Object(), strategy))
+		if p.strategy != "" {
+			pool.Requirements = append(pool.Requirements, entryFor(b, pool.Object(), p.strategy))
 		}
 		object := pool.Object()
 		lab.Must(b, errors.Join(c.Create(b.Context(), object), c.WaitObserved(b.Context(), poolName(i))))
 	}
+	affinity := plannerFor(v1alpha1.TrunkCompatibilityPolicySpec{Protect: v1alpha1.ProtectPods}).Affinity()
 	lab.Must(b, forEach(b.Context(), scheduledPods, func(ctx context.Context, i int) error {
 		selector := map[string]string{fixture.NodePoolLabel: poolName(i % scheduledPools)}
 		pod := fixture.Workload{Name: fmt.Sprint("pod-", i), CPU: "1", NodeSelector: selector}.Pod()
-		resources := &pod.Spec.Containers[0].Resources
-		resources.Limits = corev1.ResourceList{fixture.PodENI: resource.MustParse("1")}
+		// Every pool gets its share of them.
+		if i/scheduledPools%p.podENIEvery == 0 {
+			pod.Spec.Containers[0].Resources.Limits = corev1.ResourceList{fixture.PodENI: resource.MustParse("1")}
+			if p.affinity {
+				required := &corev1.NodeSelector{NodeSelectorTerms: affinity.Restrict(requirements.NewPod(&pod.Spec))}
+				pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}}
+			}
+		}
 		return c.Create(ctx, pod)
 	}))
 	var pass []string
@@ -78,11 +99,13 @@ func schedule(b *testing.B, strategy v1alpha1.Strategy) time.Duration {
 	return took
 }
 
+func plannerFor(spec v1alpha1.TrunkCompatibilityPolicySpec) *plan.Planner {
+	return plan.New(plan.Inputs{Catalog: catalog.Embedded(), Version: lab.BeforeR8a, Policies: []v1alpha1.TrunkCompatibilityPolicy{{Spec: spec}}})
+}
+
 func entryFor(b *testing.B, object *unstructured.Unstructured, strategy v1alpha1.Strategy) fixture.Requirement {
 	decoded, err := nodepool.Decode(object)
 	lab.Must(b, err)
-	policy := v1alpha1.TrunkCompatibilityPolicy{Spec: v1alpha1.TrunkCompatibilityPolicySpec{Strategy: strategy, ControllerVersion: "v1.7.15"}}
-	planner := plan.New(plan.Inputs{Catalog: catalog.Embedded(), Policies: []v1alpha1.TrunkCompatibilityPolicy{policy}})
-	entry := planner.Decide(plan.PoolFacts{Pool: decoded.Pool}, time.Now()).Entry.Requirement()
+	entry := plannerFor(v1alpha1.TrunkCompatibilityPolicySpec{Strategy: strategy}).Decide(plan.PoolFacts{Pool: decoded.Pool}, time.Now()).Entry.Requirement()
 	return fixture.Requirement{Key: entry.Key, Operator: string(entry.Operator), Values: entry.Values}
 }

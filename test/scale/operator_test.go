@@ -24,8 +24,8 @@ import (
 
 var (
 	fleetPools     = flag.Int("pools", 500, "NodePools in the large run, each with 10 nodes and 50 events. The small run has a tenth.")
-	idleTime       = flag.Duration("idle", 10*time.Minute, "How long the large run idles. The small run idles for a tenth.")
-	rolloutRounds  = flag.Int("rollouts", 5, "How often each kind of rollout is timed.")
+	idleTime       = flag.Duration("idle", 5*time.Minute, "How long the large run idles. The small run idles for a tenth.")
+	rolloutRounds  = flag.Int("rollouts", 3, "How often each kind of rollout is timed.")
 	profileAddress = flag.String("pprof", "", "An address on which the manager serves its profiles.")
 )
 
@@ -72,12 +72,12 @@ func BenchmarkOperator(b *testing.B) {
 		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", what, value(small), value(large), target)
 	}
 	_, _ = fmt.Fprintf(table, "\t%d pools\t%d pools\ttarget\n", *fleetPools/10, *fleetPools)
-	row("rollout, webhook", "1.5x", func(r results) string { return r.rolloutWebhook.String() })
-	row("rollout, direct patch", "1.5x", func(r results) string { return r.rolloutDirect.String() })
+	row("rollout, webhook", "1.3x", func(r results) string { return r.rolloutWebhook.String() })
+	row("rollout, direct patch", "1.3x", func(r results) string { return r.rolloutDirect.String() })
 	row("repair of a revert, median", "3x", func(r results) string { return r.repair.String() })
 	row("apply through the webhook, median", "1.5x", func(r results) string { return r.applyMedian.String() })
 	row("apply through the webhook, p99", "1.5x", func(r results) string { return r.applyP99.String() })
-	row("peak memory", "48 and 128 MiB", func(r results) string {
+	row("peak memory", "48 and 96 MiB", func(r results) string {
 		return fmt.Sprintf("%.0f MiB, with %.0f of mapped files", r.peak.residentMiB, r.peak.filesMiB)
 	})
 	row("idle", "no writes, 1%", func(r results) string {
