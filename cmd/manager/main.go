@@ -55,7 +55,7 @@ func main() {
 	}
 	if os.Getenv("GOGC") == "" {
 		// The heap is small and mostly still, so collecting sooner costs little and lowers the peak.
-		debug.SetGCPercent(60)
+		debug.SetGCPercent(40)
 	}
 	logger := zap.New(zap.UseFlagOptions(&logging))
 	log.SetLogger(logger)

@@ -10,7 +10,8 @@ import (
 
 // Learn returns the state with what can be seen now. Seeing the same again, or less, changes nothing.
 func Learn(s State, seen Observations) State {
-	var notices, rejections []Event
+	notices := make([]Event, 0, len(seen.Events)) // nearly all are, one for each node
+	var rejections []Event
 	for _, event := range seen.Events {
 		switch {
 		case event.At.Time.After(seen.Now.Add(ClockSkew)):
