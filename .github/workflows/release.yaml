@@ -5,11 +5,16 @@ on:
     tags: ["v*"]
 
 permissions:
-  contents: write
-  packages: write
+  contents: read
 
 jobs:
+  ci:
+    uses: ./.github/workflows/ci.yaml
   publish:
+    needs: ci
+    permissions:
+      contents: write
+      packages: write
     runs-on: ubuntu-latest
     timeout-minutes: 120
     env:

@@ -1,5 +1,5 @@
 .PHONY: test-installs
-test-installs: test-tools $(GITOPS_CONTROLLERS) $(CONDA_TOOLS) ## Try the installs with Argo CD, Flux, OpenTofu and runc, and check the workflows (Linux; needs micromamba)
+test-installs: test-tools $(GITOPS_CONTROLLERS) $(CONDA_TOOLS) $(SYFT) ## Try the installs with Argo CD, Flux, OpenTofu and runc, and check the workflows (Linux; needs micromamba)
 	$(BIN)/conda/bin/actionlint .github/workflows/*.yaml examples/ci/*.yaml
 	@# The release's programs are compiled first, so that no test waits on a busy machine.
 	@CGO_ENABLED=0 hack/tools/go-build.sh 'the static programs' -trimpath ./cmd/...

@@ -26,5 +26,5 @@ dist: $(GORELEASER) $(HELM) $(KUSTOMIZE) ## Build the plugin's archives, a krew 
 	@$(RELEASE) -download-url '$(DOWNLOAD_URL)' dist
 
 .PHONY: publish
-publish: $(GORELEASER) $(HELM) $(KUSTOMIZE) $(CONDA_TOOLS) ## Push IMAGE and the chart, and write a release's files with an SBOM to dist/
+publish: $(GORELEASER) $(HELM) $(KUSTOMIZE) $(SYFT) ## Push IMAGE and the chart, and write a release's files with an SBOM to dist/
 	@$(RELEASE) -download-url '$(DOWNLOAD_URL)' -chart-repository '$(CHART_REPOSITORY)' publish

@@ -19,15 +19,23 @@ TOOLS := $(CONTROLLER_GEN) $(CRD_REF_DOCS) $(GOLANGCI_LINT) $(GORELEASER) $(HELM
 $(TOOLS): $(BIN)/%: check-pins
 	@hack/tools/install.sh $*
 
-# These come only from conda-forge, so they need micromamba. The stamp's name changes with the pins.
-CONDA_PINS := actionlint=1.7.12 opentofu=1.11.5 runc=1.4.1 syft=1.44.0 terraform-provider-external=2.4.0 terraform-provider-kubernetes=3.1.0 valkey-server=9.1.0
-CONDA_TOOLS := $(BIN)/conda/.pins-$(firstword $(shell echo $(CONDA_PINS) | cksum))
+# These come from conda-forge. A stamp's name changes with its pins. syft stands apart, so that a release installs no more.
+conda_stamp = $(BIN)/$(1)/.pins-$(firstword $(shell echo $(2) | cksum))
+CONDA_PINS := actionlint=1.7.12 opentofu=1.11.5 runc=1.4.1 terraform-provider-external=2.4.0 terraform-provider-kubernetes=3.1.0 valkey-server=9.1.0
+SYFT_PIN := syft=1.44.0
+CONDA_TOOLS := $(call conda_stamp,conda,$(CONDA_PINS))
+SYFT := $(call conda_stamp,conda-syft,$(SYFT_PIN))
 
-$(CONDA_TOOLS):
-	@command -v micromamba >/dev/null || { echo 'This target needs micromamba on your PATH.' >&2; exit 1; }
+$(CONDA_TOOLS): PINS := $(CONDA_PINS)
+$(SYFT): PINS := $(SYFT_PIN)
+$(CONDA_TOOLS) $(SYFT): | check-micromamba
 	rm -rf $(@D)
-	micromamba create --quiet --yes --override-channels --channel conda-forge --prefix $(@D) $(CONDA_PINS)
+	micromamba create --quiet --yes --override-channels --channel conda-forge --prefix $(@D) $(PINS)
 	@touch $@
+
+.PHONY: check-micromamba
+check-micromamba:
+	@command -v micromamba >/dev/null || { echo 'This needs micromamba on your PATH, to install tools from conda-forge.' >&2; exit 1; }
 
 .PHONY: check-pins
 check-pins:

@@ -26,7 +26,7 @@ func (r release) buildDist(further ...func() (file, error)) error {
 	if err != nil {
 		return err
 	}
-	for _, build := range append(further, r.chartArchive, r.installManifest) {
+	for _, build := range append([]func() (file, error){r.chartArchive, r.installManifest}, further...) {
 		built, err := build()
 		if err != nil {
 			return err

@@ -12,14 +12,18 @@ func (r release) publish() error {
 	if r.image == nil || !strings.HasPrefix(r.chartRepository, "oci://") {
 		return errors.New("set IMAGE to REGISTRY/NAME, and CHART_REPOSITORY to oci://REGISTRY/PATH")
 	}
-	if err := r.buildImage(); err != nil {
-		return err
-	}
-	if err := r.buildDist(r.sbom); err != nil {
+	// The image is pushed once the other files are built, so that their failure publishes nothing.
+	err := r.buildDist(func() (file, error) {
+		if err := r.buildImage(); err != nil {
+			return file{}, err
+		}
+		return r.sbom()
+	})
+	if err != nil {
 		return err
 	}
 	// The chart goes last, since it is what users install from.
-	_, err := output("bin/helm", "push", filepath.Join(r.out, r.chartName()), r.chartRepository)
+	_, err = output("bin/helm", "push", filepath.Join(r.out, r.chartName()), r.chartRepository)
 	return err
 }
 
@@ -32,6 +36,6 @@ func (r release) sbom() (file, error) {
 	if err != nil {
 		return file{}, err
 	}
-	content, err := output("bin/conda/bin/syft", "scan", "registry:"+r.image.Name(), "--platform", targets[0].String(), "--output", "spdx-json")
+	content, err := output("bin/conda-syft/bin/syft", "scan", "registry:"+r.image.Name(), "--platform", targets[0].String(), "--output", "spdx-json")
 	return file{name: "sbom.spdx.json", content: content}, err
 }
