@@ -1,6 +1,7 @@
 package packaging
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
@@ -32,8 +34,11 @@ func TestAnUpgradeFromTheFirstChartKeepsPoliciesStateAndPools(t *testing.T) {
 		for _, pool := range listPools(t, l) {
 			all = append(all, fmt.Sprint(pool.GetName(), pool.GetGeneration(), fixture.Requirements(&pool)))
 		}
-		return append(all, kubectl(t, l, "get", "trunkcompat", "-o=jsonpath={range .items[*]}{.metadata.uid} {.spec.mode} {.spec.nodePoolSelector} {.spec.instanceTypes}{end}"),
-			kubectl(t, l, "get", "configmap/trunkcompat-state", "--namespace", releaseNamespace, "-o=jsonpath={.metadata.uid}"))
+		state, err := resolve.ParseState([]byte(kubectl(t, l, "get", "configmap/trunkcompat-state", "--namespace", releaseNamespace, `-o=jsonpath={.data.state\.json}`)))
+		lab.Must(t, err)
+		learned, err := json.Marshal(state)
+		lab.Must(t, err)
+		return append(all, string(learned), kubectl(t, l, "get", "trunkcompat", "-o=jsonpath={range .items[*]}{.metadata.uid} {.metadata.generation} {.spec}{end}"))
 	}
 	before := kept()
 
