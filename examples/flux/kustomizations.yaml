@@ -10,6 +10,7 @@ spec:
   path: config/default
   images: [{name: trunkcompat, newName: registry.example.com/trunkcompat, newTag: v0.1.0}]
   interval: 10m
+  retryInterval: 30s
   prune: true
   wait: true
 ---
@@ -23,6 +24,7 @@ spec:
   sourceRef: {kind: GitRepository, name: flux-system}
   path: examples/gitops/policy
   interval: 10m
+  retryInterval: 30s
   prune: true
   wait: true
   # A policy is not Ready until it selects a pool, and the pools wait for it.
@@ -42,4 +44,5 @@ spec:
   sourceRef: {kind: GitRepository, name: flux-system}
   path: examples/gitops/nodepools
   interval: 10m
+  retryInterval: 30s
   prune: true

@@ -38,7 +38,6 @@ func TestInstallsWithOpenTofu(t *testing.T) {
 	l.StartWithWebhook()
 	l.Enforce(lab.BeforeR8a)
 	dir := filepath.Join(checkout(t), "examples", "terraform")
-	lab.Must(t, os.CopyFS(filepath.Join(dir, "nodepools"), os.DirFS(lab.Path("examples", "gitops", "nodepools"))))
 	tofu := tofuIn(t, l, dir)
 	succeeds := func(script string) string {
 		t.Helper()
