@@ -46,7 +46,7 @@ func TestInstallsFromAPublishedRelease(t *testing.T) {
 	dist, scratch := t.TempDir(), t.TempDir()
 
 	t.Log("The workflow's steps run for one platform, with a gh that only notes its arguments")
-	lab.Must(t, os.WriteFile(filepath.Join(scratch, "gh"), []byte("#!/bin/sh\necho \"$@\" >\"$0.log\"\n"), 0o700)) //nolint:gosec // it is a program
+	lab.Must(t, os.WriteFile(filepath.Join(scratch, "gh"), []byte("#!/bin/sh\necho \"$@\" >\"$0.log\"\n"), 0o700))
 	for _, script := range lab.WorkflowScripts(t, ".github/workflows/release.yaml") {
 		step := exec.CommandContext(t.Context(), "bash", "-e", "-c", script)
 		step.Dir, step.Env = lab.Path(), append(os.Environ(),

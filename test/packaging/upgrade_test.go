@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -36,9 +37,12 @@ func TestAnUpgradeFromTheFirstChartKeepsPoliciesStateAndPools(t *testing.T) {
 		}
 		state, err := resolve.ParseState([]byte(kubectl(t, l, "get", "configmap/trunkcompat-state", "--namespace", releaseNamespace, `-o=jsonpath={.data.state\.json}`)))
 		lab.Must(t, err)
+		state.Cluster, state.Entries = "", nil // which the first release did not record
 		learned, err := json.Marshal(state)
 		lab.Must(t, err)
-		return append(all, string(learned), kubectl(t, l, "get", "trunkcompat", "-o=jsonpath={range .items[*]}{.metadata.uid} {.metadata.generation} {.spec}{end}"))
+		policies := kubectl(t, l, "get", "trunkcompat", "-o=jsonpath={range .items[*]}{.metadata.uid} {.metadata.generation} {.spec}{end}")
+		withoutNewDefaults := strings.NewReplacer(`"protect":"NodePools",`, "", `,"whenInexact":"Restrict"`, "")
+		return append(all, string(learned), withoutNewDefaults.Replace(policies))
 	}
 	before := kept()
 
