@@ -8,7 +8,7 @@ import (
 
 // Timeout is how long to wait for something that should take a moment. It is generous
 // because it matters only on a loaded machine or when a test is about to fail.
-const Timeout = 3 * time.Minute
+const Timeout = 5 * time.Minute
 
 const pollInterval = 100 * time.Millisecond
 
