@@ -95,12 +95,12 @@ func (h *Handler) mutate(ctx context.Context, request admission.Request) ([]json
 	}
 
 	planner := h.Cache.Planner()
-	answer := planner.Admit(write, h.Clock.Now())
+	answer := planner.Mutate(write, h.Clock.Now())
 	if answer.NeedsFreshClaims {
 		if fresh, err := h.withFreshClaims(ctx, write); err != nil {
 			log.FromContext(ctx).Error(err, "Keeping the stored entry")
 		} else {
-			answer = planner.Admit(fresh, h.Clock.Now())
+			answer = planner.Mutate(fresh, h.Clock.Now())
 		}
 	}
 	patch, err := incoming.AdmissionPatch(answer)

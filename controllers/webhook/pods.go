@@ -44,7 +44,7 @@ func (h *PodHandler) admit(request admission.Request) (admission.Response, error
 		return admission.Allowed(""), nil
 	}
 	planner := h.Cache.Planner()
-	switch answer := planner.AdmitPod(pod, h.Cache.EachPool); {
+	switch answer := planner.MutatePod(pod, h.Cache.EachPool); {
 	case answer.Stranded:
 		return admission.Allowed("").WithWarnings(report.LeftAlone(planner.Catalog(), answer)), nil
 	case answer.Terms == nil:

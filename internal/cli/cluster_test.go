@@ -122,7 +122,7 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 	t.Run("render holds the type of a running node", func(t *testing.T) {
 		o := runLine(t, "render -f batch.yaml")
 		o.expect(t, ExitOK, "can still launch r8a.xlarge")
-		if entry := poolsIn(t, o.stdout)[0].Entry; !entry.Admits("r8a.xlarge") || entry.Admits("r8a.large") {
+		if entry := poolsIn(t, o.stdout)[0].Entry; !entry.Matches("r8a.xlarge") || entry.Matches("r8a.large") {
 			t.Errorf("got %v", entry)
 		}
 	})

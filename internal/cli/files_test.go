@@ -156,7 +156,7 @@ func TestRenderAddsTheEntryAndKeepsEveryOtherByte(t *testing.T) {
 				t.Fatalf("found %d pools, want %d", len(pools), tc.pools)
 			}
 			for _, pool := range pools {
-				if !pool.Rendered() || pool.Untidy || len(pool.Entry.Types) != 1046 || pool.Entry.Admits("r8a.xlarge") {
+				if !pool.Rendered() || pool.Untidy || len(pool.Entry.Types) != 1046 || pool.Entry.Matches("r8a.xlarge") {
 					t.Errorf("NodePool %s has the entry %v", pool.Name, pool.Entry)
 				}
 			}

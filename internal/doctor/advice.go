@@ -80,7 +80,7 @@ func (f *Facts) closeType(poolName, instanceType string) Fix {
 // renderNow puts the default policy's entry into a pool, which needs no operator.
 func (f *Facts) renderNow(facts plan.PoolFacts, instanceType string) Fix {
 	name, preview := facts.Pool.Name, f.Planner.PreviewRender(facts, nil, f.Now)
-	if preview.Decision.Entry.Admits(instanceType) {
+	if preview.Decision.Entry.Matches(instanceType) {
 		return fix(report.Preview(f.Planner.Catalog(), preview), f.kubectl("edit", "nodepool", name))
 	}
 	advice := "The first command closes its unsupported types, until your next deploy: a policy does that for good."

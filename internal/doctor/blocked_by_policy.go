@@ -82,7 +82,7 @@ func starvedPool(f *Facts, starved *Pool) []Finding {
 	var closed []string
 	pool := starved.Pool
 	for _, t := range f.admitted(starved) {
-		if !pool.Entry.Admits(t.Name) {
+		if !pool.Entry.Matches(t.Name) {
 			closed = append(closed, t.Name)
 		}
 	}

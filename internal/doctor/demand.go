@@ -68,7 +68,7 @@ func (f *Facts) waitingFor(node *Node) []*Demand {
 func (f *Facts) strandedBy(node *Node) []*Demand {
 	claim, _ := f.claimOf(node.Name)
 	return lo.Filter(f.waitingFor(node), func(d *Demand, _ int) bool {
-		return claim.Waiting() || !f.someNodeHasRoom(d) || strings.Contains(d.Pods[0].lastWords().Scheduler, "Insufficient vpc.amazonaws.com/")
+		return claim.Waiting() || !f.someNodeHasRoom(d) || strings.Contains(d.Pods[0].latestEvents().Scheduler, "Insufficient vpc.amazonaws.com/")
 	})
 }
 

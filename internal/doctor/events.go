@@ -82,21 +82,21 @@ const (
 	codeNoSlot       = "AttachmentLimitExceeded"
 )
 
-// LastWords are what those who place and start a pod last said about it. Each may be empty.
-type LastWords struct {
+// LatestEvents are what those who place and start a pod last said about it. Each may be empty.
+type LatestEvents struct {
 	Scheduler  string `json:"scheduler,omitempty"`
 	Karpenter  string `json:"karpenter,omitempty"`
 	Controller string `json:"controller,omitempty"`
 	Kubelet    string `json:"kubelet,omitempty"`
 }
 
-func (p *Pod) lastWords() LastWords {
+func (p *Pod) latestEvents() LatestEvents {
 	byKarpenter := func(e Event) bool { return e.Source == "karpenter" }
 	if p.Node == "" {
 		event := p.Events.latest(func(e Event) bool { return e.Reason == reasonUnschedulable && !byKarpenter(e) })
-		return LastWords{Scheduler: lo.CoalesceOrEmpty(p.Unschedulable, event.Message), Karpenter: p.Events.latest(byKarpenter).Message}
+		return LatestEvents{Scheduler: lo.CoalesceOrEmpty(p.Unschedulable, event.Message), Karpenter: p.Events.latest(byKarpenter).Message}
 	}
-	words := LastWords{Kubelet: lo.CoalesceOrEmpty(p.ContainerWaits, p.Events.latest(func(e Event) bool { return e.Source == "kubelet" }).Message)}
+	words := LatestEvents{Kubelet: lo.CoalesceOrEmpty(p.ContainerWaits, p.Events.latest(func(e Event) bool { return e.Source == "kubelet" }).Message)}
 	if !p.Served {
 		words.Controller = p.Events.latestOf(reasonBranchFailed, reasonAnnotationFailed, reasonAddressFailed).Message
 	}
@@ -104,7 +104,7 @@ func (p *Pod) lastWords() LastWords {
 }
 
 // Quotes gives each of the words as a sentence.
-func (w LastWords) Quotes() []string {
+func (w LatestEvents) Quotes() []string {
 	return lo.Compact([]string{
 		quote("The scheduler", w.Scheduler), quote("Karpenter", w.Karpenter), quote("The controller", w.Controller), quote("The kubelet", w.Kubelet),
 	})

@@ -46,7 +46,7 @@ func (f *Facts) offerOf(pool *Pool, d *Demand) offer {
 	karpenter := f.Planner.Karpenter()
 	o.fitting = fitting(f.admitted(pool), terms)
 	o.useful = where(o.fitting, func(name string) bool { return d.Branches == 0 || f.canTrunk(name) })
-	o.open = where(o.useful, pool.Pool.Entry.Admits)
+	o.open = where(o.useful, pool.Pool.Entry.Matches)
 	o.launchable = where(o.open, func(name string) bool {
 		return d.Wants == Wants{} || karpenter.Newer || karpenter.MayCountOn(name, d.WindowsAddress)
 	})

@@ -34,7 +34,7 @@ func podUnexplained(f *Facts) ([]Finding, error) {
 			severity, stage = Warning, "It has only just got its node."
 			todo = fix("Look again in two minutes.")
 		}
-		said := text.Sentences(pod.lastWords().Quotes()...)
+		said := text.Sentences(pod.latestEvents().Quotes()...)
 		if f.PodEventsErr != nil {
 			said = text.Sentences(said, "Its events were not read: "+f.PodEventsErr.Error()+".")
 		}

@@ -112,7 +112,7 @@ func poolsWithoutENI(f *Facts, taken takenENIs) (findings []Finding) {
 			continue
 		}
 		types := lo.FilterMap(f.admitted(pool), func(t *instancetype.Type, _ int) (string, bool) {
-			return t.Name, taken.leaveNone(t.Name) && f.canTrunk(t.Name) && pool.Pool.Entry.Admits(t.Name)
+			return t.Name, taken.leaveNone(t.Name) && f.canTrunk(t.Name) && pool.Pool.Entry.Matches(t.Name)
 		})
 		if len(types) > 0 {
 			message := fmt.Sprintf("This pool can launch %s. %s", f.families(types), noENILeft("Such a type"))

@@ -81,8 +81,8 @@ type PodAdmission struct {
 	Closed   []string
 }
 
-// AdmitPod says what the webhook does to a new pod. Of the pools it needs no NodeClaims or Nodes.
-func (p *Planner) AdmitPod(pod Pod, pools iter.Seq[PoolFacts]) PodAdmission {
+// MutatePod says what the webhook does to a new pod. Of the pools it needs no NodeClaims or Nodes.
+func (p *Planner) MutatePod(pod Pod, pools iter.Seq[PoolFacts]) PodAdmission {
 	a := p.Affinity()
 	if a == nil || pod.placed() || a.Protects(pod.Pod) {
 		return PodAdmission{}
@@ -108,8 +108,8 @@ func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools 
 			if offers.Windows() {
 				break
 			}
-			if offers.Witnessed(where(slices.Values(p.types.All()), func(t *instancetype.Type) bool {
-				return offers.Admits(t) && wants.Fit(t) == requirements.Fits && a.Admits(t.Name) && f.Pool.Entry.Admits(t.Name) && trunks(t)
+			if offers.HasFittingTypes(where(slices.Values(p.types.All()), func(t *instancetype.Type) bool {
+				return offers.Matches(t) && wants.Fit(t) == requirements.Fits && a.Matches(t.Name) && f.Pool.Entry.Matches(t.Name) && trunks(t)
 			})) {
 				return false, nil
 			}
@@ -123,11 +123,11 @@ func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools 
 	ownFit := func(t *instancetype.Type) bool {
 		return slices.ContainsFunc(own, func(wants requirements.Set) bool { return wants.Fit(t) != requirements.DoesNotFit })
 	}
-	if stranded = !slices.ContainsFunc(p.types.All(), func(t *instancetype.Type) bool { return a.Admits(t.Name) && ownFit(t) }); stranded {
+	if stranded = !slices.ContainsFunc(p.types.All(), func(t *instancetype.Type) bool { return a.Matches(t.Name) && ownFit(t) }); stranded {
 		unwitnessed = append(unwitnessed, ownFit)
 	}
 	closed = instancetype.Names(filter(p.types.With(unheardOf...).All(), func(t *instancetype.Type) bool {
-		return !a.Admits(t.Name) && trunks(t) && slices.ContainsFunc(unwitnessed, func(mayFit func(*instancetype.Type) bool) bool { return mayFit(t) })
+		return !a.Matches(t.Name) && trunks(t) && slices.ContainsFunc(unwitnessed, func(mayFit func(*instancetype.Type) bool) bool { return mayFit(t) })
 	}))
 	return stranded || len(closed) > 0, closed
 }

@@ -51,7 +51,7 @@ func admit(planner *plan.Planner, spec corev1.PodSpec, pools ...plan.Pool) (core
 	for _, p := range pools {
 		all = append(all, facts(p))
 	}
-	answer := planner.AdmitPod(podOf(spec), slices.Values(all))
+	answer := planner.MutatePod(podOf(spec), slices.Values(all))
 	if answer.Terms != nil {
 		spec = withTerms(spec, answer.Terms)
 	}
@@ -162,7 +162,7 @@ func TestAPlatformUpgradeOpensNoIncludedTypeToPods(t *testing.T) {
 	before, after := catalog.Platform{KubernetesVersion: "1.34", PlatformVersion: "eks.9"}, catalog.Platform{KubernetesVersion: "1.34", PlatformVersion: "eks.15"}
 	given.State.Notice.Version, given.State.Notice.Platform = "v1.7.14", before
 	given.State.Platform, given.State.EarlierPlatforms = after, []catalog.Platform{before}
-	if a := plan.New(given).Affinity(); a.Admits("r8a.large") || !a.Admits("m5.large") {
+	if a := plan.New(given).Affinity(); a.Matches("r8a.large") || !a.Matches("m5.large") {
 		t.Errorf("the open families are %v", a.Families)
 	}
 }
@@ -231,7 +231,7 @@ func TestWhatTheWebhookDoesToAPod(t *testing.T) {
 	planner, daemon, placed := plan.New(inputs(t, both)), podOf(corev1.PodSpec{}), podOf(corev1.PodSpec{})
 	daemon.Workload.Kind, placed.NamesNode = plan.KindDaemonSet, true
 	for _, pod := range []plan.Pod{daemon, placed} {
-		if answer := planner.AdmitPod(pod, slices.Values([]plan.PoolFacts{facts(larges())})); answer.Terms != nil || answer.Stranded {
+		if answer := planner.MutatePod(pod, slices.Values([]plan.PoolFacts{facts(larges())})); answer.Terms != nil || answer.Stranded {
 			t.Errorf("%+v gets %+v", pod, answer)
 		}
 	}

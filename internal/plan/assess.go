@@ -162,7 +162,7 @@ func (s situation) assess(policy *Policy) PoolAssessment {
 	if governs {
 		ended := s.stillEnded()
 		a.Replaced = filter(s.Claims, func(claim Claim) bool {
-			return claim.running() && slices.Contains(ended, claim.InstanceType) && !pool.Entry.Admits(claim.InstanceType)
+			return claim.running() && slices.Contains(ended, claim.InstanceType) && !pool.Entry.Matches(claim.InstanceType)
 		})
 	}
 
@@ -171,13 +171,13 @@ func (s situation) assess(policy *Policy) PoolAssessment {
 	d := s.enforce()
 	a.Policies, a.ReplaceNodes = s.policies, mostCautious(s.policies).replaceNodes
 	a.Held = filter(d.Held, func(h Hold) bool {
-		return !policy.Permits(h.InstanceType) && pool.User.Admits(p.types.Get(h.InstanceType))
+		return !policy.Allows(h.InstanceType) && pool.User.Matches(p.types.Get(h.InstanceType))
 	})
 	listed := s.candidates
-	if pool.Managed() && pool.Entry.Closed() {
+	if pool.Managed() && pool.Entry.IsAllowlist() {
 		listed.entryOnly = nil // the operator opened them for a reason, so they exist even if nothing names them now
 	}
-	a.Unpermitted = listed.launchable(pool.Entry, func(name string) bool { return !policy.Permits(name) && !isHeld(d.Held, name) })
+	a.Unpermitted = listed.launchable(pool.Entry, func(name string) bool { return !policy.Allows(name) && !isHeld(d.Held, name) })
 	a.State = v1alpha1.PoolDrifted
 	switch future := policy.allowlists() && s.openToFutureTypes(pool.Entry); {
 	case s.starvation().Exists():

@@ -162,7 +162,7 @@ func TestPropertiesOfTheBackstop(t *testing.T) {
 				c.Pool.User = pool(in(instancetype.KeyFamily, "c5", "m5", "r8a", one(r, "family", "m6i", "m7i")), in(instancetype.KeySize, "large")).User
 			},
 			func() {
-				if claim := running("r8a.large"); c.Pool.Entry.Admits(claim.InstanceType) {
+				if claim := running("r8a.large"); c.Pool.Entry.Matches(claim.InstanceType) {
 					claim.Created = c.now
 					c.Claims = append(c.Claims, claim)
 					reopened++
@@ -174,18 +174,18 @@ func TestPropertiesOfTheBackstop(t *testing.T) {
 			entry, state := c.after(time.Second).Pool.Entry, fmt.Sprint(c.inputs.State)
 			planner := plan.New(c.inputs)
 			switch found := planner.Assess(planner.Policy("a"), []plan.PoolFacts{c.PoolFacts}, c.now).Pools[0]; {
-			case entry.Admits("c5.large") || !entry.Admits("m5.large"):
+			case entry.Matches("c5.large") || !entry.Matches("m5.large"):
 				r.Fatalf("the entry %s has an excluded type, or lacks an allowed one", show(entry))
-			case len(c.Claims) > 0 && !entry.Admits("r8a.large"):
+			case len(c.Claims) > 0 && !entry.Matches("r8a.large"):
 				r.Fatalf("the entry %s replaces a node from the backstop", show(entry))
-			case entry.Admits("r8a.large") && found.State == v1alpha1.PoolProtected:
+			case entry.Matches("r8a.large") && found.State == v1alpha1.PoolProtected:
 				r.Fatalf("the pool is Protected with the entry %s", show(entry))
 			case !c.after(0).Pool.Entry.Equal(entry) || fmt.Sprint(c.inputs.State) != state:
 				r.Fatalf("nothing changed, and the entry %s or the state did", show(entry))
 			}
 		}
 		spec.Suspend, c.inputs.Fault, c.Claims = false, plan.Fault{}, nil
-		if c.after(30 * time.Hour); c.Pool.Entry.Admits("r8a.large") || len(c.after(30*time.Hour).inputs.State.Backstops) > 0 {
+		if c.after(30 * time.Hour); c.Pool.Entry.Matches("r8a.large") || len(c.after(30*time.Hour).inputs.State.Backstops) > 0 {
 			r.Fatalf("the backstop never ends: %s, %v", show(c.Pool.Entry), c.inputs.State.Backstops)
 		}
 	})

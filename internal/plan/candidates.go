@@ -32,7 +32,7 @@ func (p *Planner) candidatesOf(f PoolFacts) candidates {
 		c.entryOnly = slices.Collect(where(slices.Values(f.Pool.Entry.Types), func(name string) bool { return unknown(name) && !slices.Contains(others, name) }))
 	}
 	c.all = p.types.With(append(others, c.entryOnly...)...).All()
-	c.admitted = filter(c.all, f.Pool.User.Admits)
+	c.admitted = filter(c.all, f.Pool.User.Matches)
 	return c
 }
 
@@ -51,7 +51,7 @@ func (c candidates) under(entry *requirements.Entry) iter.Seq[*instancetype.Type
 			if listed {
 				rest = rest[1:]
 			}
-			if listed == entry.Closed() && !yield(t) {
+			if listed == entry.IsAllowlist() && !yield(t) {
 				return
 			}
 		}
@@ -105,7 +105,7 @@ func (p *Planner) Admitted(f PoolFacts) []*instancetype.Type {
 // openToFutureTypes reports whether, with an entry, the pool could launch a type that is released tomorrow.
 func (c candidates) openToFutureTypes(entry *requirements.Entry) bool {
 	_, listed := c.pool.User.ListedTypes()
-	return !listed && !entry.Closed()
+	return !listed && !entry.IsAllowlist()
 }
 
 // safe reports whether, with an entry, the pool could launch only permitted and held types.
@@ -118,5 +118,5 @@ func (c candidates) safe(entry *requirements.Entry, policies intersection, held 
 
 // closedButAllowed lists the types that the user's requirements and all the policies allow, and the pool's entry does not.
 func (c candidates) closedButAllowed(policies intersection) []string {
-	return c.launchable(nil, func(name string) bool { return !c.pool.Entry.Admits(name) && policies.permits(name) }).All()
+	return c.launchable(nil, func(name string) bool { return !c.pool.Entry.Matches(name) && policies.permits(name) }).All()
 }

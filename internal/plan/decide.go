@@ -120,13 +120,13 @@ func (s situation) wanted(policies []*Policy) (d Decision) {
 	}
 	open := func(name string) bool { return permitted.permits(name) || isHeld(d.Held, name) }
 	for _, t := range types {
-		if open(t.Name) == d.Entry.Closed() {
+		if open(t.Name) == d.Entry.IsAllowlist() {
 			d.Entry.Types = append(d.Entry.Types, t.Name)
 		}
 	}
 	// A running type is never trimmed away: the edit that rules it out may be undone while the entry is frozen.
 	for name := range runningTypes(s.Claims) {
-		if i, listed := slices.BinarySearch(d.Entry.Types, name); !listed && d.Entry.Closed() && open(name) {
+		if i, listed := slices.BinarySearch(d.Entry.Types, name); !listed && d.Entry.IsAllowlist() && open(name) {
 			d.Entry.Types = slices.Insert(d.Entry.Types, i, name)
 		}
 	}

@@ -54,6 +54,6 @@ func (d Decision) NeedsFreshClaims(stored Pool) bool {
 	// Such a node's type would be held, which might leave the pool enough types to keep its entry.
 	givesUp := d.Obstacle.Exists() && stored.Entry != nil
 	// A node that is gone would reopen its type.
-	reopens := slices.ContainsFunc(d.Held, func(h Hold) bool { return !stored.Entry.Admits(h.InstanceType) })
+	reopens := slices.ContainsFunc(d.Held, func(h Hold) bool { return !stored.Entry.Matches(h.InstanceType) })
 	return narrows || givesUp || reopens
 }

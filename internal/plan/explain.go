@@ -30,7 +30,7 @@ type Explanation struct {
 func (p *Planner) Explain(name string) Explanation {
 	x := Explanation{Policies: filter(p.policies, (*Policy).Resolved)}
 	if a := p.Affinity(); a != nil {
-		x.OpenToPods, x.OpenToOtherPods = new(a.Admits(name)), onlyPods(p.policies)
+		x.OpenToPods, x.OpenToOtherPods = new(a.Matches(name)), onlyPods(p.policies)
 	}
 	var previous catalog.Version
 	for _, release := range p.Catalog().Releases() {

@@ -89,7 +89,7 @@ func TestSpecsInformReportsAndNeverTrim(t *testing.T) {
 			t.Errorf("an arm64 pool counts %s", name)
 		}
 	}
-	if !slices.Contains(v.Closed.Known, "m8gn.large") || !slices.Contains(v.Launchable.Known, "m7g.large") || !v.Decision.Entry.Admits("m5.large") {
+	if !slices.Contains(v.Closed.Known, "m8gn.large") || !slices.Contains(v.Launchable.Known, "m7g.large") || !v.Decision.Entry.Matches("m5.large") {
 		t.Errorf("it closes %v, and has the entry %.80s", v.Closed, show(v.Decision.Entry))
 	}
 }
@@ -143,10 +143,10 @@ func TestAnUnreadNodeClassMayRunWindows(t *testing.T) {
 
 func TestLearningAKarpenterReleaseChangesNoAllowedType(t *testing.T) {
 	given := inputs(t, exact+", instanceTypes: {include: [m99*]}")
-	before, known := plan.New(given).Policy("a").Allowed(), given.Catalog.Facts()
+	before, known := plan.New(given).Policy("a").AllowedTypes(), given.Catalog.Facts()
 	known.Karpenter.Tables = append(known.Karpenter.Tables, catalog.Table{Version: catalog.Version{Major: 2}, Branches: map[string]int{"trn2.48xlarge": 0, "m99.large": 9}})
 	given.Catalog = lo.Must(known.Build())
-	if closed, opened := lo.Difference(before, plan.New(given).Policy("a").Allowed()); len(closed)+len(opened) > 0 {
+	if closed, opened := lo.Difference(before, plan.New(given).Policy("a").AllowedTypes()); len(closed)+len(opened) > 0 {
 		t.Errorf("it closes %v and opens %v", closed, opened)
 	}
 }
@@ -175,18 +175,18 @@ func TestTypesInNoTableStayOpen(t *testing.T) {
 		"hpc7a.96xlarge": facts(pool(in(instancetype.KeyCategory, "hpc"))),
 	} {
 		for _, spec := range []string{exact, bound, exact + ", strategy: Denylist"} {
-			if v := previewOf(t, spec, f); !v.Decision.Entry.Admits(name) || slices.Contains(v.Exposure.Unsupported.All(), name) {
+			if v := previewOf(t, spec, f); !v.Decision.Entry.Matches(name) || slices.Contains(v.Exposure.Unsupported.All(), name) {
 				t.Errorf("under %s, the entry is %s and %v is exposed", spec, show(v.Decision.Entry), v.Exposure.Unsupported)
 			}
 		}
-		if plan.New(inputs(t, exact+", instanceTypes: {base: Trunking}")).Policy("a").Permits(name) {
+		if plan.New(inputs(t, exact+", instanceTypes: {base: Trunking}")).Policy("a").Allows(name) {
 			t.Errorf("base Trunking allows %s", name)
 		}
 		// The controller rejects every such node, which matters only if pods waited for one.
 		for _, waited := range []bool{false, true} {
 			given := inputs(t, exact)
 			given.State.Rejected = map[string]resolve.Rejection{name: {PodsWaited: waited}}
-			if plan.New(given).Policy("a").Permits(name) == waited {
+			if plan.New(given).Policy("a").Allows(name) == waited {
 				t.Errorf("%s is rejected, and pods waited: %t", name, waited)
 			}
 		}

@@ -69,7 +69,7 @@ func (s situation) holds(policies intersection) (held []Hold, ended []string) {
 			continue
 		}
 		objections := mapped(
-			filter(policies.policies, func(policy *Policy) bool { return !policy.Permits(name) }),
+			filter(policies.policies, func(policy *Policy) bool { return !policy.Allows(name) }),
 			func(policy *Policy) resolve.Verdict { return policy.Judge(name) })
 		inDoubt := lo.EveryBy(objections, func(v resolve.Verdict) bool { return v.InDoubt })
 		stuck := slices.ContainsFunc(s.Claims, func(claim Claim) bool {
@@ -84,7 +84,7 @@ func (s situation) holds(policies intersection) (held []Hold, ended []string) {
 			return claim.InstanceType == name && fromPodsOnly(s.planner.inputs.State.PodsOnly[s.Pool.Name], claim)
 		})
 		// A type that only the user's own requirements rule out counts as open, so that undoing that edit stops the replacement.
-		open := s.current().Entry.Admits(name)
+		open := s.current().Entry.Matches(name)
 		switch remembered := slices.Contains(s.planner.inputs.State.EndedHolds[s.Pool.Name], name); {
 		case hasTrunk:
 			held = append(held, Hold{InstanceType: name, Nodes: running[name], InDoubt: inDoubt, HasTrunk: true})

@@ -30,8 +30,8 @@ func (c candidates) obstacle(entry *requirements.Entry, held []Hold) Obstacle {
 	if c.pool.UserEntries >= requirements.MaxEntries {
 		return Obstacle{ListFull: true}
 	}
-	left := where(c.under(entry), func(t *instancetype.Type) bool { return entry.Closed() || !slices.Contains(c.entryOnly, t.Name) })
-	closed := where(slices.Values(c.admitted), func(t *instancetype.Type) bool { return !entry.Admits(t.Name) })
+	left := where(c.under(entry), func(t *instancetype.Type) bool { return entry.IsAllowlist() || !slices.Contains(c.entryOnly, t.Name) })
+	closed := where(slices.Values(c.admitted), func(t *instancetype.Type) bool { return !entry.Matches(t.Name) })
 	if starvation := c.user.Starvation(left, closed); starvation.Cause != "" {
 		return Obstacle{Starvation: starvation}
 	}
@@ -48,7 +48,7 @@ func (c candidates) obstacle(entry *requirements.Entry, held []Hold) Obstacle {
 func (c candidates) starvesOnlyWindows(entry *requirements.Entry) bool {
 	windows := c
 	windows.user = c.user.With(requirements.NodeClass{Windows: true})
-	return c.user.MayRunWindows() && windows.obstacle(entry, nil).Cause == requirements.NoWitness && !c.obstacle(entry, nil).Exists()
+	return c.user.MayRunWindows() && windows.obstacle(entry, nil).Cause == requirements.NoFittingType && !c.obstacle(entry, nil).Exists()
 }
 
 // starvation says how the entry that the pool has breaks it, as it can after an edit by the user.

@@ -43,7 +43,7 @@ func (all intersection) permits(name string) bool {
 	if i, known := all.table.Index(name); known && all.permitted != nil {
 		return all.permitted.has(i)
 	}
-	return lo.EveryBy(all.policies, func(p *Policy) bool { return p.Permits(name) })
+	return lo.EveryBy(all.policies, func(p *Policy) bool { return p.Allows(name) })
 }
 
 // allowlists reports whether any of the policies keeps out the types that nobody has heard of yet.

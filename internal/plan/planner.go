@@ -137,5 +137,5 @@ func (p *Planner) frozen(policies []*Policy) bool {
 // CanLaunch reports whether a type's name passes both the user's requirements and our entry. It is for the types
 // of running nodes, which are known to fit the rest.
 func (p *Planner) CanLaunch(pool Pool, name string) bool {
-	return pool.User.Admits(p.types.Get(name)) && pool.Entry.Admits(name)
+	return pool.User.Matches(p.types.Get(name)) && pool.Entry.Matches(name)
 }

@@ -237,5 +237,5 @@ func (p *Planner) podProtection(policy *Policy, pools []PoolFacts, counts func(P
 // LaunchedForUnprotectedPod reports whether a claim asks for pod-eni on a type that the affinity closes.
 func (p *Planner) LaunchedForUnprotectedPod(c Claim) bool {
 	a := p.Affinity()
-	return a != nil && c.WantsPodENI && !c.Initialized && !c.Deleting && c.InstanceType != "" && !a.Admits(c.InstanceType)
+	return a != nil && c.WantsPodENI && !c.Initialized && !c.Deleting && c.InstanceType != "" && !a.Matches(c.InstanceType)
 }

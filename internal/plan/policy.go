@@ -128,8 +128,8 @@ func (p *Policy) Judge(name string) resolve.Verdict {
 	return p.types.Judge(name)
 }
 
-// Permits reports whether a pool may launch a type: an allowed one, or under Denylist one that no release has.
-func (p *Policy) Permits(name string) bool { return p.permits(p.Judge(name)) }
+// Allows reports whether a pool may launch a type: an allowed one, or under Denylist one that no release has.
+func (p *Policy) Allows(name string) bool { return p.permits(p.Judge(name)) }
 
 func (p *Policy) permits(v resolve.Verdict) bool {
 	return v.Allowed || (!p.allowlists() && v.Reason == resolve.Uncatalogued) || (p.reopens && v.LacksSupport && v.Reason != resolve.NeverTrunks)
@@ -140,8 +140,8 @@ func (p *Policy) CannotServe(node resolve.Node) bool {
 	return p.Judge(node.InstanceType).Unsupported && p.Support.CannotServe(node)
 }
 
-// Allowed lists the types that the policy allows, sorted. It is empty while the policy is unresolved.
-func (p *Policy) Allowed() []string {
+// AllowedTypes lists the types that the policy allows, sorted. It is empty while the policy is unresolved.
+func (p *Policy) AllowedTypes() []string {
 	return p.typesWhere(func(v resolve.Verdict) bool { return v.Allowed })
 }
 

@@ -81,7 +81,7 @@ func (p *Planner) preview(f PoolFacts, edit *Edit, before *requirements.Entry, d
 		v.Launchable = Types{} // the catalogue does not say what another provider launches
 	}
 	v.Exposure = p.ExposureNow(f)
-	c, closes := p.candidatesOf(f), func(name string) bool { return !d.Entry.Admits(name) }
+	c, closes := p.candidatesOf(f), func(name string) bool { return !d.Entry.Matches(name) }
 	if closed := c.launchable(nil, closes); closed.Len() > 0 {
 		v.Unchecked, v.IdleReservations = c.user.Unchecked(), lo.Intersect(c.user.Reserved(), closed.All())
 		if c.starvesOnlyWindows(d.Entry) {
@@ -168,18 +168,18 @@ type Effect struct {
 func (p *Planner) Effect(f PoolFacts, d Decision) Effect {
 	c, current := p.candidatesOf(f), f.current()
 	e := Effect{
-		Opened:     c.launchable(d.Entry, func(name string) bool { return !current.Entry.Admits(name) }),
-		Closed:     c.launchable(current.Entry, func(name string) bool { return !d.Entry.Admits(name) }),
+		Opened:     c.launchable(d.Entry, func(name string) bool { return !current.Entry.Matches(name) }),
+		Closed:     c.launchable(current.Entry, func(name string) bool { return !d.Entry.Matches(name) }),
 		Launchable: c.launchable(d.Entry, func(string) bool { return true }),
 	}
 	for _, r := range c.user.On(instancetype.KeyFamily) {
-		if r.Operator == requirements.In && d.Entry.Closed() && !current.Entry.Closed() {
+		if r.Operator == requirements.In && d.Entry.IsAllowlist() && !current.Entry.IsAllowlist() {
 			e.ClosedFamilies = lo.Union(e.ClosedFamilies, lo.Without(r.Values, lo.Map(c.all, func(t *instancetype.Type, _ int) string { return t.Family })...))
 		}
 	}
 	e.Replaced = filter(f.Claims, func(claim Claim) bool {
 		name := claim.InstanceType
-		return claim.running() && p.CanLaunch(current, name) && f.Pool.User.Admits(p.types.Get(name)) && !d.Entry.Admits(name)
+		return claim.running() && p.CanLaunch(current, name) && f.Pool.User.Matches(p.types.Get(name)) && !d.Entry.Matches(name)
 	})
 	return e
 }

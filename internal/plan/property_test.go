@@ -125,7 +125,7 @@ func TestPropertiesOfAnEntry(t *testing.T) {
 func TestALowerBoundAllowsNoTypeThatALaterReleaseLacks(t *testing.T) {
 	releases := catalog.Embedded().Releases()
 	for i, release := range releases {
-		allowed := plan.New(inputs(t, fmt.Sprintf("controllerVersion: %s-1-gabc123", release.Version))).Policy("a").Allowed()
+		allowed := plan.New(inputs(t, fmt.Sprintf("controllerVersion: %s-1-gabc123", release.Version))).Policy("a").AllowedTypes()
 		if len(allowed) < 700 {
 			t.Errorf("at least %s allows only %d types", release.Version, len(allowed))
 		}

@@ -26,7 +26,7 @@ func TestUndoingAnEditReopensTheRunningType(t *testing.T) {
 			deploy := func(spec string, r requirements.Requirement) {
 				f := facts(pool(r), running(c.running))
 				f.Stored = &stored
-				_, stored = written([]requirements.Requirement{r}, plan.New(inputs(t, spec)).Admit(plan.Write{PoolFacts: f, FreshClaims: true}, now).Decision)
+				_, stored = written([]requirements.Requirement{r}, plan.New(inputs(t, spec)).Mutate(plan.Write{PoolFacts: f, FreshClaims: true}, now).Decision)
 			}
 			deploy(c.spec, c.original)
 			deploy(c.spec, c.edited)

@@ -18,7 +18,7 @@ func obstacle(o plan.Obstacle) string {
 		return "be its 101st requirement, and Karpenter allows 100"
 	case o.OnlyHeld:
 		return "leave it only the types of its running nodes, none of which is allowed"
-	case o.Cause == requirements.NoWitness:
+	case o.Cause == requirements.NoFittingType:
 		return "leave it no type that is known to fit its requirements"
 	case o.Cause == requirements.TooFewValues:
 		return fmt.Sprintf("leave it %d of the %d values that its minValues on %s needs", o.Have, o.Need, o.Key)
@@ -36,7 +36,7 @@ func blockedMessage(cat *catalog.Catalog, a plan.PoolAssessment) string {
 		next = fmt.Sprintf("Widen it, or the policies that share it (%s), until they have types in common.", text.List(plan.PolicyNames(a.Policies), text.Few))
 	}
 	return text.Sentences(fmt.Sprintf("NodePool %s is not protected, because an entry would %s.", a.Pool.Name, obstacle(a.Obstacle)),
-		when(a.Obstacle.Cause == requirements.NoWitness, formatIfSet("The types that fit would be closed: %s.", Examples(cat, a.Unpermitted.Known))), next,
+		when(a.Obstacle.Cause == requirements.NoFittingType, formatIfSet("The types that fit would be closed: %s.", Examples(cat, a.Unpermitted.Known))), next,
 		when(a.Obstacle.MissingSpecs, "Some types have no specs in the catalogue; kubectl trunkcompat catalog update --specs would settle whether they fit."))
 }
 

@@ -98,7 +98,7 @@ func (r reporter) versionResolved() metav1.Condition {
 		origin = text.Sentences(fmt.Sprintf("Platform %s maps to controller %s.", state.Platform, c.Version), c.Basis, when(c.Row.Known(), "From your row for "+c.Row.String()+"."))
 	}
 	switch {
-	case c.Standing:
+	case c.FromEarlierPlatform:
 		doubt = "Its types stand until the controller announces its version again, which kubectl trunkcompat probe makes it do."
 	case c.Between:
 		doubt = fmt.Sprintf("The catalogue lacks that release, so only types that both %s and %s support are allowed.", c.Releases[0].Version, c.Releases[1].Version)

@@ -177,7 +177,7 @@ func judge(p *plan.Policy) string {
 	switch {
 	case !p.Controller.Known() || rules.Base != v1alpha1.BaseCompatible || len(rules.Exclude) > 0:
 		return "this policy"
-	case p.Controller.Exact || p.Controller.Standing || p.Controller.Between:
+	case p.Controller.Exact || p.Controller.FromEarlierPlatform || p.Controller.Between:
 		return "controller " + p.Controller.Version
 	default:
 		return "the lower bound " + p.Controller.Version

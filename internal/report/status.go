@@ -42,7 +42,7 @@ func Status(object *v1alpha1.TrunkCompatibilityPolicy, in plan.Inputs, a plan.As
 		ObservedGeneration:       object.Generation,
 		Controller:               controllerStatus(a.Policy.Controller, in.State.Notice, object.Status.Controller, now),
 		Karpenter:                KarpenterStatus(a.Karpenter, a.Policy),
-		AllowedInstanceTypeCount: count32(len(a.Policy.Allowed())),
+		AllowedInstanceTypeCount: count32(len(a.Policy.AllowedTypes())),
 		ProvenInstanceTypes:      atMost(a.Policy.Proven(), v1alpha1.MaxListedInstanceTypes),
 		RejectedInstanceTypes:    atMost(a.Policy.Support.RejectedTypes(), v1alpha1.MaxListedInstanceTypes),
 		SelectedNodePoolCount:    count32(a.Selected()),

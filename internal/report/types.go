@@ -84,7 +84,7 @@ func Verdict(policy *plan.Policy, name string) string {
 		return "it is in spec.instanceTypes.include"
 	case v.Rule == resolve.RuleProven:
 		return "a node of this type has got a trunk in this cluster"
-	case !v.Allowed && policy.Permits(name):
+	case !v.Allowed && policy.Allows(name):
 		return "no catalogued release has it, and a Denylist lets such types pass, although pods may get stuck on them"
 	case policy.Spec.InstanceTypes.Base == v1alpha1.BaseNone:
 		return "the base is None, and it is not in spec.instanceTypes.include"

@@ -33,8 +33,8 @@ func (a *Affinity) opens(family string) bool {
 	return open
 }
 
-// Admits reports whether a type is open.
-func (a *Affinity) Admits(name string) bool {
+// Matches reports whether a type is open.
+func (a *Affinity) Matches(name string) bool {
 	_, closed := slices.BinarySearch(a.ClosedSizes, name)
 	return !closed && a.opens(instancetype.Family(name))
 }
@@ -52,10 +52,10 @@ func (a *Affinity) protects(term []Requirement) bool {
 	}
 	set := NewSet(term, nil)
 	if names, listed := set.ListedTypes(); listed {
-		return lo.EveryBy(names, func(name string) bool { return a.Admits(name) || !set.Admits(new(instancetype.Table).Get(name)) })
+		return lo.EveryBy(names, func(name string) bool { return a.Matches(name) || !set.Matches(new(instancetype.Table).Get(name)) })
 	}
 	families, listed := ListedValues(set.On(instancetype.KeyFamily))
-	return listed && lo.EveryBy(families, a.opens) && !slices.ContainsFunc(a.closedSizes, set.Admits)
+	return listed && lo.EveryBy(families, a.opens) && !slices.ContainsFunc(a.closedSizes, set.Matches)
 }
 
 func lacksFamily(r Requirement) bool {
@@ -78,7 +78,7 @@ func (a *Affinity) Restrict(pod Pod) []corev1.NodeSelectorTerm {
 			if set.takes(instancetype.KeyFamily, "") {
 				terms = append(terms, with(own, corev1.NodeSelectorRequirement{Key: instancetype.KeyFamily, Operator: corev1.NodeSelectorOpDoesNotExist}))
 			}
-			if slices.ContainsFunc(a.open, set.Admits) {
+			if slices.ContainsFunc(a.open, set.Matches) {
 				terms = append(terms, with(own,
 					corev1.NodeSelectorRequirement{Key: instancetype.KeyFamily, Operator: corev1.NodeSelectorOpIn, Values: a.Families},
 					corev1.NodeSelectorRequirement{Key: instancetype.KeyName, Operator: corev1.NodeSelectorOpNotIn, Values: append([]string{Marker}, a.ClosedSizes...)}))

@@ -48,8 +48,8 @@ func (e *Entry) Requirement() Requirement {
 	return Requirement{Key: instancetype.KeyName, Operator: e.Operator, Values: append([]string{Marker}, e.Types...)}
 }
 
-// Admits reports whether the entry lets a type through.
-func (e *Entry) Admits(name string) bool {
+// Matches reports whether the entry lets a type through.
+func (e *Entry) Matches(name string) bool {
 	if e == nil {
 		return true
 	}
@@ -57,8 +57,8 @@ func (e *Entry) Admits(name string) bool {
 	return listed == (e.Operator == In)
 }
 
-// Closed reports whether the entry keeps out types that nobody has heard of yet.
-func (e *Entry) Closed() bool { return e != nil && e.Operator == In }
+// IsAllowlist reports whether the entry keeps out types that nobody has heard of yet.
+func (e *Entry) IsAllowlist() bool { return e != nil && e.Operator == In }
 
 // Equal reports whether two entries are the same, or both absent.
 func (e *Entry) Equal(other *Entry) bool {
@@ -75,9 +75,9 @@ func (e *Entry) Intersect(other *Entry) *Entry {
 		return other
 	case other == nil:
 		return e
-	case e.Closed():
-		return &Entry{In, slices.DeleteFunc(slices.Clone(e.Types), func(name string) bool { return !other.Admits(name) })}
-	case other.Closed():
+	case e.IsAllowlist():
+		return &Entry{In, slices.DeleteFunc(slices.Clone(e.Types), func(name string) bool { return !other.Matches(name) })}
+	case other.IsAllowlist():
 		return other.Intersect(e)
 	default:
 		denied := slices.Concat(e.Types, other.Types)

@@ -37,7 +37,7 @@ func FuzzInstanceType(f *testing.F) {
 			{Key: instancetype.KeySize, Operator: requirements.In, Values: []string{parsed.Size}},
 			{Key: instancetype.KeyCPUMaker, Operator: requirements.Exists, MinValues: 1},
 		}, nil)
-		if why := own.Starvation(slices.Values([]*instancetype.Type{parsed}), slices.Values([]*instancetype.Type{})); !own.Admits(parsed) || (why.Cause != "") != parsed.IsMac() {
+		if why := own.Starvation(slices.Values([]*instancetype.Type{parsed}), slices.Values([]*instancetype.Type{})); !own.Matches(parsed) || (why.Cause != "") != parsed.IsMac() {
 			t.Fatalf("a pool of its own family and size cannot launch %q: %v", name, why)
 		}
 	})

@@ -86,8 +86,8 @@ func (s Set) Reserved() []string {
 	return lo.Ternary(s.takes(KeyCapacityType, "reserved"), s.class.Reserved, nil)
 }
 
-// Admits reports whether a type passes the requirements on type, family, category, generation and size.
-func (s Set) Admits(t *instancetype.Type) bool {
+// Matches reports whether a type passes the requirements on type, family, category, generation and size.
+func (s Set) Matches(t *instancetype.Type) bool {
 	for i := range s.byName {
 		r := &s.byName[i]
 		if value, _ := t.Label(r.Key); !r.Matches(value) {
@@ -111,7 +111,7 @@ const (
 // Fit judges a type by every requirement that we can judge. Unchecked names the others.
 func (s Set) Fit(t *instancetype.Type) Fit {
 	// Amazon Linux 2023 does not run on the first Graviton.
-	if t.IsMac() || (s.class.AL2023 && t.Family == "a1") || (s.windows && t.Architecture != "amd64") || !s.Admits(t) ||
+	if t.IsMac() || (s.class.AL2023 && t.Family == "a1") || (s.windows && t.Architecture != "amd64") || !s.Matches(t) ||
 		(s.reservedOnly && s.class.Known && !slices.Contains(s.class.Reserved, t.Name)) {
 		return DoesNotFit
 	}

@@ -25,15 +25,14 @@ type StarvationCause string
 // The ways to starve a pool.
 const (
 	NothingLeft StarvationCause = "NothingLeft"
-	// NoWitness leaves types, but none that is known to fit.
-	NoWitness    StarvationCause = "NoWitness"
-	TooFewValues StarvationCause = "TooFewValues"
+	// NoFittingType leaves types, but none that is known to fit.
+	NoFittingType StarvationCause = "NoFittingType"
+	TooFewValues  StarvationCause = "TooFewValues"
 )
 
 // Starvation says how an entry that leaves some admitted types, and closes the others, makes a pool fail.
 //
-// A witness is a type that is left and is known to fit. An entry that closes a type which might fit must leave
-// a witness, and enough of them for every minValues.
+// An entry that closes a type which might fit must leave one that is known to, and enough of them for every minValues.
 func (s Set) Starvation(left, closed iter.Seq[*instancetype.Type]) Starvation {
 	found := s.shortage(s.withFit(left, Fits))
 	switch {
@@ -50,13 +49,13 @@ func (s Set) Starvation(left, closed iter.Seq[*instancetype.Type]) Starvation {
 		found = s.shortage(s.withFit(left, MayFit))
 	}
 	if found.Cause == NothingLeft {
-		found.Cause = NoWitness
+		found.Cause = NoFittingType
 	}
 	return found
 }
 
-// Witnessed reports whether some types have a witness among them, and enough of them for every minValues.
-func (s Set) Witnessed(types iter.Seq[*instancetype.Type]) bool {
+// HasFittingTypes reports whether one of some types is known to fit, and enough of them for every minValues.
+func (s Set) HasFittingTypes(types iter.Seq[*instancetype.Type]) bool {
 	return s.shortage(s.withFit(types, Fits)).Cause == ""
 }
 

@@ -16,11 +16,11 @@ type Controller struct {
 	Exact bool
 	// Between says that the version is known but not catalogued, so that its two neighbours are the Releases.
 	Between bool
-	// Releases are those that types are judged by, oldest first: all that the controller could be, unless Standing.
+	// Releases are those that types are judged by, oldest first: all that the controller is or was taken to be.
 	Releases []*catalog.Release
-	// Standing says that the version was known before the platform's last upgrade, and that its types stand
+	// FromEarlierPlatform says that the version was known before the platform's last upgrade, and that its types stand
 	// until the controller announces another. An upgrade by itself must not close any.
-	Standing bool
+	FromEarlierPlatform bool
 	// Row is the platform of the user's row that gave the version. Basis is the catalogue's note on a bound that gave it.
 	Row   catalog.Platform
 	Basis string
@@ -29,9 +29,9 @@ type Controller struct {
 	// BeyondCatalog says that the controller is newer than every catalogued release.
 	BeyondCatalog bool
 
-	// wasExact says that the standing version was exact in its time, or Between.
+	// wasExact says that the earlier platform's version was exact in its time, or Between.
 	wasExact bool
-	// beforeUpgrade has the releases of a standing version that a higher bound has overtaken. Their types stay open.
+	// beforeUpgrade has the releases of an earlier platform's version that a higher bound has overtaken. Their types stay open.
 	beforeUpgrade []*catalog.Release
 }
 
@@ -39,7 +39,9 @@ type Controller struct {
 func (c Controller) Known() bool { return len(c.Releases) > 0 }
 
 // LowerBound reports whether the controller may be any release from this version on.
-func (c Controller) LowerBound() bool { return c.Known() && !c.Exact && !c.Between && !c.Standing }
+func (c Controller) LowerBound() bool {
+	return c.Known() && !c.Exact && !c.Between && !c.FromEarlierPlatform
+}
 
 // Version takes the controller's version from the first source that applies.
 func Version(cat *catalog.Catalog, spec v1alpha1.TrunkCompatibilityPolicySpec, s State) Controller {
@@ -49,8 +51,8 @@ func Version(cat *catalog.Catalog, spec v1alpha1.TrunkCompatibilityPolicySpec, s
 	if version := s.CurrentNotice(); version != "" {
 		return lookUp(cat, Controller{Version: version, Source: v1alpha1.SourceNodeEvent, Exact: true})
 	}
-	standing := s.beforeUpgrade(spec)
-	highest := standing
+	earlierVersion := s.beforeUpgrade(spec)
+	highest := earlierVersion
 	for _, candidate := range fromPlatform(cat, spec, s) {
 		if candidate.Exact {
 			return lookUp(cat, candidate)
@@ -61,12 +63,12 @@ func Version(cat *catalog.Catalog, spec v1alpha1.TrunkCompatibilityPolicySpec, s
 	}
 	c := lookUp(cat, highest)
 	switch {
-	case standing.Version == "":
+	case earlierVersion.Version == "":
 		c.PlatformBound = c.Known()
-	case highest.Version == standing.Version:
-		c.Standing, c.wasExact, c.Exact, c.Between = true, c.Exact || c.Between, false, false
+	case highest.Version == earlierVersion.Version:
+		c.FromEarlierPlatform, c.wasExact, c.Exact, c.Between = true, c.Exact || c.Between, false, false
 	default:
-		c.beforeUpgrade = lookUp(cat, standing).Releases
+		c.beforeUpgrade = lookUp(cat, earlierVersion).Releases
 	}
 	return c
 }

@@ -54,7 +54,7 @@ func TestKarpenterAgreesOnWhatAPoolCanLaunch(t *testing.T) {
 	for _, version := range []v1alpha1.ControllerVersion{"v1.7.15", "v1.5.0"} {
 		planners = append(planners, plan.New(plan.Inputs{Catalog: catalog.Embedded(), Version: version, DefaultPolicy: true}))
 	}
-	closed := slices.DeleteFunc(slices.Clone(all), func(t awsapi.InstanceType) bool { return planners[0].Policies()[0].Permits(t.Name) })
+	closed := slices.DeleteFunc(slices.Clone(all), func(t awsapi.InstanceType) bool { return planners[0].Policies()[0].Allows(t.Name) })
 	random := rand.New(rand.NewPCG(*randomSeed, 0)) //nolint:gosec // it must repeat
 	outcomes := map[v1alpha1.NodePoolState]int{}
 	for round := range slices.Chunk(lo.Range(*randomPools), poolsPerRound) {

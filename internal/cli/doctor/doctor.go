@@ -98,9 +98,9 @@ func followPod(ctx context.Context, e *command.Env, version v1alpha1.ControllerV
 	if err != nil {
 		return err
 	}
-	story := doctor.Follow(facts)
-	d := newDiagnosis(facts, story.Report, s.Unanswered())
-	if err := e.Print(story, func() { d.printStory(e.Stdout, story) }); err != nil {
+	podReport := doctor.Follow(facts)
+	d := newDiagnosis(facts, podReport.Report, s.Unanswered())
+	if err := e.Print(podReport, func() { d.printPodReport(e.Stdout, podReport) }); err != nil {
 		return err
 	}
 	return d.err()

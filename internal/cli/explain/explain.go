@@ -136,7 +136,7 @@ func explain(in *inputs.Inputs, name string) explanation {
 	for _, policy := range found.Policies {
 		v := policy.Judge(name)
 		x.Policies = append(x.Policies, policyVerdict{
-			Policy: preview.NewPolicy(in, policy), Allowed: policy.Permits(name),
+			Policy: preview.NewPolicy(in, policy), Allowed: policy.Allows(name),
 			Rule: v.Rule, Unsupported: v.Unsupported, InDoubt: v.InDoubt, Reason: report.Verdict(policy, name),
 		})
 	}

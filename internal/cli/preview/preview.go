@@ -117,7 +117,7 @@ func NewResult(in *inputs.Inputs) Result {
 
 // NewPolicy sums a policy up.
 func NewPolicy(in *inputs.Inputs, policy *plan.Policy) Policy {
-	summary := Policy{Name: policy.Name, Origin: in.Origin(policy), AllowedInstanceTypeCount: len(policy.Allowed())}
+	summary := Policy{Name: policy.Name, Origin: in.Origin(policy), AllowedInstanceTypeCount: len(policy.AllowedTypes())}
 	summary.Karpenter = report.KarpenterStatus(in.Planner.Karpenter(), policy)
 	if c := policy.Controller; c.Known() {
 		summary.Controller = &Controller{Version: c.Version, Source: c.Source, Exact: c.Exact}

@@ -7,7 +7,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 )
 
-func TestAdmit(t *testing.T) {
+func TestMutate(t *testing.T) {
 	protected := with(larges(), withoutR8a, "a")
 	for _, c := range []struct {
 		name       string
@@ -33,7 +33,7 @@ func TestAdmit(t *testing.T) {
 			if c.leaderAsks {
 				write.By, write.Pool.Revision = plan.ByLeader, plan.NoEntryRevision
 			}
-			if got := show(plan.New(inputs(t, c.specs...)).Admit(write, now).Decision.Entry); got != c.want {
+			if got := show(plan.New(inputs(t, c.specs...)).Mutate(write, now).Decision.Entry); got != c.want {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})
@@ -67,7 +67,7 @@ func TestWhatTheWebhookDoesForEachWriter(t *testing.T) {
 		{"and a new pool gets none", plan.Write{StandingAside: true}, open, nil, "none"},
 	} {
 		c.write.Pool, c.write.Stored = c.pool, c.stored
-		a := plan.New(inputs(t, exact)).Admit(c.write, now)
+		a := plan.New(inputs(t, exact)).Mutate(c.write, now)
 		got := map[plan.Action]string{plan.Pass: "pass", plan.HandOver: "hand over", plan.SetEntry: show(a.Decision.Entry)}[a.Action]
 		if a.NeedsFreshClaims {
 			got += ", fresh NodeClaims"

@@ -14,8 +14,8 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
-// Story is one pod's: what it asks for, what could take it, and what stops it.
-type Story struct {
+// PodReport tells of one pod: what it asks for, what could take it, and what stops it.
+type PodReport struct {
 	Pod PodSummary `json:"pod"`
 	// NodePools and Nodes are empty once the pod has its node.
 	NodePools []PoolVerdict `json:"nodePools"`
@@ -38,8 +38,8 @@ type PodSummary struct {
 	NodeTerms [][]requirements.Requirement `json:"nodeTerms"`
 	Hardware  []requirements.Requirement   `json:"hardware,omitempty"`
 	// HasAffinity says that it also has the node affinity from trunkcompat.
-	HasAffinity bool      `json:"hasAffinity"`
-	LastWords   LastWords `json:"lastWords"`
+	HasAffinity  bool         `json:"hasAffinity"`
+	LatestEvents LatestEvents `json:"lastWords"`
 }
 
 // PoolVerdict says whether a pool could launch a node for a pod.
@@ -60,32 +60,32 @@ type NodeVerdict struct {
 	Names   []string `json:"names"`
 }
 
-// Follow tells the story of the pod that the facts follow.
-func Follow(f *Facts) Story {
+// Follow reports on the pod that the facts follow.
+func Follow(f *Facts) PodReport {
 	pod, d := f.Followed.Pods[0], f.Followed
 	own, restricted := d.WithoutAffinity()
-	story := Story{Report: Examine(f).about(pod), NodePools: []PoolVerdict{}, Nodes: []NodeVerdict{}, Pod: PodSummary{
+	podReport := PodReport{Report: Examine(f).about(pod), NodePools: []PoolVerdict{}, Nodes: []NodeVerdict{}, Pod: PodSummary{
 		Namespace: pod.Namespace, Name: pod.Name, Phase: pod.Phase, Node: pod.Node, BranchENIs: pod.Branches, WindowsAddress: pod.WindowsAddress,
 		Served: pod.Served, Hardware: d.Hardware, HasAffinity: restricted,
 		NodeTerms: lo.UniqBy(lo.Filter(own.Terms, func(term []requirements.Requirement, _ int) bool { return len(term) > 0 }), DescribeTerm),
 	}}
 	if pod.Phase != corev1.PodPending {
-		return story
+		return podReport
 	}
-	if story.Pod.LastWords = pod.lastWords(); pod.Node != "" {
-		return story
+	if podReport.Pod.LatestEvents = pod.latestEvents(); pod.Node != "" {
+		return podReport
 	}
 	for i := range f.Pools.Value {
-		story.NodePools = append(story.NodePools, f.judgePool(&f.Pools.Value[i], d))
+		podReport.NodePools = append(podReport.NodePools, f.judgePool(&f.Pools.Value[i], d))
 	}
-	slices.SortStableFunc(story.NodePools, func(a, b PoolVerdict) int { return cmp.Compare(a.distance, b.distance) })
+	slices.SortStableFunc(podReport.NodePools, func(a, b PoolVerdict) int { return cmp.Compare(a.distance, b.distance) })
 	byReason := lo.GroupBy(f.Nodes.Value, func(node Node) int { return f.judgeNode(&node, d) })
 	for i, reason := range nodeReasons(d.Wants) {
 		if nodes := byReason[i]; len(nodes) > 0 {
-			story.Nodes = append(story.Nodes, NodeVerdict{i == nodeFits, reason, lo.Map(nodes, func(node Node, _ int) string { return node.Name })})
+			podReport.Nodes = append(podReport.Nodes, NodeVerdict{i == nodeFits, reason, lo.Map(nodes, func(node Node, _ int) string { return node.Name })})
 		}
 	}
-	return story
+	return podReport
 }
 
 // about keeps the incidents that name a pod.

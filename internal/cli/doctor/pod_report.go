@@ -12,12 +12,12 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
-func (d diagnosis) printStory(out *term.Printer, story doctor.Story) {
+func (d diagnosis) printPodReport(out *term.Printer, podReport doctor.PodReport) {
 	pod := d.facts.Followed.Pods[0]
 	where := lo.Ternary(pod.Node == "", "without a node", "on node "+text.Escape(pod.Node))
 	if pod.Phase != corev1.PodPending {
 		out.Printf("%s is not Pending. It is %s, %s.\n\n", out.Bold("Pod "+text.Escape(pod.Key())), text.Escape(string(pod.Phase)), where)
-		printWishes(out, story.Pod)
+		printWishes(out, podReport.Pod)
 		return
 	}
 	out.Printf("%s has been Pending for %s, %s.\n", out.Bold("Pod "+text.Escape(pod.Key())), text.Age(pod.Created, d.facts.Now), where)
@@ -27,16 +27,16 @@ func (d diagnosis) printStory(out *term.Printer, story doctor.Story) {
 	}
 
 	out.Printf("\n")
-	printWishes(out, story.Pod)
-	words := story.Pod.LastWords
+	printWishes(out, podReport.Pod)
+	words := podReport.Pod.LatestEvents
 	for _, said := range [][2]string{{"Scheduler", words.Scheduler}, {"Karpenter", words.Karpenter}, {"Controller", words.Controller}, {"Kubelet", words.Kubelet}} {
 		if said[1] != "" && lo.NoneBy(d.Findings, func(f doctor.Finding) bool { return strings.Contains(f.Message, said[1]) }) {
 			out.Field(said[0], `"`+said[1]+`"`)
 		}
 	}
 	if pod.Node == "" {
-		d.printPools(out, story.NodePools)
-		d.printNodes(out, story.Nodes)
+		d.printPools(out, podReport.NodePools)
+		d.printNodes(out, podReport.Nodes)
 	}
 	if len(d.incidents) == 0 || d.Findings[0].Check == doctor.Unexplained || out.Verbose {
 		printSkipped(out, d.Skipped)

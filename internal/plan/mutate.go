@@ -53,8 +53,8 @@ type Admission struct {
 	NeedsDryRun bool
 }
 
-// Admit says what the webhook does to a write. The first rule that fits applies.
-func (p *Planner) Admit(w Write, now time.Time) Admission {
+// Mutate says what the webhook does to a write. The first rule that fits applies.
+func (p *Planner) Mutate(w Write, now time.Time) Admission {
 	incoming, stored := w.Pool, cmp.Or(w.Stored, &Pool{})
 	leaderAsks := w.By == ByLeader || incoming.Revision == NoEntryRevision
 	switch {
@@ -147,7 +147,7 @@ func (p *Planner) withStoredEntry(f PoolFacts) PoolFacts {
 		return f
 	}
 	replacesNodes := slices.ContainsFunc(f.Claims, func(claim Claim) bool {
-		return claim.running() && !pool.Entry.Admits(claim.InstanceType) && p.CanLaunch(stored, claim.InstanceType)
+		return claim.running() && !pool.Entry.Matches(claim.InstanceType) && p.CanLaunch(stored, claim.InstanceType)
 	})
 	lostAnnotation := !pool.HandedOver && pool.Entry.Equal(stored.Entry)
 	if !pool.Rendered() || lostAnnotation || (replacesNodes && len(p.governing(pool)) > 0) {
