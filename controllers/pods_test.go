@@ -43,7 +43,7 @@ func TestWhichPodsCountAsUnprotected(t *testing.T) {
 
 	w.policy("default", pinned+", protect: Both")
 	s := w.start().await("default", count(1), ready(v1alpha1.ReasonWebhookNotWorking))
-	if got := message(s, v1alpha1.ConditionPodsProtected); !strings.HasSuffix(got, "Deployment default/shop.") {
+	if got := message(s, v1alpha1.ConditionPodsProtected); !strings.Contains(got, "lacks the affinity: Deployment default/shop. ") {
 		t.Errorf("got %s", got)
 	}
 	w.patch(named("default"), `{"spec": {"protect": "Pods"}}`)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
@@ -34,9 +35,8 @@ func (h *Health) Problems() report.Problems {
 
 // OnChange calls wake when any problem begins, changes or ends.
 func (h *Health) OnChange(wake func()) {
-	for _, subscribe := range []func(func()){h.WebhookDown.OnChange, h.EKSError.OnChange, h.SaveError.OnChange, h.Writes.OnChange, h.DeletionErrors.OnChange, h.Pods.OnChange} {
-		subscribe(wake)
-	}
+	cache.Subscribe(wake, h.WebhookDown.OnChange, h.EKSError.OnChange, h.SaveError.OnChange,
+		h.Writes.OnChange, h.DeletionErrors.OnChange, h.Pods.OnChange)
 }
 
 // Observable is a value that tells its subscribers when it changes.

@@ -113,7 +113,7 @@ func (r *claimReader) run(ctx context.Context, read *sharedRead) {
 
 	names := lo.Map(pools, func(f plan.PoolFacts, _ int) string { return f.Pool.Name })
 	started := r.clock.Now()
-	read.leftOut = read.planner.PermittedEverywhere(pools)
+	read.leftOut = read.planner.AllowedEverywhere(pools)
 	read.claims, read.err = r.api.ListClaims(ctx, names, read.leftOut...)
 	read.expires = r.clock.Now().Add(min(reuseFactor*r.clock.Since(started), longestReuse))
 }

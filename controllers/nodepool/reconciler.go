@@ -123,7 +123,13 @@ func (r *Reconciler) sync(ctx context.Context, pool nodepool.NodePool, past *his
 		}
 	}
 	if !decision.Changes {
-		r.settle(ctx, planner, facts, pool, decision, past)
+		if pool.Managed() && !pool.Entry.Equal(past.entry()) {
+			// The webhook has given the pool this entry unasked.
+			facts.Stored = new(pool.Pool)
+			facts.Stored.Entry = past.entry()
+			r.announce(ctx, planner, facts, pool, decision)
+		}
+		past.settle(pool, r.Clock.Now())
 		err := r.tidy(ctx, pool)
 		past.tidyFollows = err != nil
 		return untilChange, err
@@ -136,13 +142,13 @@ func (r *Reconciler) sync(ctx context.Context, pool nodepool.NodePool, past *his
 			if decision = planner.Decide(facts, now); !decision.Changes {
 				return untilChange, nil
 			}
-		case decision.Entry == nil && planner.Starved(facts):
+		case decision.Entry == nil && decision.Starved:
 			// The entry is starving the pool, so its removal waits for nothing.
 		default:
 			return 0, err
 		}
 	}
-	if !planner.Remembers(pool.Name, decision) {
+	if decision.Unsaved {
 		return plan.Soonest(untilChange, time.Second), nil // the end of a hold is saved first
 	}
 	if past.sameAsDeployed(pool) {
@@ -161,17 +167,6 @@ func (r *Reconciler) sync(ctx context.Context, pool nodepool.NodePool, past *his
 	return untilChange, nil
 }
 
-// settle accepts a pool that needs no write, and announces an entry that the webhook gave it unasked.
-func (r *Reconciler) settle(ctx context.Context, planner *plan.Planner, facts plan.PoolFacts, pool nodepool.NodePool, d plan.Decision, past *history) {
-	if pool.Managed() && !pool.Entry.Equal(past.entry()) {
-		before := pool.Pool
-		before.Entry = past.entry()
-		facts.Stored = &before
-		r.announce(ctx, planner, facts, pool, d)
-	}
-	past.settle(pool, r.Clock.Now())
-}
-
 func (r *Reconciler) announce(ctx context.Context, planner *plan.Planner, before plan.PoolFacts, pool nodepool.NodePool, d plan.Decision) {
 	if before.Stored == nil && d.Entry.Equal(before.Pool.Entry) {
 		return
@@ -184,7 +179,7 @@ func (r *Reconciler) announce(ctx context.Context, planner *plan.Planner, before
 	if d.Entry == nil {
 		reason = nodepool.EventEntryRemoved
 	}
-	if d.Obstacle.Exists() || d.Reopens {
+	if d.Obstacle.Exists() || d.Mode == plan.Reopened {
 		eventType = corev1.EventTypeWarning
 	}
 	log.FromContext(ctx).Info(message)

@@ -71,7 +71,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		return reconcile.Result{RequeueAfter: minAskGap}, nil
 	}
 	last := r.Observed.Get()
-	interval, policies := r.Cache.Planner().Interval(), r.Cache.SpecsGeneration()
+	interval, policies := r.Cache.Planner().Inputs().Interval(), r.Cache.SpecsGeneration()
 	gap := plan.Soonest(interval, r.retry)
 	if policies != r.askedFor || r.Cache.SavedState().State.AwaitsPlatform(last) {
 		gap = minAskGap

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/samber/lo/it"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -53,8 +52,6 @@ type Reconciler struct {
 	// probed is when the webhook was last tried, and took how long the last list took.
 	probed time.Time
 	took   time.Duration
-	// asksForRestart says that the last list found pods that someone may be restarting.
-	asksForRestart bool
 }
 
 // Watch wakes the reconciler when the affinity may have changed, when a NodeClaim may show an unprotected pod,
@@ -93,12 +90,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	}
 	// Pods that were made while the webhook was down are found only by a list that begins once it is back.
 	if r.probed = now; working || !now.Before(r.nextList(planner)) {
-		pools := slices.Collect(r.Cache.EachPool)
-		scanner := planner.NewPodScanner(pools)
+		scanner := planner.NewPodScanner(slices.Collect(r.Cache.EachPool))
 		err := r.API.EachPod(ctx, scanner.Add)
 		scan := scanner.Result(working, err)
 		scan.Ended = r.Clock.Now()
-		r.took, r.asksForRestart = scan.Ended.Sub(now), planner.WithPods(scan).AsksForRestart(pools)
+		r.took = scan.Ended.Sub(now)
 		r.Scan.Set(scan)
 	}
 	return reconcile.Result{RequeueAfter: max(r.next(planner).Sub(r.Clock.Now()), time.Millisecond)}, nil
@@ -106,8 +102,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 
 // next returns when to probe again.
 func (r *Reconciler) next(planner *plan.Planner) time.Time {
-	list := r.nextList(planner)
-	if last, probe := r.Scan.Get(), r.probed.Add(recheckWebhook); last.Basis != "" && !last.WebhookWorking && r.WebhookEnabled && probe.Before(list) {
+	list, last, probe := r.nextList(planner), r.Scan.Get(), r.probed.Add(recheckWebhook)
+	if last.Basis != "" && !last.WebhookWorking && r.WebhookEnabled && probe.Before(list) {
 		return probe
 	}
 	return list
@@ -118,21 +114,11 @@ func (r *Reconciler) nextList(planner *plan.Planner) time.Time {
 	if last.Basis == "" {
 		return r.changed.Add(settle)
 	}
-	pause := planner.Interval()
-	if last.Error != "" || r.asksForRestart || r.podSlippedThrough(planner) || it.ContainsBy(r.Cache.EachPool, planner.WithPods(last).WouldTakeEntryOff) {
+	pause := planner.Inputs().Interval()
+	if last.Error != "" || planner.WithPods(last).WantsPodScan(r.Cache.EachPool, r.Cache.EachClaim) {
 		pause = min(pause, max(shortestPause, pausePerList*r.took))
 	}
 	return last.Ended.Add(pause)
-}
-
-// podSlippedThrough reports whether Karpenter has launched a type for a pod that the affinity would have kept off it.
-func (r *Reconciler) podSlippedThrough(planner *plan.Planner) bool {
-	for claim := range r.Cache.Claims.Each {
-		if planner.LaunchedForUnprotectedPod(claim.Claim) {
-			return true
-		}
-	}
-	return false
 }
 
 func (r *Reconciler) probe(ctx context.Context, planner *plan.Planner) (bool, error) {

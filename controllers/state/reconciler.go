@@ -34,12 +34,8 @@ type Reconciler struct {
 // Watch wakes the reconciler for anything that it could learn from, or has to record.
 func (r *Reconciler) Watch(q run.Queue) {
 	c, wake := r.Store.Cache, run.WakeAfter(q, 20*time.Millisecond)
-	for _, subscribe := range []func(func()){
-		c.OnInputs, c.OnFacts, c.State.OnChange, c.Events.OnChange, c.PoolEvents.OnChange,
-		r.Platform.OnChange, r.Health.WebhookDown.OnChange, r.Health.EKSError.OnChange, r.Health.Pods.OnChange, r.Store.olderOperator.OnChange,
-	} {
-		subscribe(wake)
-	}
+	cache.Subscribe(wake, c.OnInputs, c.OnFacts, c.State.OnChange, c.Events.OnChange, c.PoolEvents.OnChange, r.Platform.OnChange,
+		r.Health.WebhookDown.OnChange, r.Health.EKSError.OnChange, r.Health.Pods.OnChange, r.Store.olderOperator.OnChange)
 	wake()
 }
 
@@ -48,7 +44,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	store, c := r.Store, r.Store.Cache
 	// After standing aside, look again for missed notices.
 	r.caughtUp = r.caughtUp && store.learned.Get()
-	if store.StandsAside() {
+	if store.giveWay() {
 		return reconcile.Result{RequeueAfter: recheckOlderOperator}, nil
 	}
 	store.saving.Lock()
@@ -80,13 +76,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if saved = c.SavedState(); saved.Err != nil {
 		return reconcile.Result{}, nil // someone has changed it since, which brings another pass
 	}
-	planner, pools := c.Planner(), c.AllFacts()
-	state := saved.State
-	state.Entries = planner.WrittenEntries(pools, state.Entries, now.Add(-run.LongestPause-time.Second))
-	if planner.Inputs().Fault.Input == "" {
-		state.EndedHolds, state.Backstops = planner.EndedHolds(pools, now), planner.Backstops(pools, state.Entries, now)
-		state.PodsOnly = planner.WithPods(r.Health.Pods.Get()).PodsOnly(pools, now)
-	}
+	planner, pools := c.Planner().WithPods(r.Health.Pods.Get()), c.AllFacts()
+	state := planner.Record(saved.State, pools, now.Add(-run.LongestPause-time.Second), now)
 	return reconcile.Result{RequeueAfter: planner.UntilChange(now, pools...)}, store.save(ctx, saved, state)
 }
 

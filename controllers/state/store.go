@@ -48,7 +48,10 @@ func (s *Store) Ready() bool { return !s.StandsAside() && s.learned.Get() }
 func (s *Store) OnReady(wake func()) { s.learned.OnChange(wake) }
 
 // StandsAside reports whether an older operator runs in another namespace. This one then writes nothing.
-func (s *Store) StandsAside() bool {
+func (s *Store) StandsAside() bool { return s.Cache.OlderOperator(s.Namespace, s.Clock.Now()) != "" }
+
+// giveWay takes note of an older operator, so that this one learns afresh before it next acts. It reports whether there is one.
+func (s *Store) giveWay() bool {
 	older := s.Cache.OlderOperator(s.Namespace, s.Clock.Now())
 	if older != "" {
 		s.learned.Set(false)
@@ -59,10 +62,11 @@ func (s *Store) StandsAside() bool {
 
 // WatchLeases notices another operator at once, and logs when one comes or goes.
 func (s *Store) WatchLeases(logger logr.Logger) {
-	s.Cache.Leases.OnChange(func() { s.StandsAside() })
+	s.Cache.Leases.OnChange(func() { s.giveWay() })
 	s.olderOperator.OnChange(func() {
 		if older := s.olderOperator.Get(); older != "" {
-			logger.Info("Another trunkcompat operator with an older Lease is running, so this one writes nothing. Uninstall one of them.", "otherNamespace", older)
+			logger.Info("Another trunkcompat operator with an older Lease is running, so this one writes nothing. Uninstall one of them.",
+				"otherNamespace", older)
 		} else {
 			logger.Info("No older trunkcompat operator is running any more")
 		}

@@ -40,9 +40,7 @@ type Reconciler struct {
 // Watch wakes the reconciler for anything that a status tells.
 func (r *Reconciler) Watch(q run.Queue) {
 	wake := run.WakeAfter(q, 100*time.Millisecond)
-	for _, subscribe := range []func(func()){r.Cache.OnInputs, r.Cache.OnFacts, r.Cache.Policies.OnChange, r.Health.OnChange, r.Store.OnReady} {
-		subscribe(wake)
-	}
+	cache.Subscribe(wake, r.Cache.OnInputs, r.Cache.OnFacts, r.Cache.Policies.OnChange, r.Health.OnChange, r.Store.OnReady)
 	wake()
 }
 
@@ -57,17 +55,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	problems.KarpenterMissing = r.Cache.KarpenterMissing()
 	findings := metrics.Findings{WebhookEnabled: r.WebhookEnabled, WebhookWorking: !problems.WebhookDown, Pods: planner.Pods()}
 	var changed []v1alpha1.TrunkCompatibilityPolicy
-	for _, policy := range planner.Inputs().Policies {
-		if planner.AwaitsPods(planner.Policy(policy.Name)) {
-			findings.Keep(policy.Name)
+	reporter := report.NewReporter(planner.Inputs(), problems, now)
+	for summary := range planner.Summarize(pools, now) {
+		if summary.AwaitsPods {
+			findings.Keep(summary.Policy.Name)
 			continue // the list takes seconds, and a status without it would only flap
 		}
+		policy := *summary.Policy.Object
 		if cached, _ := r.Cache.Policies.Get(policy.Name); cached.UID == policy.UID && cached.Generation == policy.Generation {
 			policy = cached // it has the latest status
 		}
-		assessment := planner.Assess(planner.Policy(policy.Name), pools, now)
-		status := report.Status(&policy, planner.Inputs(), assessment, problems, now)
-		findings.Add(assessment, status)
+		status := reporter.Status(&policy, summary)
+		findings.Add(summary, status)
 		if !equality.Semantic.DeepEqual(status, policy.Status) {
 			policy.Status = status
 			changed = append(changed, policy)

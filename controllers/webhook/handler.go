@@ -104,10 +104,10 @@ func (h *Handler) mutate(ctx context.Context, request admission.Request) ([]json
 		}
 	}
 	patch, err := incoming.AdmissionPatch(answer)
-	if err != nil || !answer.NeedsDryRun {
+	if err != nil || answer.Fallbacks == nil {
 		return patch, err
 	}
-	return h.acceptedPatch(ctx, request, incoming, patch, func() []plan.Admission { return planner.Fallbacks(write, answer) })
+	return h.acceptedPatch(ctx, request, incoming, patch, answer.Fallbacks)
 }
 
 func (h *Handler) withFreshClaims(ctx context.Context, write plan.Write) (plan.Write, error) {

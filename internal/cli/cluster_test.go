@@ -159,8 +159,8 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 
 	policy := mainPolicy(v1alpha1.ModeAudit)
 	createForTest(t, l, policy)
-	t.Run("plan takes the cluster's policy, and ignores its mode", func(t *testing.T) {
-		runLine(t, "plan").expect(t, ExitOK, "The cluster's policy main", "2 of 4 NodePools would change", "set its spec.mode to Enforce")
+	t.Run("plan takes the cluster's policy, as though it enforced", func(t *testing.T) {
+		runLine(t, "plan").expect(t, ExitOK, "The cluster's policy main", "2 of 4 NodePools would change", "Protected if enforced", "whose spec.mode is Enforce")
 	})
 	t.Run("plan does not ask to install what is there", func(t *testing.T) {
 		runLine(t, "plan --policy always.yaml").expect(t, ExitOK, "apply the policy in place of the cluster's")

@@ -111,7 +111,7 @@ var skewSituations = []situation{
 		policy.Spec.InstanceTypes.Include = []v1alpha1.InstanceTypePattern{"r8a.*"}
 		w.add(policy, poolOf("web", fixture.In(fixture.FamilyLabel, either(broken, "r8a", "r7a"))),
 			fixture.Node{Name: "managed", InstanceType: either(broken, "r8a.xlarge", "r7a.xlarge")}.Object())
-	}, []string{"error instance-type-unsupported Node/managed", "warning nodepool-exposed NodePool/web"}, []string{"No policy selects the pool"}},
+	}, []string{"error instance-type-unsupported Node/managed", "warning nodepool-exposed NodePool/web"}, []string{"No enforcing policy selects the pool"}},
 
 	{"nor does its pin, while the controller names its version", func(w *world, broken bool) {
 		policy := policyForOtherPools()
@@ -141,7 +141,7 @@ var skewSituations = []situation{
 
 	{"a pod insists on a supported family that a rendered entry lacks", func(w *world, broken bool) {
 		w.add(poolOf("web", ourEntry("r7a.xlarge")), selecting(podOn("", "pay", nil), fixture.FamilyLabel, either(broken, "m5", "r7a")))
-	}, []string{"error blocked-by-policy Pod/pay for pay"}, []string{"only m5 for it", "render the pool's manifest again"}},
+	}, []string{"error blocked-by-policy Pod/pay for pay"}, []string{"only m5 for it", "render on that again"}},
 
 	{"a policy includes an unsupported type", func(w *world, broken bool) {
 		policy := mainPolicy(v1alpha1.ModeEnforce)

@@ -28,7 +28,7 @@ func outage(w *world) {
 	w.add(branchPod("", "pay"))
 }
 
-func TestOneStuckNodeClaimIsOneStoryWhoseAdviceFitsTheMode(t *testing.T) {
+func TestOneStuckNodeClaimIsOneIncidentWhoseAdviceFitsTheMode(t *testing.T) {
 	families := fixture.In(fixture.FamilyLabel, "r7a", "r8a")
 	with := func(change func(*v1alpha1.TrunkCompatibilityPolicySpec)) client.Object {
 		policy := mainPolicy(v1alpha1.ModeEnforce)
@@ -57,7 +57,7 @@ func TestOneStuckNodeClaimIsOneStoryWhoseAdviceFitsTheMode(t *testing.T) {
 			[]string{"kubectl trunkcompat plan", `kubectl patch trunkcompat main --type=merge -p '{"spec":{"suspend":false}}'`, free}, "is suspended"},
 		{"the policy never replaces nodes", []client.Object{
 			with(func(s *v1alpha1.TrunkCompatibilityPolicySpec) { s.ReplaceNodes = v1alpha1.ReplaceNever }), managed("r7a.xlarge", "r8a.xlarge"),
-		}, []string{"kubectl edit trunkcompat main", free}, "Set spec.replaceNodes"},
+		}, []string{"kubectl edit trunkcompat main", free}, "set spec.replaceNodes to Always in policy main"},
 		{"the policy includes the type", []client.Object{
 			with(func(s *v1alpha1.TrunkCompatibilityPolicySpec) {
 				s.InstanceTypes.Include = []v1alpha1.InstanceTypePattern{"r8a.*"}
@@ -108,7 +108,7 @@ func TestDoctorSuggestsNoPlanWhileAPolicyEnforces(t *testing.T) {
 	w.add(mainPolicy(v1alpha1.ModeEnforce), poolOf("web", ourEntry("r7a.xlarge", "r8a.xlarge")))
 	w.start(t)
 	o := runLine(t, "doctor")
-	if o.expect(t, ExitFindings, "1 warning.", "instance-type-unsupported on Node/web-1", "spec.protect Both"); strings.Contains(o.stdout, "trunkcompat plan") {
+	if o.expect(t, ExitFindings, "1 warning.", "instance-type-unsupported on Node/web-1", "set spec.protect to Both"); strings.Contains(o.stdout, "trunkcompat plan") {
 		t.Errorf("got\n%s", o.stdout)
 	}
 }

@@ -28,13 +28,13 @@ func TestPlanFailsOnlyOnWhatItIsAskedTo(t *testing.T) {
 		want, says         string
 	}{
 		{"a healthy pool whose entry is not in Git", families("web", "m5, r8a"), policyManifest(), "", ""},
-		{"a pool that cannot be protected", families("new", "r8a"), policyManifest(), "refused exposed", "It would be Blocked"},
+		{"a pool that cannot be protected", families("new", "r8a"), policyManifest(), "refused exposed", "an entry would leave it nothing to launch"},
 		{"a manifest that rules out a running node", families("web", "c5"), policyManifest(), "replaced", "because the manifest requires"},
 		{"a manifest that may", poolManifest("web", in("example.com/team", `"${TEAM}"`)), policyManifest(), "replaced", "replace 1 node"},
 		{"our entry replaces a node", families("batch", "m5, r8a"), policyManifest("replaceNodes: Always"), "replaced", "batch-1 (r8a.xlarge)"},
-		{"a held type", families("batch", "m5, r8a"), policyManifest(), "exposed", "Running nodes hold r8a.xlarge open"},
-		{"an included type", families("web", "m5, r8a"), policyManifest(`instanceTypes: {include: ["r8a.*"]}`), "exposed", "includes such types"},
-		{"a pool that no policy selects", families("web", "m5, r8a"), policyManifest("nodePoolSelector: {matchLabels: {team: other}}"), "exposed", "matches no policy"},
+		{"a held type", families("batch", "m5, r8a"), policyManifest(), "exposed", "because 1 running node uses it"},
+		{"an included type", families("web", "m5, r8a"), policyManifest(`instanceTypes: {include: ["r8a.*"]}`), "exposed", "which policy main includes"},
+		{"a pool that no policy selects", families("web", "m5, r8a"), policyManifest("nodePoolSelector: {matchLabels: {team: other}}"), "exposed", "No enforcing policy selects the pool"},
 		{"the same with only supported types", families("web", "m5"), policyManifest("nodePoolSelector: {matchLabels: {team: other}}"), "", ""},
 		{"a policy that only audits", families("web", "m5, r8a"), policyManifest("mode: Audit"), "exposed", "only audits"},
 		{"the same over a rendered entry", rendered, policyManifest("mode: Audit"), "", ""},

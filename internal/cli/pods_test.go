@@ -83,7 +83,7 @@ func TestDoctorAdvisesPodsOnlyWhereItWouldWork(t *testing.T) {
 		policy, pool client.Object
 		want         string
 	}{
-		"exclude": {excluding, poolOf("web", families, entry), "set the policy's spec.protect to Both"},
+		"exclude": {excluding, poolOf("web", families, entry), "set spec.protect to Both in policy main"},
 		"windows": {mainPolicy(v1alpha1.ModeEnforce), poolOf("web", families, fixture.In(corev1.LabelOSStable, "windows"), entry), "Let the pod run on other types. The command"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -97,20 +97,19 @@ func TestDoctorOpensNoTypeOnWhichAPodCouldGetStuck(t *testing.T) {
 	l := withCluster(t, mainPolicy(v1alpha1.ModeEnforce), fixture.VersionNotice("gone", "v1.7.15", time.Now()),
 		poolOf("web", fixture.In(fixture.FamilyLabel, "c5", "m5", "r8a"), ourEntry("m5.large")))
 	for name, c := range map[string]struct {
-		pod        *corev1.Pod
-		want       string
-		mayInclude bool
+		pod  *corev1.Pod
+		want string
 	}{
-		"an ordinary pod":          {selecting(podOn("", "app", nil), fixture.FamilyLabel, "r8a"), "spec.protect to Pods", false},
-		"a pod-eni pod":            {selecting(branchPod("", "app"), fixture.FamilyLabel, "r8a"), "Let the pod run on other types. The command", false},
-		"a supported type":         {selecting(branchPod("", "app"), fixture.FamilyLabel, "c5"), "Let the pod run", true},
-		"an affinity from earlier": {restrictedTo(branchPod("", "app"), "m4"), "restart the pod", false},
+		"an ordinary pod":          {selecting(podOn("", "app", nil), fixture.FamilyLabel, "r8a"), "spec.protect to Pods"},
+		"a pod-eni pod":            {selecting(branchPod("", "app"), fixture.FamilyLabel, "r8a"), "Let the pod run on other types. The command"},
+		"a supported type":         {selecting(branchPod("", "app"), fixture.FamilyLabel, "c5"), "render on that again"},
+		"an affinity from earlier": {restrictedTo(branchPod("", "app"), "m4"), "restart the pod"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			createForTest(t, l, c.pod)
 			o := runLine(t, "doctor")
 			o.expect(t, ExitFindings, "blocked-by-policy", c.want)
-			if strings.Contains(o.stdout, "instanceTypes.include") != c.mayInclude || strings.Contains(o.stdout, "no policy selects") {
+			if strings.Contains(o.stdout, "instanceTypes.include") || strings.Contains(o.stdout, "no policy selects") {
 				t.Errorf("got %s", o.stdout)
 			}
 		})

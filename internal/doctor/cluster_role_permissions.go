@@ -68,7 +68,7 @@ func (f *Facts) newestHasTrunk(counts func(*Node) bool) bool {
 	var newest *Node
 	for i := range f.Nodes.Value {
 		node := &f.Nodes.Value[i]
-		expected := node.PodENI > 0 || (f.awaitsTrunk(node.Node) && !f.Planner.Baseline().Judge(node.InstanceType).Unsupported)
+		expected := node.PodENI > 0 || (f.awaitsTrunk(node.Node) && !f.policyOf(node.NodePool).Unsupported(node.InstanceType))
 		if expected && (newest == nil || node.Created.After(newest.Created)) && counts(node) {
 			newest = node
 		}

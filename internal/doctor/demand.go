@@ -55,11 +55,11 @@ func (f *Facts) waitingFor(node *Node) []*Demand {
 	candidate := *node
 	if claim, awaited := f.claimOf(node.Name); awaited && claim.Waiting() {
 		// Karpenter expects any other taint to go while the node starts.
-		pool, _ := f.pool(claim.NodePool)
-		candidate.Taints = pool.Taints
+		candidate.Taints = f.pool(claim.NodePool).Pool.Taints
 	}
 	return lo.Filter(f.Pods.Value.Waiting, func(d *Demand, _ int) bool {
-		return lo.Ternary(node.Windows, d.WindowsAddress, d.Branches > 0) && d.fitsNode(&candidate)
+		needsNode := (node.Windows && d.WindowsAddress) || (!node.Windows && d.Branches > 0)
+		return needsNode && d.fitsNode(&candidate)
 	})
 }
 

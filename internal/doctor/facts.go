@@ -81,7 +81,7 @@ type Node struct {
 type Pool struct {
 	plan.PoolFacts
 
-	admitted []*instancetype.Type
+	candidates []*instancetype.Type
 }
 
 // NodeClass is what matters about an EC2NodeClass.

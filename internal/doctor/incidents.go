@@ -49,7 +49,7 @@ func linkIncidents(f *Facts, findings []Finding) {
 			continue
 		}
 		link(unsupported, stuck)
-		if f.mayLaunch(claim.NodePool, claim.Node.InstanceType) {
+		if f.pool(claim.NodePool).Pool.CanLaunch(claim.Node.InstanceType) {
 			link(Ref{checkExposed, "NodePool/" + claim.NodePool}, stuck, unsupported)
 		}
 		outages[poolAndType{claim.NodePool, claim.Node.InstanceType}] = unsupported
@@ -59,7 +59,7 @@ func linkIncidents(f *Facts, findings []Finding) {
 		if claim, _ := f.claimOf(node.Name); !claim.Waiting() || claim.Deleting {
 			link(Ref{checkUnsupported, object}, outages[poolAndType{node.NodePool, node.InstanceType}])
 		}
-		if harmless[Ref{checkUnsupported, object}] && !f.judgeOf(node.NodePool).ProtectsPods() {
+		if harmless[Ref{checkUnsupported, object}] && f.policyOf(node.NodePool).ProtectsPods == nil {
 			link(Ref{checkUnsupported, object}, Ref{checkExposed, "NodePool/" + node.NodePool})
 		}
 		link(Ref{checkClusterRole, object}, Ref{checkClusterRole, "IAMRole/" + f.ClusterRole.Value.Name})

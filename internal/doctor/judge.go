@@ -17,9 +17,8 @@ import (
 
 // index finds objects by name, and keeps the answers that many of them need. It is built at the first use.
 type index struct {
-	assessed map[string]plan.PoolAssessment
+	assessed map[string]*plan.PoolAssessment
 	podLists map[string][]string
-	closings map[[2]string]Fix
 	hasRoom  map[*Demand]bool
 
 	pools  map[string]plan.PoolFacts
@@ -30,7 +29,7 @@ type index struct {
 func (f *Facts) indexed() *index {
 	if f.index == nil {
 		f.index = &index{
-			assessed: map[string]plan.PoolAssessment{}, podLists: map[string][]string{}, closings: map[[2]string]Fix{}, hasRoom: map[*Demand]bool{},
+			assessed: map[string]*plan.PoolAssessment{}, podLists: map[string][]string{}, hasRoom: map[*Demand]bool{},
 			pools:  lo.SliceToMap(f.Pools.Value, func(pool Pool) (string, plan.PoolFacts) { return pool.Pool.Name, pool.PoolFacts }),
 			nodes:  lo.KeyBy(lo.ToSlicePtr(f.Nodes.Value), func(node *Node) string { return node.Name }),
 			claims: lo.KeyBy(f.Claims.Value, func(claim plan.Claim) string { return claim.NodeName }),
@@ -55,58 +54,20 @@ func (f *Facts) claimOf(node string) (plan.Claim, bool) {
 	return claim, exists
 }
 
-// poolFacts finds a pool. One that does not exist is selected by no policy.
-func (f *Facts) poolFacts(name string) (plan.PoolFacts, bool) {
-	found, exists := f.indexed().pools[name]
-	return found, exists
+// pool returns how a pool stands. One that does not exist has no name, and no policy selects it.
+func (f *Facts) pool(name string) *plan.PoolAssessment {
+	return remember(f.indexed().assessed, name, func() *plan.PoolAssessment { return f.Planner.Assess(f.indexed().pools[name], f.Now) })
 }
 
-func (f *Facts) pool(name string) (plan.Pool, bool) {
-	found, exists := f.poolFacts(name)
-	return found.Pool, exists
-}
+// policyOf returns the policy that judges the types of a pool and its nodes. The name may be empty.
+func (f *Facts) policyOf(pool string) *plan.EffectivePolicy { return &f.pool(pool).Policy }
 
-// judgeOf returns the policy that judges the types of a pool and its nodes. The name may be empty.
-func (f *Facts) judgeOf(poolName string) *plan.Policy {
-	pool, _ := f.pool(poolName)
-	return f.Planner.JudgeOf(pool)
-}
-
-// stuckBy returns the policy that says how long a pool's NodeClaims may wait.
-func (f *Facts) stuckBy(poolName string) *plan.Policy {
-	pool, _ := f.pool(poolName)
-	return cmp.Or(f.Planner.PolicyOf(pool), f.Planner.Baseline())
-}
-
-// assess returns how a pool stands with its policy. The policy is nil if none selects the pool.
-func (f *Facts) assess(poolName string) (*plan.Policy, plan.PoolAssessment) {
-	pool, exists := f.poolFacts(poolName)
-	policy := f.Planner.PolicyOf(pool.Pool)
-	if !exists || policy == nil {
-		return nil, plan.PoolAssessment{}
+// candidates keeps the planner's answer, since it is needed for every pool and every Pending pod.
+func (f *Facts) candidates(pool *Pool) []*instancetype.Type {
+	if pool.candidates == nil {
+		pool.candidates = f.Planner.Candidates(pool.PoolFacts)
 	}
-	return policy, remember(f.indexed().assessed, poolName, func() plan.PoolAssessment { return f.Planner.Assess(policy, []plan.PoolFacts{pool}, f.Now).Pools[0] })
-}
-
-func (f *Facts) podsProtectedIn(poolName string) bool {
-	_, pool := f.assess(poolName)
-	return pool.Pods.Gap == plan.NoPodGap
-}
-
-// admitted keeps the planner's answer, since it is needed for every pool and every Pending pod.
-func (f *Facts) admitted(pool *Pool) []*instancetype.Type {
-	if pool.admitted == nil {
-		pool.admitted = f.Planner.Admitted(pool.PoolFacts)
-	}
-	return pool.admitted
-}
-
-// mayLaunch reports whether a pool can still launch a type. One that could not be read may.
-func (f *Facts) mayLaunch(poolName, instanceType string) bool {
-	if pool, exists := f.pool(poolName); exists {
-		return f.Planner.CanLaunch(pool, instanceType)
-	}
-	return poolName != "" && f.Pools.Err != nil && !IsNotInstalled(f.Pools.Err)
+	return pool.candidates
 }
 
 // versionUnknown says why types cannot be judged, or returns nil.
@@ -136,7 +97,8 @@ func whyUnsupported(policy *plan.Policy, instanceType string) string {
 }
 
 // unsupportedType completes "This node is of type ...", and says what the catalogue adds.
-func (f *Facts) unsupportedType(policy *plan.Policy, name string) string {
+func (f *Facts) unsupportedType(pool, name string) string {
+	policy := f.policyOf(pool).UnsupportedBy(name)
 	said := fmt.Sprintf("%s, which %s.", name, whyUnsupported(policy, name))
 	switch first, controller := f.Planner.Explain(name).First, policy.Controller; {
 	case first == nil || !controller.Known():
@@ -160,8 +122,8 @@ func whyInDoubt(policy *plan.Policy) string {
 
 // inDoubt says why a node's type cannot be judged, or returns nil.
 func (f *Facts) inDoubt(node resolve.Node) error {
-	if policy := f.judgeOf(node.NodePool); policy.Judge(node.InstanceType).InDoubt {
-		return fmt.Errorf("nodes of type %s cannot be judged, because %s", node.InstanceType, whyInDoubt(policy))
+	if policy := f.policyOf(node.NodePool); policy.InDoubt(node.InstanceType) {
+		return fmt.Errorf("nodes of type %s cannot be judged, because %s", node.InstanceType, whyInDoubt(policy.Versioned))
 	}
 	return nil
 }

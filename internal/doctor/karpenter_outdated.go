@@ -42,7 +42,7 @@ func karpenterOutdated(f *Facts) ([]Finding, error) {
 // upgradeKarpenter advises an upgrade only if the controller would then give the trunk.
 func upgradeKarpenter(f *Facts, types []string) Fix {
 	const otherTypes = "Let the pod run on other types."
-	served := lo.Reject(types, func(name string, _ int) bool { return f.Planner.Baseline().Judge(name).Unsupported })
+	served := lo.Reject(types, func(name string, _ int) bool { return f.policyOf("").Unsupported(name) })
 	release, found := lo.Find(f.Planner.Catalog().KarpenterReleases(), func(r *catalog.Release) bool {
 		return r.Version.Compare(f.Planner.Karpenter().Release.Version) > 0 && slices.ContainsFunc(served, r.Trunks)
 	})

@@ -44,11 +44,11 @@ func (f *Facts) offerOf(pool *Pool, d *Demand) offer {
 		return lo.Filter(names, func(name string, _ int) bool { return keep(name) })
 	}
 	karpenter := f.Planner.Karpenter()
-	o.fitting = fitting(f.admitted(pool), terms)
+	o.fitting = fitting(f.candidates(pool), terms)
 	o.useful = where(o.fitting, func(name string) bool { return d.Branches == 0 || f.canTrunk(name) })
 	o.open = where(o.useful, pool.Pool.Entry.Matches)
 	o.launchable = where(o.open, func(name string) bool {
-		return d.Wants == Wants{} || karpenter.Newer || karpenter.MayCountOn(name, d.WindowsAddress)
+		return d.Wants == Wants{} || karpenter.MayCountOn(name, d.WindowsAddress)
 	})
 	return o
 }

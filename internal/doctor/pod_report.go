@@ -113,8 +113,8 @@ func (f *Facts) judgePool(pool *Pool, d *Demand) PoolVerdict {
 	switch unrestricted := f.offerOf(pool, &Demand{Wants: d.Wants, Pod: own}); {
 	case len(o.launchable) > 0:
 		reason := "can launch " + text.Count(len(o.launchable), "type") + " for it"
-		policy := f.Planner.JudgeOf(pool.Pool)
-		if risky := lo.Filter(o.launchable, func(name string, _ int) bool { return d.Wants != Wants{} && policy.Judge(name).Unsupported }); len(risky) > 0 {
+		risky := lo.Filter(o.launchable, func(name string, _ int) bool { return f.policyOf(pool.Pool.Name).Unsupported(name) })
+		if len(risky) > 0 && d.Wants != (Wants{}) {
 			reason += ", but the controller does not support " + f.families(risky)
 		}
 		return PoolVerdict{Name: pool.Pool.Name, CanLaunch: true, Reason: reason}

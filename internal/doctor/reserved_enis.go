@@ -111,7 +111,7 @@ func poolsWithoutENI(f *Facts, taken takenENIs) (findings []Finding) {
 		if pool.Pool.Skipped() || pool.Pool.User.With(pool.NodeClass).Windows() {
 			continue
 		}
-		types := lo.FilterMap(f.admitted(pool), func(t *instancetype.Type, _ int) (string, bool) {
+		types := lo.FilterMap(f.candidates(pool), func(t *instancetype.Type, _ int) (string, bool) {
 			return t.Name, taken.leaveNone(t.Name) && f.canTrunk(t.Name) && pool.Pool.Entry.Matches(t.Name)
 		})
 		if len(types) > 0 {

@@ -29,7 +29,7 @@ func trunkMissing(f *Facts) ([]Finding, error) {
 	var unread error
 	for i := range f.Nodes.Value {
 		node := &f.Nodes.Value[i]
-		if !f.awaitsTrunk(node.Node) || node.Deleting || f.trunkDenied(node.Node) || f.judgeOf(node.NodePool).Judge(node.InstanceType).Unsupported {
+		if !f.awaitsTrunk(node.Node) || node.Deleting || f.trunkDenied(node.Node) || f.policyOf(node.NodePool).Unsupported(node.InstanceType) {
 			continue
 		}
 		failure := lo.CoalesceOrEmpty(f.nodeEvent(node.Node, reasonTrunkFailed, reasonNoENIConfig), f.nodeEvent(node.Node, reasonTrunkFailedInit))
@@ -50,7 +50,7 @@ func trunkMissing(f *Facts) ([]Finding, error) {
 
 // getsTrunk reports whether the controller certainly gives a node's type a trunk. Some types need no version for that.
 func (f *Facts) getsTrunk(node *Node) bool {
-	return f.judgeOf(node.NodePool).Support.GivesTrunk(node.InstanceType) ||
+	return f.policyOf(node.NodePool).Versioned.Support.GivesTrunk(node.InstanceType) ||
 		lo.EveryBy(f.Planner.Catalog().Releases(), func(r *catalog.Release) bool { return r.Trunks(node.InstanceType) })
 }
 

@@ -25,7 +25,7 @@ func windowsAddressMissing(f *Facts) ([]Finding, error) {
 	}
 	for i := range f.Nodes.Value {
 		node := &f.Nodes.Value[i]
-		if !node.Windows || node.OtherCompute || node.Deleting || f.judgeOf(node.NodePool).CannotServe(node.Node) {
+		if !node.Windows || node.OtherCompute || node.Deleting || f.policyOf(node.NodePool).CannotServe(node.Node) {
 			continue
 		}
 		if waiting := slices.DeleteFunc(f.waitingFor(node), func(d *Demand) bool { return !slices.Contains(starved, d) }); len(waiting) > 0 {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -24,17 +25,24 @@ type Findings struct {
 }
 
 type policyFindings struct {
-	assessment plan.Assessment
-	status     v1alpha1.TrunkCompatibilityPolicyStatus
+	summary plan.Summary
+	status  v1alpha1.TrunkCompatibilityPolicyStatus
+	pools   []poolFindings
+}
+
+type poolFindings struct {
+	name             string
+	state            v1alpha1.NodePoolState
+	exposed, inDoubt int
 }
 
 // Add takes one policy's findings. Of each pool it keeps only what the gauges need, since lists of types are large.
-func (f *Findings) Add(a plan.Assessment, status v1alpha1.TrunkCompatibilityPolicyStatus) {
-	a.Pools = slices.Clone(a.Pools)
-	for i, pool := range a.Pools {
-		a.Pools[i] = plan.PoolAssessment{Pool: plan.Pool{Name: pool.Pool.Name}, State: pool.State, Exposed: pool.Exposed, InDoubt: pool.InDoubt}
-	}
-	f.policies = append(f.policies, policyFindings{a, status})
+func (f *Findings) Add(s plan.Summary, status v1alpha1.TrunkCompatibilityPolicyStatus) {
+	pools := lo.Map(s.Pools, func(a *plan.PoolAssessment, _ int) poolFindings {
+		return poolFindings{a.Pool.Name, a.State, a.Exposure.Unsupported.Len(), a.Exposure.InDoubt.Len()}
+	})
+	s.Pools = nil
+	f.policies = append(f.policies, policyFindings{s, status, pools})
 }
 
 // Keep leaves a policy's series as they are while the pods are being listed. A gap would restart its alerts' timers.
@@ -45,7 +53,7 @@ func (m *Metrics) Publish(findings Findings) {
 	if last := m.findings.Load(); last != nil && len(findings.awaited) > 0 {
 		findings.Pods = last.Pods
 		for _, policy := range last.policies {
-			if slices.Contains(findings.awaited, policy.assessment.Policy.Name) {
+			if slices.Contains(findings.awaited, policy.summary.Policy.Name) {
 				findings.policies = append(findings.policies, policy)
 			}
 		}
@@ -72,7 +80,7 @@ var (
 	policyReady     = gauge("trunkcompat_policy_ready", "1 if the policy is Ready.", "policy", "reason")
 	skew            = gauge("trunkcompat_skew_instance_types", "Types that the newest catalogued release supports and this cluster does not.", "policy")
 	nodePools       = gauge("trunkcompat_nodepools", "NodePools that the policy's selector matches, by state.", "policy", "state")
-	exposed         = gauge("trunkcompat_nodepool_exposed_instance_types", "Catalogued, unsupported types that the NodePool can still launch.", "policy", "nodepool")
+	exposed         = gauge("trunkcompat_nodepool_exposed_instance_types", "Unsupported types that the NodePool can launch for a pod-eni pod.", "policy", "nodepool")
 	inDoubt         = gauge("trunkcompat_nodepool_in_doubt_instance_types", "Types that the NodePool can launch, and that an inexact controller version may not support.", "policy", "nodepool")
 	karpenterInfo   = gauge("trunkcompat_karpenter_info", "The running release of Karpenter, and whether its table is known exactly.", "policy", "version", "exact")
 	karpenterSkew   = gauge("trunkcompat_karpenter_skew_instance_types", "Types that only Karpenter (ahead) or only the controller (behind) knows to trunk.", "policy", "direction")
@@ -109,11 +117,11 @@ func (m *Metrics) collectGauges(out emitter) {
 		out.flag(podWebhook, findings.Pods.WebhookWorking)
 	}
 	for _, policy := range findings.policies {
-		out.policy(policy.assessment, policy.status)
+		out.policy(policy.summary, policy.status, policy.pools)
 	}
 }
 
-func (out emitter) policy(a plan.Assessment, status v1alpha1.TrunkCompatibilityPolicyStatus) {
+func (out emitter) policy(a plan.Summary, status v1alpha1.TrunkCompatibilityPolicyStatus, pools []poolFindings) {
 	name := a.Policy.Name
 	if c := status.Controller; c != nil {
 		out.flag(controllerInfo, true, name, c.Version, string(c.Source), strconv.FormatBool(c.Exact))
@@ -139,14 +147,14 @@ func (out emitter) policy(a plan.Assessment, status v1alpha1.TrunkCompatibilityP
 		out.count(skew, a.Policy.Support.Skew(), name)
 	}
 	for _, state := range plan.PoolStates {
-		out.count(nodePools, len(a.In(state)), name, string(state))
+		out.count(nodePools, lo.CountBy(pools, func(pool poolFindings) bool { return pool.state == state }), name, string(state))
 	}
-	for _, pool := range a.Pools {
-		if pool.State != v1alpha1.PoolSkipped {
-			out.count(exposed, pool.Exposed, name, pool.Pool.Name)
+	for _, pool := range pools {
+		if pool.state != v1alpha1.PoolSkipped {
+			out.count(exposed, pool.exposed, name, pool.name)
 		}
-		if pool.State != v1alpha1.PoolSkipped && a.Policy.Controller.Known() {
-			out.count(inDoubt, pool.InDoubt, name, pool.Pool.Name)
+		if pool.state != v1alpha1.PoolSkipped && a.Policy.Controller.Known() {
+			out.count(inDoubt, pool.inDoubt, name, pool.name)
 		}
 	}
 	for _, reason := range []v1alpha1.OffenceReason{v1alpha1.OffenceUnsupported, v1alpha1.OffenceStuck} {

@@ -52,9 +52,10 @@ func expect(t *testing.T, m *Metrics, containing string, want ...string) {
 func findingsOf(spec v1alpha1.TrunkCompatibilityPolicySpec, pools ...plan.PoolFacts) Findings {
 	policy := v1alpha1.TrunkCompatibilityPolicy{ObjectMeta: metav1.ObjectMeta{Name: "p"}, Spec: spec}
 	planner := plan.New(plan.Inputs{Catalog: catalog.Embedded(), Policies: []v1alpha1.TrunkCompatibilityPolicy{policy}})
-	assessment := planner.Assess(planner.Policy("p"), pools, time.Now())
 	var findings Findings
-	findings.Add(assessment, report.Status(&policy, planner.Inputs(), assessment, report.Problems{}, time.Now()))
+	for summary := range planner.Summarize(pools, time.Now()) {
+		findings.Add(summary, report.NewReporter(planner.Inputs(), report.Problems{}, time.Now()).Status(&policy, summary))
+	}
 	return findings
 }
 

@@ -9,12 +9,10 @@ import (
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
-	"github.com/trunkcompat/trunkcompat/internal/report"
 )
 
 func statusOf(given plan.Inputs, f plan.PoolFacts) v1alpha1.TrunkCompatibilityPolicyStatus {
-	planner := plan.New(given)
-	return report.Status(&given.Policies[0], given, planner.Assess(planner.Policy("a"), []plan.PoolFacts{f}, now), report.Problems{}, now)
+	return statusAt(plan.New(given), f, now)
 }
 
 func statusText(t *testing.T, spec string, f plan.PoolFacts) string {
@@ -30,11 +28,11 @@ func TestAdviceWorksInThePolicysMode(t *testing.T) {
 		facts      plan.PoolFacts
 		want       string
 	}{
-		{"a Blocked pool", exact, facts(onlyR8a, r8a), "widen its requirements first"},
-		{"a stuck node in a Blocked pool", exact + ", stuckNodeClaims: {action: Delete}", facts(onlyR8a, stuck), "widen its requirements first"},
-		{"Audit", exact + ", mode: Audit", facts(with(larges(), withR8a), r8a), "set spec.mode to Enforce"},
-		{"a stuck node under Audit", exact + ", mode: Audit", facts(larges(), stuck), "set spec.mode to Enforce"},
-		{"suspension", exact + ", suspend: true", facts(with(larges(), withR8a, "a"), r8a), "set spec.suspend to false"},
+		{"a Blocked pool", exact, facts(onlyR8a, r8a), "Widen the requirements of NodePool web"},
+		{"a stuck node in a Blocked pool", exact + ", stuckNodeClaims: {action: Delete}", facts(onlyR8a, stuck), "Widen the requirements of NodePool web"},
+		{"Audit", exact + ", mode: Audit", facts(with(larges(), withR8a), r8a), "Set spec.mode to Enforce"},
+		{"a stuck node under Audit", exact + ", mode: Audit", facts(larges(), stuck), "Set spec.mode to Enforce"},
+		{"suspension", exact + ", suspend: true", facts(with(larges(), withR8a, "a"), r8a), "Set spec.suspend to false"},
 		{"a type that is closed already", exact, facts(with(larges(), withoutR8a, "a"), r8a), "Karpenter replaces such nodes"},
 	} {
 		got := statusText(t, c.spec, c.facts)
@@ -42,7 +40,7 @@ func TestAdviceWorksInThePolicysMode(t *testing.T) {
 			t.Errorf("%s: want %q and no setting that would do nothing, got %s", c.name, c.want, got)
 		}
 	}
-	if got := statusText(t, exact, facts(with(larges(), withR8a, "a"), r8a)); !strings.Contains(got, "Always to have Karpenter replace") {
+	if got := statusText(t, exact, facts(with(larges(), withR8a, "a"), r8a)); !strings.Contains(got, "set spec.replaceNodes to Always in policy a") {
 		t.Errorf("where Always would help, got %s", got)
 	}
 }

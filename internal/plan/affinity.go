@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+	"github.com/samber/lo/it"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
@@ -40,36 +42,37 @@ type podAffinity struct {
 	basis string
 }
 
-// newAffinity takes the most cautious view among the policies. A suspended one counts, since its pools may have no entry.
+// newAffinity merges the policies that protect pods. A suspended one counts, since its pools may have no entry.
 func (p *Planner) newAffinity() podAffinity {
-	judges := filter(p.policies, func(policy *Policy) bool { return policy.ProtectsPods() && policy.hasVersion() })
-	enforcing := filter(judges, func(policy *Policy) bool { return policy.Enforces })
-	if judges = lo.CoalesceSliceOrEmpty(enforcing, judges); len(judges) == 0 {
+	merged := p.mergeEnforcing(filter(p.policies, (*Policy).judgesPods), (*Policy).Enforces)
+	if !merged.Selected() {
 		return podAffinity{}
 	}
-	a := requirements.NewAffinity(p.types, func(name string) bool {
-		return lo.EveryBy(judges, func(policy *Policy) bool { return policy.ServesPods(name) })
-	})
+	a := requirements.NewAffinity(p.types, merged.ServesPods)
 	basis := fmt.Sprint(a.Families, a.ClosedSizes)
-	for _, policy := range judges {
+	for _, policy := range merged.Policies {
 		// Pods that were made between two generations may have got no affinity.
-		basis += policy.generation
+		object := lo.FromPtr(policy.Object)
+		basis += fmt.Sprint(object.UID, " ", object.Generation)
 	}
-	return podAffinity{a, len(enforcing) > 0, shortHash(basis)}
+	return podAffinity{a, merged.Enforced(), shortHash(basis)}
 }
 
 // ServesPods reports whether the affinity may leave a type open. It says only what the controller can serve, since a
 // pod belongs to no pool.
-func (p *Policy) ServesPods(name string) bool {
-	v := p.Judge(name)
+func (e EffectivePolicy) ServesPods(name string) bool {
 	// A type may have been included for other pods only, so a platform upgrade must not turn that into vouching for it.
-	return !v.Unsupported && !v.MayBeUnsupported && !p.Support.UnsupportedBeforeUpgrade(name) && (!p.catalog.InNoTable(name) || p.Support.Proven(name))
+	wasUnsupported := slices.ContainsFunc(e.Policies, func(policy *Policy) bool { return policy.Support.UnsupportedBeforeUpgrade(name) })
+	inNoTable := e.planner.Catalog().InNoTable(name) && !e.Versioned.Support.Proven(name)
+	return !e.Unsupported(name) && !e.InDoubt(name) && !wasUnsupported && !inNoTable
 }
 
 // Affinity returns what new pods get, or nil.
 func (p *Planner) Affinity() *requirements.Affinity {
-	a := p.affinity()
-	return lo.Ternary(a.enforced, a.Affinity, nil)
+	if a := p.affinity(); a.enforced {
+		return a.Affinity
+	}
+	return nil
 }
 
 // PodAdmission is the answer to a new pod.
@@ -96,10 +99,10 @@ func (p *Planner) MutatePod(pod Pod, pools iter.Seq[PoolFacts]) PodAdmission {
 // placed reports whether something other than the scheduler chooses the pod's node.
 func (p Pod) placed() bool { return p.NamesNode || p.Workload.Kind == KindDaemonSet }
 
-// strands is the witness rule for a pod: an affinity that closes a type which might fit must leave one that is known to.
-func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools iter.Seq[PoolFacts]) (stranded bool, closed []string) {
+// strands applies the rule for pools to a pod: an affinity that closes a type which might fit must leave one that is known to.
+func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools iter.Seq[PoolFacts]) (bool, []string) {
 	trunks := func(t *instancetype.Type) bool { return !p.Catalog().NeverTrunks(t.Name) }
-	var unwitnessed []func(*instancetype.Type) bool
+	var atRisk []func(*instancetype.Type) bool
 	var unheardOf []string
 	pod = pod.WithHardware()
 	for f := range pools {
@@ -108,14 +111,15 @@ func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools 
 			if offers.Windows() {
 				break
 			}
-			if offers.HasFittingTypes(where(slices.Values(p.types.All()), func(t *instancetype.Type) bool {
-				return offers.Matches(t) && wants.Fit(t) == requirements.Fits && a.Matches(t.Name) && f.Pool.Entry.Matches(t.Name) && trunks(t)
+			if offers.HasFittingTypes(it.Filter(slices.Values(p.types.All()), func(t *instancetype.Type) bool {
+				open := a.Matches(t.Name) && f.Pool.Entry.Matches(t.Name)
+				return open && offers.Matches(t) && wants.Fit(t) == requirements.Fits && trunks(t)
 			})) {
 				return false, nil
 			}
 			unheardOf = append(unheardOf, instancetype.Names(p.unheardOf(offers, wants))...)
 			// The entry does not count here. It opens a type when the controller learns it, and the affinity never does.
-			unwitnessed = append(unwitnessed, mayFitBoth(offers, wants))
+			atRisk = append(atRisk, mayFitBoth(offers, wants))
 		}
 	}
 	// The pod's own selectors must leave it a type too, even if no pool offers that yet.
@@ -123,11 +127,13 @@ func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools 
 	ownFit := func(t *instancetype.Type) bool {
 		return slices.ContainsFunc(own, func(wants requirements.Set) bool { return wants.Fit(t) != requirements.DoesNotFit })
 	}
-	if stranded = !slices.ContainsFunc(p.types.All(), func(t *instancetype.Type) bool { return a.Matches(t.Name) && ownFit(t) }); stranded {
-		unwitnessed = append(unwitnessed, ownFit)
+	stranded := !slices.ContainsFunc(p.types.All(), func(t *instancetype.Type) bool { return a.Matches(t.Name) && ownFit(t) })
+	if stranded {
+		atRisk = append(atRisk, ownFit)
 	}
-	closed = instancetype.Names(filter(p.types.With(unheardOf...).All(), func(t *instancetype.Type) bool {
-		return !a.Matches(t.Name) && trunks(t) && slices.ContainsFunc(unwitnessed, func(mayFit func(*instancetype.Type) bool) bool { return mayFit(t) })
+	closed := instancetype.Names(filter(p.types.With(unheardOf...).All(), func(t *instancetype.Type) bool {
+		mayFit := func(fits func(*instancetype.Type) bool) bool { return fits(t) }
+		return !a.Matches(t.Name) && trunks(t) && slices.ContainsFunc(atRisk, mayFit)
 	}))
 	return stranded || len(closed) > 0, closed
 }

@@ -3,80 +3,56 @@ package plan
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
-// Assessment is everything that one policy finds.
-type Assessment struct {
-	Policy *Policy
-	// Pools are those that the selector matches, skipped ones too, those that need attention first.
-	Pools []PoolAssessment
-	// Offending has the stuck nodes first.
-	Offending []v1alpha1.OffendingNode
-	// StuckAfter is a time that every stuck node has waited.
-	StuckAfter time.Duration
-	Karpenter  resolve.Karpenter
-	// Pods are those that could use the selected pools.
-	Pods PodProtection
-	// PinContradicted says that the controller has announced another release than the policy's pin.
-	PinContradicted bool
-}
-
-// PoolAssessment is how one pool stands with one policy.
+// PoolAssessment is how one pool stands. Every policy that selects it, and every command, reports the same one.
 type PoolAssessment struct {
-	Pool  Pool
+	PoolFacts
+	Policy EffectivePolicy
+	// Mode is that of the operator's decision, and Unwritten says that the pool does not hold that decision yet.
+	Mode      Mode
+	Unwritten bool
+	Exposure  Exposure
+
 	State v1alpha1.NodePoolState
 	// Drift says why the State is Drifted.
 	Drift DriftCause
 	// Obstacle is what makes the pool Blocked, or with DriftStarved what its entry does to it.
 	Obstacle Obstacle
-	// Backstop is set if it makes the pool Blocked. Reopened says that it has opened types, and is not only reported.
+	// Backstop is set if it makes the pool Blocked.
 	Backstop *resolve.Backstop
-	Reopened bool
-	// Policies are those that share the pool, this one included.
-	Policies []*Policy
-	// FrozenByFault, NeedsNodeClass and InvalidPolicy say why the operator leaves the entry as it is.
-	FrozenByFault, NeedsNodeClass bool
-	InvalidPolicy                 *Policy
-
-	// Pods are those that could use the pool. PodsOnly says that they alone protect it, because its entry is off.
-	Pods     PodProtection
-	PodsOnly bool
-	// NodeClassUnknown says that the pool may run Windows, for all that we may read.
-	NodeClassUnknown bool
 
 	Held []Hold
+	// NotAllowed are the types that the pool can launch, and that are neither allowed nor held.
+	NotAllowed Types
+	// StillClosed are allowed types that the entry may not open yet.
+	StillClosed []string
 	// Replaced are the healthy nodes that Karpenter replaces because their hold has ended.
 	Replaced []Claim
-	// ReplaceNodes is the most cautious setting among the Policies.
-	ReplaceNodes v1alpha1.ReplaceNodes
-	// Unpermitted are the types that the pool can launch, and that are neither permitted nor held.
-	Unpermitted Types
-	// StillClosed are allowed types that the entry may not open, because it is frozen or WaitsFor cannot act.
-	StillClosed []string
-	WaitsFor    *Policy
-	// Exposed and InDoubt count the catalogued types that the pool can launch, and that are unsupported or in doubt.
-	Exposed, InDoubt int
-	// Included are the unsupported types that the pool can launch because the policy includes them.
-	Included   Types
-	NeedsEntry EntryNeed
+	// Stuck are the NodeClaims that have waited for too long. Offending has their nodes, and those of unsupported types.
+	Stuck     []Claim
+	Offending []v1alpha1.OffendingNode
+
+	now time.Time
 }
 
-// EntryOff reports whether the pool does without an entry. Under protect Pods, it may still have one that render wrote.
-func (a PoolAssessment) EntryOff() bool { return a.PodsOnly && !a.Pool.Rendered() }
+// EntryOff reports whether the pool does without an entry. In the mode EntryOff, it may still have one that render wrote.
+func (a *PoolAssessment) EntryOff() bool { return a.Mode == EntryOff && !a.Pool.Rendered() }
 
-// DriftCause says how a pool differs from what its policies want.
+// DriftCause says how a pool differs from what its policy wants.
 type DriftCause int
 
 // The causes of drift, the worst first.
 const (
 	NoDrift DriftCause = iota
 	DriftStarved
-	DriftUnpermittedTypes
+	DriftTypesNotAllowed
 	DriftFutureTypes
 	DriftOutdatedEntry
 	// DriftClosesRunningType is an entry that may not change, and closes an allowed type that nodes use.
@@ -85,164 +61,127 @@ const (
 	DriftUnprotectedPods
 )
 
-// PoolStates lists the states of a pool, those that need attention first.
+// NotSelected is the state of a pool that no policy selects. No status has it.
+const NotSelected v1alpha1.NodePoolState = "NotSelected"
+
+// PoolStates lists the states of a pool in a status, those that need attention first.
 var PoolStates = []v1alpha1.NodePoolState{
 	v1alpha1.PoolBlocked, v1alpha1.PoolDrifted, v1alpha1.PoolHeld, v1alpha1.PoolUnknown, v1alpha1.PoolProtected, v1alpha1.PoolSkipped,
 }
 
+var allStates = append(slices.Clip(PoolStates), NotSelected)
+
 // CompareStates puts the state that needs attention more first, and NotSelected last.
 func CompareStates(a, b v1alpha1.NodePoolState) int {
-	all := append(slices.Clip(PoolStates), NotSelected)
-	return cmp.Compare(slices.Index(all, a), slices.Index(all, b))
+	return cmp.Compare(slices.Index(allStates, a), slices.Index(allStates, b))
 }
 
-// Assess judges the pools and nodes that a policy selects.
-func (p *Planner) Assess(policy *Policy, pools []PoolFacts, now time.Time) Assessment {
-	a := Assessment{Policy: policy, Karpenter: p.Karpenter(), PinContradicted: p.inputs.State.Contradicts(policy.Spec.ControllerVersion)}
-	a.StuckAfter = policy.Spec.StuckNodeClaims.After.Duration
-	var selected []PoolFacts
-	for _, f := range pools {
-		switch {
-		case !policy.Selects(f.Pool):
-		case f.Pool.Skipped():
-			a.Pools = append(a.Pools, PoolAssessment{Pool: f.Pool, State: v1alpha1.PoolSkipped})
-		default:
-			pool := p.situationOf(f, now).assess(policy)
-			selected, a.Pools = append(selected, f), append(a.Pools, pool)
-			a.addOffending(f, pool.Pods.Gap == NoPodGap, now)
-		}
+// Assess judges a stored pool and its nodes.
+func (p *Planner) Assess(f PoolFacts, now time.Time) *PoolAssessment {
+	policy := p.Effective(f.Pool)
+	s := p.situationOf(f, policy, now)
+	d := s.decide()
+	a := &PoolAssessment{PoolFacts: f, Policy: policy, Mode: d.Mode, Unwritten: d.Changes && policy.Enforced(), now: now}
+	a.Exposure = s.exposure(policy)
+	switch {
+	case f.Pool.Skipped() && slices.ContainsFunc(p.policies, func(policy *Policy) bool { return policy.Selects(f.Pool) }):
+		a.State = v1alpha1.PoolSkipped
+	case !policy.Selected():
+		a.State = NotSelected
+	case !policy.resolved():
+		a.State = v1alpha1.PoolUnknown
+		a.findOffending()
+	default:
+		a.findOffending()
+		a.judge(s, d)
 	}
-	a.Pods = p.podsOf(policy, selected)
-	slices.SortFunc(a.Pools, func(a, b PoolAssessment) int {
-		return cmp.Or(CompareStates(a.State, b.State), strings.Compare(a.Pool.Name, b.Pool.Name))
-	})
-	slices.SortFunc(a.Offending, func(a, b v1alpha1.OffendingNode) int {
-		return cmp.Or(cmp.Compare(a.Reason, b.Reason), strings.Compare(a.Name, b.Name))
-	})
 	return a
 }
 
-// In lists the pools in one state.
-func (a Assessment) In(state v1alpha1.NodePoolState) []PoolAssessment {
-	return slices.Collect(where(slices.Values(a.Pools), func(pool PoolAssessment) bool { return pool.State == state }))
-}
-
-// Exposed lists the pools that can launch an unsupported type which the policy includes.
-func (a Assessment) Exposed() []PoolAssessment {
-	return filter(a.Pools, func(pool PoolAssessment) bool { return pool.Included.Len() > 0 })
-}
-
-// Selected counts the pools that are not skipped.
-func (a Assessment) Selected() int { return len(a.Pools) - len(a.In(v1alpha1.PoolSkipped)) }
-
-// OffendingFor lists the nodes that offend for one reason.
-func (a Assessment) OffendingFor(reason v1alpha1.OffenceReason) []v1alpha1.OffendingNode {
-	return filter(a.Offending, func(node v1alpha1.OffendingNode) bool { return node.Reason == reason })
-}
-
-func (s situation) assess(policy *Policy) PoolAssessment {
-	p, pool := s.planner, s.Pool
-	pods := p.podsIn(policy, s.PoolFacts)
-	exposure, backstop := s.exposure(policy, pods.Gap == NoPodGap), s.backstop()
-	a := PoolAssessment{
-		Pool: pool, State: v1alpha1.PoolUnknown, Included: exposure.Included, NeedsNodeClass: s.needsNodeClass(),
-		Pods: pods, PodsOnly: slices.Contains(s.policies, policy) && s.podsOnly(), NodeClassUnknown: s.mayHideWindows(), NeedsEntry: s.NeedsEntry(),
-		Exposed: exposure.Unsupported.where(p.Catalog().Has).Len(), InDoubt: exposure.InDoubt.where(p.Catalog().Has).Len(),
-	}
-	if !policy.Resolved() {
-		return a
-	}
-	governs, frozen := slices.Contains(s.policies, policy), s.frozen()
-	a.FrozenByFault, a.InvalidPolicy = p.inputs.Fault.Input != "", first(s.policies, (*Policy).invalid)
-	a.WaitsFor = first(s.policies, func(other *Policy) bool { return !other.acts() })
-	if governs && !pool.Rendered() && (frozen || a.WaitsFor != nil) {
-		a.StillClosed = s.closedButAllowed(p.intersect(filter(s.policies, (*Policy).Resolved)))
-	}
-
-	if governs {
-		ended := s.stillEnded()
-		a.Replaced = filter(s.Claims, func(claim Claim) bool {
+// judge compares the pool with what its policy wants, whether or not the operator may act on that.
+func (a *PoolAssessment) judge(s situation, d Decision) {
+	pool, policy, backstop, ended := a.Pool, a.Policy, s.backstop(), s.stillEnded()
+	if policy.Enforced() {
+		a.Replaced = filter(a.Claims, func(claim Claim) bool {
 			return claim.running() && slices.Contains(ended, claim.InstanceType) && !pool.Entry.Matches(claim.InstanceType)
 		})
 	}
-
-	// A policy that audits, is suspended or is frozen reports what enforcing would find.
-	s.policies = withActing(s.policies, policy)
-	d := s.enforce()
-	a.Policies, a.ReplaceNodes = s.policies, mostCautious(s.policies).replaceNodes
-	a.Held = filter(d.Held, func(h Hold) bool {
-		return !policy.Allows(h.InstanceType) && pool.User.Matches(p.types.Get(h.InstanceType))
-	})
+	if !policy.acts() && policy.Enforced() && !pool.Rendered() {
+		a.StillClosed = s.launchable(nil, func(name string) bool { return !pool.Entry.Matches(name) && policy.Allows(name) }).All()
+	}
+	if !policy.acts() && d.Mode != EntryOff {
+		s.policy = policy
+		s.policy.Suspended = nil
+		d = s.enforce()
+	}
+	a.Held = filter(d.Held, func(h Hold) bool { return pool.User.Matches(s.planner.types.Get(h.InstanceType)) })
 	listed := s.candidates
 	if pool.Managed() && pool.Entry.IsAllowlist() {
 		listed.entryOnly = nil // the operator opened them for a reason, so they exist even if nothing names them now
 	}
-	a.Unpermitted = listed.launchable(pool.Entry, func(name string) bool { return !policy.Allows(name) && !isHeld(d.Held, name) })
+	a.NotAllowed = listed.launchable(pool.Entry, func(name string) bool { return !policy.Allows(name) && !isHeld(d.Held, name) })
+
 	a.State = v1alpha1.PoolDrifted
-	switch future := policy.allowlists() && s.openToFutureTypes(pool.Entry); {
-	case s.starvation().Exists():
-		a.Drift, a.Obstacle = DriftStarved, s.starvation()
-	case a.PodsOnly && pods.Gap != NoPodGap:
+	switch future, starvation := policy.allowlist && s.openToFutureTypes(pool.Entry), s.starvation(); {
+	case starvation.Exists():
+		a.Drift, a.Obstacle = DriftStarved, starvation
+	case a.Mode == EntryOff && !a.Exposure.Pods.Protected():
 		a.Drift = DriftUnprotectedPods
-	case a.PodsOnly && d.Changes && !frozen && a.WaitsFor == nil:
+	case a.Mode == EntryOff && a.Unwritten:
 		a.Drift = DriftOutdatedEntry
-	case a.PodsOnly:
+	case a.Mode == EntryOff:
 		a.State = v1alpha1.PoolProtected
 	case backstop != nil:
-		a.State, a.Backstop, a.Reopened = v1alpha1.PoolBlocked, backstop, governs && !pool.Rendered() && a.WaitsFor == nil && !frozen && (pool.Entry == nil || a.Unpermitted.Len() > 0)
-	case d.Obstacle.Exists() && (future || a.Unpermitted.Len() > 0):
+		a.State, a.Backstop = v1alpha1.PoolBlocked, backstop
+	case d.Mode == Blocked && (future || a.NotAllowed.Len() > 0):
 		a.State, a.Obstacle = v1alpha1.PoolBlocked, d.Obstacle
-	case a.Unpermitted.Len() > 0:
-		a.Drift = DriftUnpermittedTypes
+	case a.NotAllowed.Len() > 0:
+		a.Drift = DriftTypesNotAllowed
 	case future:
 		a.Drift = DriftFutureTypes
-	case d.Changes && governs && !frozen && !policy.Spec.Suspend:
+	case a.Unwritten:
 		a.Drift = DriftOutdatedEntry
-	case slices.ContainsFunc(s.Claims, func(claim Claim) bool { return claim.running() && slices.Contains(a.StillClosed, claim.InstanceType) }):
+	case lo.Some(a.StillClosed, runningTypes(a.Claims)):
 		a.Drift = DriftClosesRunningType
-	case slices.ContainsFunc(a.Held, func(h Hold) bool { return pods.Gap != NoPodGap || !policy.closedOnlyForSupport(h.InstanceType) }):
+	case slices.ContainsFunc(a.Held, a.needsAttention):
 		a.State = v1alpha1.PoolHeld
 	default:
 		a.State = v1alpha1.PoolProtected
 	}
-	return a
 }
 
-// withActing returns the policies with one of them, or a further one, acting as though it were not suspended.
-func withActing(policies []*Policy, policy *Policy) []*Policy {
-	resumed := *policy
-	resumed.Spec.Suspend = false
-	if i := slices.Index(policies, policy); i >= 0 {
-		return slices.Replace(slices.Clone(policies), i, i+1, &resumed)
-	}
-	return append(slices.Clip(policies), &resumed)
+// needsAttention is false for a hold whose only harm would be to pods that are protected.
+func (a *PoolAssessment) needsAttention(h Hold) bool {
+	v := a.Policy.Judge(h.InstanceType)
+	harmsOnlyPods := v.Rule == resolve.RuleRejected || v.lacksOnlySupport()
+	return !harmsOnlyPods || !a.Exposure.Pods.Protected()
 }
 
-// closedOnlyForSupport reports whether a type is harmless once pods are protected.
-func (p *Policy) closedOnlyForSupport(name string) bool {
-	v := p.Judge(name)
-	return v.Rule == resolve.RuleRejected || (v.LacksSupport && v.Reason != resolve.NeverTrunks)
+// StuckPodEndsHold reports whether a pod that got stuck on some held type would have its healthy nodes replaced.
+func (a *PoolAssessment) StuckPodEndsHold() bool {
+	mayEnd := func(h Hold) bool { return h.Reason != HasTrunk && a.Policy.Judge(h.InstanceType).Unsupported }
+	return a.Policy.acts() && a.Policy.ReplaceNodes.Value != v1alpha1.ReplaceNever && slices.ContainsFunc(a.Held, mayEnd)
 }
 
-// addOffending passes over nodes of unsupported types while the affinity keeps pods off them.
-func (a *Assessment) addOffending(f PoolFacts, podsProtected bool, now time.Time) {
-	seen := map[string]bool{}
-	add := func(node resolve.Node, instanceType string, reason v1alpha1.OffenceReason) {
-		if !seen[node.Name] {
-			seen[node.Name] = true
-			a.Offending = append(a.Offending, v1alpha1.OffendingNode{Name: node.Name, InstanceType: instanceType, NodePool: f.Pool.Name, Reason: reason})
+// findOffending passes over nodes of unsupported types while the affinity keeps pods off them.
+func (a *PoolAssessment) findOffending() {
+	add := func(name, instanceType string, reason v1alpha1.OffenceReason) {
+		a.Offending = append(a.Offending, v1alpha1.OffendingNode{Name: name, InstanceType: instanceType, NodePool: a.Pool.Name, Reason: reason})
+	}
+	a.Stuck = filter(a.Claims, func(claim Claim) bool { return a.Policy.Stuck(claim, a.now) })
+	for _, claim := range a.Stuck {
+		add(claim.Node.Name, claim.Type(), v1alpha1.OffenceStuck)
+	}
+	for _, node := range a.Nodes {
+		if !a.Exposure.Pods.Protected() && a.Policy.CannotServe(node) {
+			add(node.Name, node.InstanceType, v1alpha1.OffenceUnsupported)
 		}
 	}
-	for _, claim := range f.Claims {
-		if a.Policy.Stuck(claim, now) {
-			claim.Rejected = true // or else the message would change when the event expires
-			a.StuckAfter = min(a.StuckAfter, a.Policy.StuckAfter(claim))
-			add(claim.Node, cmp.Or(claim.InstanceType, claim.Node.InstanceType), v1alpha1.OffenceStuck)
-		}
-	}
-	for _, node := range f.Nodes {
-		if !podsProtected && a.Policy.CannotServe(node) {
-			add(node, node.InstanceType, v1alpha1.OffenceUnsupported)
-		}
-	}
+	a.Offending = lo.UniqBy(a.Offending, func(node v1alpha1.OffendingNode) string { return node.Name })
+	slices.SortFunc(a.Offending, compareOffending)
+}
+
+// compareOffending puts the stuck nodes first.
+func compareOffending(a, b v1alpha1.OffendingNode) int {
+	return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Name, b.Name))
 }

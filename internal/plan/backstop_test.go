@@ -35,11 +35,7 @@ func newCluster(t *testing.T, spec string, p plan.Pool) *cluster {
 func (c *cluster) after(wait time.Duration) *cluster {
 	c.now = c.now.Add(wait)
 	for range 3 {
-		planner, state, pools := plan.New(c.inputs), &c.inputs.State, []plan.PoolFacts{c.PoolFacts}
-		state.Entries = planner.WrittenEntries(pools, state.Entries, c.now)
-		if c.inputs.Fault.Input == "" {
-			state.EndedHolds, state.Backstops = planner.EndedHolds(pools, c.now), planner.Backstops(pools, state.Entries, c.now)
-		}
+		c.inputs.State = record(plan.New(c.inputs), c.PoolFacts, c.now)
 		c.Pool = c.Pool.With(plan.New(c.inputs).Decide(c.PoolFacts, c.now))
 	}
 	return c
@@ -53,8 +49,8 @@ func (c *cluster) starve() *cluster {
 func (c *cluster) expect(entry string, state v1alpha1.NodePoolState, says string) {
 	c.Helper()
 	planner := plan.New(c.inputs)
-	found := planner.Assess(planner.Policy("a"), []plan.PoolFacts{c.PoolFacts}, c.now).Pools[0]
-	message := report.Pool(c.inputs.Catalog, planner.Policy("a"), found, report.WriteProblem{})
+	found := planner.Assess(c.PoolFacts, c.now)
+	message := report.Pool(c.inputs.Catalog, found, report.WriteProblem{})
 	if show(c.Pool.Entry) != entry || found.State != state || !strings.Contains(message, says) {
 		c.Errorf("got %s, %s: %s\nwant %s, %s: %s", show(c.Pool.Entry), found.State, message, entry, state, says)
 	}
@@ -173,7 +169,7 @@ func TestPropertiesOfTheBackstop(t *testing.T) {
 			steps[rapid.IntRange(0, len(steps)-1).Draw(r, "step")]()
 			entry, state := c.after(time.Second).Pool.Entry, fmt.Sprint(c.inputs.State)
 			planner := plan.New(c.inputs)
-			switch found := planner.Assess(planner.Policy("a"), []plan.PoolFacts{c.PoolFacts}, c.now).Pools[0]; {
+			switch found := planner.Assess(c.PoolFacts, c.now); {
 			case entry.Matches("c5.large") || !entry.Matches("m5.large"):
 				r.Fatalf("the entry %s has an excluded type, or lacks an allowed one", show(entry))
 			case len(c.Claims) > 0 && !entry.Matches("r8a.large"):

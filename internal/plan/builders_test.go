@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
@@ -88,4 +90,15 @@ func facts(p plan.Pool, claims ...plan.Claim) plan.PoolFacts {
 		f.Nodes = append(f.Nodes, claim.Node)
 	}
 	return f
+}
+
+// record is the state that the operator saves for one pool.
+func record(planner *plan.Planner, f plan.PoolFacts, at time.Time) resolve.State {
+	return planner.Record(planner.Inputs().State, []plan.PoolFacts{f}, at, at)
+}
+
+// statusAt is the status of the first policy.
+func statusAt(planner *plan.Planner, f plan.PoolFacts, at time.Time) v1alpha1.TrunkCompatibilityPolicyStatus {
+	summary := slices.Collect(planner.Summarize([]plan.PoolFacts{f}, at))[0]
+	return report.NewReporter(planner.Inputs(), report.Problems{}, at).Status(summary.Policy.Object, summary)
 }

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/samber/lo/it"
+
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
@@ -14,8 +16,8 @@ type candidates struct {
 	pool Pool
 	// user is the pool's requirements under its node class.
 	user requirements.Set
-	// all has every type that anything names, and admitted those whose names pass the user's requirements.
-	all, admitted []*instancetype.Type
+	// all has every type that anything names, and matching those whose names pass the user's requirements.
+	all, matching []*instancetype.Type
 	// entryOnly are the types that only the pool's entry names. They may not exist.
 	entryOnly []string
 	// specsMayBeLost says that the pool is unchanged and an input unreadable, so missing specs are no news about it.
@@ -25,25 +27,26 @@ type candidates struct {
 func (p *Planner) candidatesOf(f PoolFacts) candidates {
 	unknown := func(name string) bool { return !p.types.Has(name) && instancetype.ValidName(name) }
 	listed, _ := f.Pool.User.ListedTypes()
-	others := filter(slices.Concat(listed, f.NodeClass.Reserved, mapped(f.Claims, func(claim Claim) string { return claim.InstanceType })), unknown)
+	launched := mapped(f.Claims, func(claim Claim) string { return claim.InstanceType })
+	others := filter(slices.Concat(listed, f.NodeClass.Reserved, launched), unknown)
 	c := candidates{pool: f.Pool, user: f.Pool.User.With(f.NodeClass)}
 	c.specsMayBeLost = p.inputs.Fault.Input != "" && reflect.DeepEqual(f.current().User, f.Pool.User)
 	if f.Pool.Entry != nil {
-		c.entryOnly = slices.Collect(where(slices.Values(f.Pool.Entry.Types), func(name string) bool { return unknown(name) && !slices.Contains(others, name) }))
+		c.entryOnly = filter(f.Pool.Entry.Types, func(name string) bool { return unknown(name) && !slices.Contains(others, name) })
 	}
 	c.all = p.types.With(append(others, c.entryOnly...)...).All()
-	c.admitted = filter(c.all, f.Pool.User.Matches)
+	c.matching = filter(c.all, f.Pool.User.Matches)
 	return c
 }
 
 // under yields what the pool could launch with an entry. Both lists are sorted, so one walk does it.
 func (c candidates) under(entry *requirements.Entry) iter.Seq[*instancetype.Type] {
 	if entry == nil {
-		return slices.Values(c.admitted)
+		return slices.Values(c.matching)
 	}
 	return func(yield func(*instancetype.Type) bool) {
 		rest := entry.Types
-		for _, t := range c.admitted {
+		for _, t := range c.matching {
 			for len(rest) > 0 && rest[0] != t.Name && rest[0] < t.Name {
 				rest = rest[1:]
 			}
@@ -96,10 +99,10 @@ func (c candidates) launchable(entry *requirements.Entry, pick func(name string)
 	return types
 }
 
-// Admitted lists the types that a pool could launch without our entry, or might.
-func (p *Planner) Admitted(f PoolFacts) []*instancetype.Type {
+// Candidates lists the types that a pool could launch without our entry, or might.
+func (p *Planner) Candidates(f PoolFacts) []*instancetype.Type {
 	c := p.candidatesOf(f)
-	return filter(c.admitted, func(t *instancetype.Type) bool { return c.fit(t) != requirements.DoesNotFit })
+	return filter(c.matching, func(t *instancetype.Type) bool { return c.fit(t) != requirements.DoesNotFit })
 }
 
 // openToFutureTypes reports whether, with an entry, the pool could launch a type that is released tomorrow.
@@ -108,15 +111,10 @@ func (c candidates) openToFutureTypes(entry *requirements.Entry) bool {
 	return !listed && !entry.IsAllowlist()
 }
 
-// safe reports whether, with an entry, the pool could launch only permitted and held types.
-func (c candidates) safe(entry *requirements.Entry, policies intersection, held []Hold) bool {
-	if policies.allowlists() && c.openToFutureTypes(entry) {
+// safe reports whether, with an entry, the pool could launch only allowed and held types.
+func (c candidates) safe(entry *requirements.Entry, policy EffectivePolicy, held []Hold) bool {
+	if policy.allowlist && c.openToFutureTypes(entry) {
 		return false
 	}
-	return !some(c.under(entry), func(t *instancetype.Type) bool { return !policies.permits(t.Name) && !isHeld(held, t.Name) })
-}
-
-// closedButAllowed lists the types that the user's requirements and all the policies allow, and the pool's entry does not.
-func (c candidates) closedButAllowed(policies intersection) []string {
-	return c.launchable(nil, func(name string) bool { return !c.pool.Entry.Matches(name) && policies.permits(name) }).All()
+	return !it.ContainsBy(c.under(entry), func(t *instancetype.Type) bool { return !policy.Allows(t.Name) && !isHeld(held, t.Name) })
 }

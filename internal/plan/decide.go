@@ -4,49 +4,47 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
-// situation is one pool at one moment, with the policies that decide about it.
+// situation is one pool at one moment, with the policy that the operator enforces on it.
 type situation struct {
 	PoolFacts
 	candidates
-	planner  *Planner
-	policies []*Policy
-	now      time.Time
+	planner *Planner
+	policy  EffectivePolicy
+	now     time.Time
 	// untrimmed lists even the types that the user's requirements rule out, so that the entry outlasts edits to a manifest.
 	untrimmed bool
 }
 
-func (p *Planner) situationOf(f PoolFacts, now time.Time) situation {
-	return situation{PoolFacts: f, candidates: p.candidatesOf(f), planner: p, policies: p.governing(f.Pool), now: now}
+func (p *Planner) situationOf(f PoolFacts, policy EffectivePolicy, now time.Time) situation {
+	return situation{PoolFacts: f, candidates: p.candidatesOf(f), planner: p, policy: policy.enforced(), now: now}
 }
 
 // Decide says what the operator wants a stored pool to hold.
-func (p *Planner) Decide(f PoolFacts, now time.Time) Decision { return p.situationOf(f, now).decide() }
-
-// Render says what entry a manifest should carry. Set f.Stored and f.Claims to keep running nodes held.
-func (p *Planner) Render(f PoolFacts, now time.Time) Decision {
-	s := p.situationOf(f, now)
-	s.untrimmed = true
-	if s.Pool.Rendered() {
-		s.Pool.Policies = PolicyNames(s.policies) // it then counts as the operator's, and is replaced
-	}
-	d := s.decide()
-	d.Policies, d.Changes = nil, !d.Entry.Equal(f.Pool.Entry) || len(f.Pool.Policies) > 0
-	return d
+func (p *Planner) Decide(f PoolFacts, now time.Time) Decision {
+	return p.situationOf(f, p.Effective(f.Pool), now).decide()
 }
 
 // decide applies the first rule that fits.
 func (s situation) decide() Decision {
-	switch ungoverned := len(s.policies) == 0; {
-	case ungoverned && s.Pool.Rendered():
-		// The entry is the user's.
-		return Decision{Entry: s.Pool.Entry}
-	case ungoverned && !s.planner.inputs.Fault.PoliciesUnread:
+	switch enforced := s.policy.Enforced(); {
+	case !enforced && s.Pool.Rendered():
+		return Decision{Mode: UserEntry, Entry: s.Pool.Entry}
+	case !enforced && !s.planner.inputs.Fault.PoliciesUnread:
 		// Our entry goes when it is no longer wanted.
-		return s.remove()
-	case ungoverned || s.frozen():
+		return s.remove(Unmanaged)
+	case s.entryOff() && s.policy.acts() && !s.Pool.Rendered():
+		return s.remove(EntryOff)
+	case s.entryOff():
+		// A rendered entry is the user's, and a policy that cannot act opens nothing.
+		d := s.freeze()
+		d.Mode = EntryOff
+		return d
+	case !enforced || s.policy.frozen():
 		// Failure changes nothing.
 		return s.freeze()
 	default:
@@ -54,47 +52,29 @@ func (s situation) decide() Decision {
 	}
 }
 
-// frozen reports whether the entry must stay as it is, because something that it depends on cannot be read.
-func (s situation) frozen() bool { return s.planner.frozen(s.policies) || s.needsNodeClass() }
-
-// needsNodeClass reports whether the EC2NodeClass, which we may not read, could make an entry starve the pool.
-func (s situation) needsNodeClass() bool {
-	return s.NodeClassForbidden && (s.user.ReservedOnly() || s.starvesOnlyWindows(s.wanted(filter(s.policies, (*Policy).Resolved)).Entry))
-}
-
 // enforce has the rules for a pool whose inputs are all usable. Again the first that fits applies.
 func (s situation) enforce() Decision {
-	resolved, acting := filter(s.policies, (*Policy).Resolved), filter(s.policies, (*Policy).acts)
-	if s.podsOnly() {
-		// The pods have their affinity. A rendered entry is the user's, and a policy that cannot act opens nothing.
-		if s.Pool.Rendered() || len(acting) < len(s.policies) {
-			return s.freeze()
-		}
-		d := s.remove()
-		d.PodsOnly = true
-		return d
-	}
-	if len(acting) == len(s.policies) && !s.Pool.Rendered() && !s.untrimmed && s.backstop() != nil {
+	allAct, acting := s.policy.Suspended == nil && s.policy.Unresolved == nil, s.policy.unsuspended()
+	switch {
+	case allAct && !s.Pool.Rendered() && !s.untrimmed && s.backstop() != nil:
 		// Karpenter has found nothing to launch.
-		d := s.write(s.wanted(mapped(acting, (*Policy).reopening)), s.remove)
-		d.Reopens = true
-		return d
-	}
-	if len(resolved) > 0 && s.starvation().Exists() {
+		return s.write(s.wanted(s.policy.reopened(), Reopened), s.remove)
+	case s.policy.resolved() && s.starvation().Exists():
 		// No pool is left with nothing to launch, so this entry is replaced even under suspension.
-		return s.write(s.wanted(resolved), s.remove)
-	}
-	if len(acting) == 0 {
+		d := s.write(s.wanted(s.policy, Enforced), s.remove)
+		d.Starved = true
+		return d
+	case !acting.resolved():
 		return s.freeze()
 	}
-	wanted := s.wanted(acting)
+	wanted := s.wanted(acting, Enforced)
 	switch {
-	case s.Pool.Rendered() && s.safe(s.Pool.Entry, s.planner.intersect(acting), wanted.Held):
+	case s.Pool.Rendered() && s.safe(s.Pool.Entry, acting, wanted.Held):
 		// The user's entry stays for as long as it protects the pool.
-		return Decision{Entry: s.Pool.Entry, Held: wanted.Held}
-	case len(acting) < len(s.policies):
+		return Decision{Mode: UserEntry, Entry: s.Pool.Entry, Held: wanted.Held}
+	case !allAct:
 		// A policy that cannot act might object to any type that opens, so the others may only close types.
-		wanted.Entry = wanted.Entry.Intersect(s.Pool.Entry)
+		wanted.Mode, wanted.Entry = Frozen, wanted.Entry.Intersect(s.Pool.Entry)
 		return s.write(wanted, s.keep)
 	case s.Pool.Rendered():
 		return s.write(wanted, s.keep)
@@ -103,30 +83,31 @@ func (s situation) enforce() Decision {
 	}
 }
 
-// wanted returns the entry that some policies ask for, with its holds.
-func (s situation) wanted(policies []*Policy) (d Decision) {
-	permitted := s.planner.intersect(policies)
-	d.Held, d.EndedHolds = s.holds(permitted)
-	if _, listed := s.Pool.User.ListedTypes(); (!s.untrimmed || listed) && s.safe(nil, permitted, nil) {
+// wanted returns the entry that has the types of some policy, with its holds.
+func (s situation) wanted(policy EffectivePolicy, mode Mode) Decision {
+	d := Decision{Mode: mode}
+	d.Held, d.EndedHolds = s.holds(policy)
+	d.Unsaved = !lo.Every(s.planner.inputs.State.EndedHolds[s.Pool.Name], d.EndedHolds)
+	if _, listed := s.Pool.User.ListedTypes(); (!s.untrimmed || listed) && s.safe(nil, policy, nil) {
 		return d // the user's own requirements protect the pool
 	}
 	d.Entry = &requirements.Entry{Operator: requirements.NotIn}
-	if permitted.allowlists() {
+	if policy.allowlist {
 		d.Entry.Operator = requirements.In
 	}
-	types := s.admitted
+	types := s.matching
 	if s.untrimmed {
 		types = s.all
 	}
-	open := func(name string) bool { return permitted.permits(name) || isHeld(d.Held, name) }
+	open := func(name string) bool { return policy.Allows(name) || isHeld(d.Held, name) }
 	for _, t := range types {
-		if open(t.Name) == d.Entry.IsAllowlist() {
+		if open(t.Name) == policy.allowlist {
 			d.Entry.Types = append(d.Entry.Types, t.Name)
 		}
 	}
 	// A running type is never trimmed away: the edit that rules it out may be undone while the entry is frozen.
-	for name := range runningTypes(s.Claims) {
-		if i, listed := slices.BinarySearch(d.Entry.Types, name); !listed && d.Entry.IsAllowlist() && open(name) {
+	for _, name := range runningTypes(s.Claims) {
+		if i, listed := slices.BinarySearch(d.Entry.Types, name); !listed && policy.allowlist && open(name) {
 			d.Entry.Types = slices.Insert(d.Entry.Types, i, name)
 		}
 	}
@@ -134,29 +115,29 @@ func (s situation) wanted(policies []*Policy) (d Decision) {
 }
 
 // write decides for the wanted entry. If that would break the pool, the fallback decides.
-func (s situation) write(wanted Decision, fallback func() Decision) Decision {
+func (s situation) write(wanted Decision, fallback func(Mode) Decision) Decision {
 	if wanted.Entry == nil {
-		return s.remove()
+		return s.remove(wanted.Mode)
 	}
 	if obstacle := s.obstacle(wanted.Entry, wanted.Held); obstacle.Exists() {
-		d := fallback()
+		d := fallback(Blocked)
 		d.Obstacle = obstacle
 		return d
 	}
-	wanted.Policies = slices.Sorted(slices.Values(PolicyNames(s.policies)))
+	wanted.Policies = PolicyNames(s.policy.Policies)
 	return wanted.against(s.Pool)
 }
 
 // freeze leaves the entry as it is, unless the user's edit has made it starve the pool.
 func (s situation) freeze() Decision {
 	if obstacle := s.starvation(); obstacle.Exists() {
-		return Decision{Obstacle: obstacle}.against(s.Pool)
+		return Decision{Mode: Blocked, Obstacle: obstacle, Starved: true}.against(s.Pool)
 	}
-	return s.keep()
+	return s.keep(Frozen)
 }
 
-func (s situation) keep() Decision {
-	return Decision{Entry: s.Pool.Entry, Policies: s.Pool.Policies, Changes: s.Pool.AnnotationLost, EndedHolds: s.stillEnded()}
+func (s situation) keep(mode Mode) Decision {
+	return Decision{Mode: mode, Entry: s.Pool.Entry, Policies: s.Pool.Policies, Changes: s.Pool.AnnotationLost, EndedHolds: s.stillEnded()}
 }
 
-func (s situation) remove() Decision { return Decision{}.against(s.Pool) }
+func (s situation) remove(mode Mode) Decision { return Decision{Mode: mode}.against(s.Pool) }

@@ -122,7 +122,7 @@ func TestDecide(t *testing.T) {
 				t.Errorf("got %s (changes: %t), want %s", show(d.Entry), d.Changes, c.want)
 			}
 			if c.state != "" {
-				if got := planner.Assess(planner.Policy("a"), []plan.PoolFacts{c.facts}, now).Pools[0]; got.State != c.state {
+				if got := planner.Assess(c.facts, now); got.State != c.state {
 					t.Errorf("got %+v, want %s", got, c.state)
 				}
 			}
@@ -131,7 +131,7 @@ func TestDecide(t *testing.T) {
 }
 
 func TestRenderDoesNotTrim(t *testing.T) {
-	d := plan.New(inputs(t, exact)).Render(facts(with(larges(), "In m5.large")), now)
+	d := plan.New(inputs(t, exact)).Render(facts(with(larges(), "In m5.large")), nil, now).Decision
 	if len(d.Entry.Types) != 1046 || d.Policies != nil || !d.Changes {
 		t.Errorf("got %d types for the policies %v", len(d.Entry.Types), d.Policies)
 	}
@@ -154,7 +154,7 @@ func TestEndedHoldsAreRememberedUntilTheNodesAreGone(t *testing.T) {
 	} {
 		given := inputs(t, cmp.Or(c.spec, exact))
 		given.State.EndedHolds = map[string][]string{"web": c.remembered}
-		if got := plan.New(given).EndedHolds([]plan.PoolFacts{facts(larges(), c.claims...)}, now)["web"]; !slices.Equal(got, c.want) {
+		if got := record(plan.New(given), facts(larges(), c.claims...), now).EndedHolds["web"]; !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", c.name, got, c.want)
 		}
 	}
@@ -186,7 +186,7 @@ func TestOffending(t *testing.T) {
 	} {
 		planner := plan.New(inputs(t, c.spec))
 		var got v1alpha1.OffenceReason
-		for _, node := range planner.Assess(planner.Policy("a"), []plan.PoolFacts{facts(larges(), c.claim)}, now).Offending {
+		for _, node := range planner.Assess(facts(larges(), c.claim), now).Offending {
 			got += node.Reason
 		}
 		if got != c.want {

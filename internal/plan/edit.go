@@ -28,8 +28,8 @@ type Edit struct {
 	ClaimLabels map[string]labels.Set
 }
 
-// Drift is a running node that Karpenter replaces.
-type Drift struct {
+// Replacement is a running node that Karpenter replaces.
+type Replacement struct {
 	Claim Claim
 	// Key is a requirement's key, or with Field the path of a field. It is empty when our entry is the cause.
 	Key   string
@@ -38,34 +38,35 @@ type Drift struct {
 	Certain bool
 }
 
-// Drifts lists the nodes that an edit replaces, whatever our entry says. Like Karpenter, it goes by the labels of
+// Replacements lists the nodes that an edit replaces, whatever our entry says. Like Karpenter, it goes by the labels of
 // their NodeClaims. A node that was bound to be replaced anyway is left out.
-func (p *Planner) Drifts(e Edit, claims []Claim) []Drift {
-	var drifts []Drift
+func (e Edit) Replacements(types *instancetype.Table, claims []Claim) []Replacement {
+	var replacements []Replacement
 	field := e.changedField()
 	added := filter(e.After.Requirements, func(r requirements.Requirement) bool {
+		values := slices.Sorted(slices.Values(r.Values))
 		return slices.Contains(e.After.Placeholders, r.Key) || !slices.ContainsFunc(e.Before.Requirements, func(old requirements.Requirement) bool {
-			return old.Key == r.Key && old.Operator == r.Operator && slices.Equal(slices.Sorted(slices.Values(old.Values)), slices.Sorted(slices.Values(r.Values)))
+			return old.Key == r.Key && old.Operator == r.Operator && slices.Equal(slices.Sorted(slices.Values(old.Values)), values)
 		})
 	})
 	for _, claim := range filter(claims, Claim.running) {
-		node := labelledNode{p.types.Get(claim.InstanceType), e.ClaimLabels[claim.Name]}
+		node := labelledNode{types.Get(claim.InstanceType), e.ClaimLabels[claim.Name]}
 		if node.misfit(e.Before.Requirements, nil).Certain {
 			continue
 		}
-		drift := node.misfit(added, e.After.Placeholders)
-		if !drift.Certain && (field.Certain || drift.Key == "") {
-			drift = field
+		found := node.misfit(added, e.After.Placeholders)
+		if !found.Certain && (field.Certain || found.Key == "") {
+			found = field
 		}
-		if drift.Claim = claim; drift.Key != "" {
-			drifts = append(drifts, drift)
+		if found.Claim = claim; found.Key != "" {
+			replacements = append(replacements, found)
 		}
 	}
-	return drifts
+	return replacements
 }
 
 // changedField finds a change outside the requirements, for which Karpenter replaces every node.
-func (e Edit) changedField() (found Drift) {
+func (e Edit) changedField() (found Replacement) {
 	paths := slices.AppendSeq(slices.Collect(maps.Keys(e.Before.Fields)), maps.Keys(e.After.Fields))
 	paths = append(paths, filter(e.After.Placeholders, func(name string) bool { return strings.HasPrefix(name, "spec.template.") })...)
 	slices.Sort(paths)
@@ -73,9 +74,9 @@ func (e Edit) changedField() (found Drift) {
 		value := e.After.Fields[path]
 		switch changed := e.Before.Fields[path] != value; {
 		case slices.Contains(e.After.Placeholders, path), changed && (strings.Contains(value, "$") || strings.Contains(value, "{{")):
-			found = Drift{Key: path, Field: true}
+			found = Replacement{Key: path, Field: true}
 		case changed:
-			return Drift{Key: path, Field: true, Certain: true}
+			return Replacement{Key: path, Field: true, Certain: true}
 		}
 	}
 	return found
@@ -88,13 +89,13 @@ type labelledNode struct {
 }
 
 // misfit finds a requirement that the node fails, or else one that it may fail.
-func (n labelledNode) misfit(list []requirements.Requirement, placeholders []string) (found Drift) {
+func (n labelledNode) misfit(list []requirements.Requirement, placeholders []string) (found Replacement) {
 	for _, r := range list {
 		switch fits, known := n.fits(r); {
 		case known && !fits:
-			return Drift{Key: r.Key, Certain: true}
+			return Replacement{Key: r.Key, Certain: true}
 		case found.Key == "" && (!known || slices.Contains(placeholders, r.Key)):
-			found = Drift{Key: r.Key}
+			found = Replacement{Key: r.Key}
 		}
 	}
 	return found

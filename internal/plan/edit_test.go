@@ -6,12 +6,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
-func TestDrifts(t *testing.T) {
+func TestWhichNodesAnEditReplaces(t *testing.T) {
 	const cpu, gpu, zone = "karpenter.k8s.aws/instance-cpu", "karpenter.k8s.aws/instance-gpu-name", "topology.kubernetes.io/zone"
 	asks := func(list ...requirements.Requirement) plan.Template { return plan.Template{Requirements: list} }
 	labelled := func(value string, placeholders ...string) plan.Template {
@@ -48,8 +49,8 @@ func TestDrifts(t *testing.T) {
 			leaving.Deleting = true
 			edit := plan.Edit{Before: tc.before, After: tc.after, ClaimLabels: map[string]labels.Set{node.Name: tc.labels}}
 			got := ""
-			for _, drift := range plan.New(inputs(t)).Drifts(edit, []plan.Claim{node, leaving}) {
-				got += fmt.Sprint(drift.Key, " ", drift.Certain)
+			for _, found := range edit.Replacements(catalog.Embedded().Types(), []plan.Claim{node, leaving}) {
+				got += fmt.Sprint(found.Key, " ", found.Certain)
 			}
 			if got != tc.want {
 				t.Errorf("got %q, want %q", got, tc.want)

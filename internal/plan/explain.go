@@ -10,8 +10,9 @@ import (
 type Explanation struct {
 	// Policies are those that have a version to judge by.
 	Policies []*Policy
-	// Permitted says whether every policy permits the type. It is nil while that depends on a policy without a version.
-	Permitted *bool
+	// Allowed says whether the enforcing policies allow the type, or else the auditing ones.
+	// It is nil while that depends on a policy without a version.
+	Allowed *bool
 	// OpenToPods says whether the affinity of new pods admits the type. It is nil while they get none.
 	OpenToPods *bool
 	// OpenToOtherPods says that no policy keeps an entry for good.
@@ -29,8 +30,12 @@ type Explanation struct {
 // Explain gathers what is known about an instance type.
 func (p *Planner) Explain(name string) Explanation {
 	x := Explanation{Policies: filter(p.policies, (*Policy).Resolved)}
-	if a := p.Affinity(); a != nil {
-		x.OpenToPods, x.OpenToOtherPods = new(a.Matches(name)), onlyPods(p.policies)
+	policy := p.mergeEnforcing(p.policies, (*Policy).Enforces)
+	if allowed := policy.Allows(name); !allowed || policy.Unresolved == nil {
+		x.Allowed = &allowed
+	}
+	if a := p.affinity(); a.Affinity != nil && a.enforced == policy.Enforced() {
+		x.OpenToPods, x.OpenToOtherPods = new(a.Matches(name)), policy.KeepsEntry == nil
 	}
 	var previous catalog.Version
 	for _, release := range p.Catalog().Releases() {
@@ -51,9 +56,6 @@ func (p *Planner) Explain(name string) Explanation {
 	}
 	if x.BranchENIsIn != nil {
 		x.BranchENIs, _ = x.BranchENIsIn.Branches(name)
-	}
-	if permitted := p.intersect(x.Policies).permits(name); !permitted || len(x.Policies) == len(p.policies) {
-		x.Permitted = &permitted
 	}
 	return x
 }

@@ -3,11 +3,13 @@
 package plan
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
@@ -56,9 +58,15 @@ func (p Pool) Rendered() bool { return p.Entry != nil && len(p.Policies) == 0 }
 // Managed reports whether the pool has an entry that the operator wrote.
 func (p Pool) Managed() bool { return p.Entry != nil && len(p.Policies) > 0 }
 
+// CanLaunch reports whether a type's name passes both the user's requirements and our entry. It is for the types
+// of running nodes, which are known to fit the rest.
+func (p Pool) CanLaunch(name string) bool {
+	return p.Entry.Matches(name) && p.User.Matches(new(instancetype.Table).Get(name))
+}
+
 // With returns the pool as it is once a decision has been written into it.
 func (p Pool) With(d Decision) Pool {
-	p.Entry, p.Policies, p.Untidy = d.Entry, d.Policies, false
+	p.Entry, p.Policies, p.Untidy, p.AnnotationLost = d.Entry, d.Policies, false, false
 	return p
 }
 
@@ -84,6 +92,14 @@ func (c Claim) Waiting() bool {
 	return !c.Initialized && ((c.WantsPodENI && c.Node.PodENI == 0) || (c.WantsPrivateIPv4 && c.Node.PrivateIPv4 == 0))
 }
 
+// MayGetStuck reports whether the claim's node has joined, and waits for the controller.
+func (c Claim) MayGetStuck() bool {
+	return c.Waiting() && !c.Deleting && !c.Registered.IsZero() && c.Node.Name != ""
+}
+
+// Type is the claim's instance type, or its node's if it lacks the label.
+func (c Claim) Type() string { return cmp.Or(c.InstanceType, c.Node.InstanceType) }
+
 // running reports whether closing the claim's type would make Karpenter replace a working node.
 func (c Claim) running() bool { return c.InstanceType != "" && !c.Deleting && !c.Waiting() }
 
@@ -94,9 +110,8 @@ type PoolFacts struct {
 	Stored *Pool
 	Claims []Claim
 	Nodes  []resolve.Node
-	// NodeClass is the pool's EC2NodeClass. NodeClassForbidden says that we lack the permission to read it.
-	NodeClass          requirements.NodeClass
-	NodeClassForbidden bool
+	// NodeClass is the pool's EC2NodeClass.
+	NodeClass requirements.NodeClass
 	// NothingToLaunch is the latest event in which Karpenter found no instance type for the pool, if any.
 	NothingToLaunch resolve.PoolEvent
 }
@@ -107,4 +122,10 @@ func (f PoolFacts) current() Pool {
 		return *f.Stored
 	}
 	return f.Pool
+}
+
+// with returns the facts once a decision has been written into the pool.
+func (f PoolFacts) with(d Decision) PoolFacts {
+	f.Pool, f.Stored = f.Pool.With(d), nil
+	return f
 }

@@ -33,15 +33,15 @@ func TestWhichDecisionsNeedFreshClaims(t *testing.T) {
 	}
 }
 
-func TestAFreshReadLeavesOutOnlyTypesThatEveryPoolPermits(t *testing.T) {
+func TestAFreshReadLeavesOutOnlyTypesThatEveryPoolAllows(t *testing.T) {
 	planner := plan.New(inputs(t, exact, exact+", nodePoolSelector: {matchLabels: {team: strict}}, instanceTypes: {exclude: [c5.large]}"))
 	strict := larges()
 	strict.Labels = map[string]string{"team": "strict"}
 	pools := []plan.PoolFacts{facts(larges(), running("c5.large"), running("r8a.large")), facts(strict, running("m5.large"))}
-	if got := planner.PermittedEverywhere(pools[:1]); !slices.Equal(got, []string{"c5.large"}) {
+	if got := planner.AllowedEverywhere(pools[:1]); !slices.Equal(got, []string{"c5.large"}) {
 		t.Errorf("alone: got %v", got)
 	}
-	if got := planner.PermittedEverywhere(pools); !slices.Equal(got, []string{"m5.large"}) {
+	if got := planner.AllowedEverywhere(pools); !slices.Equal(got, []string{"m5.large"}) {
 		t.Errorf("together: got %v", got)
 	}
 }

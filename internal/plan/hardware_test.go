@@ -53,7 +53,7 @@ func TestHardware(t *testing.T) {
 		{"much memory under an old controller", old, facts(pool(in(instancetype.KeyCategory, "m"), is(instancetype.KeyMemory, requirements.Gt, "1000000"))), v1alpha1.PoolBlocked},
 		{"only a family that we have not heard of fits", exact, facts(pool(in(instancetype.KeyArchitecture, "arm64"), in(instancetype.KeyFamily, "m5", "zz9g"))), v1alpha1.PoolBlocked},
 		{"many CPUs", exact, facts(pool(is(instancetype.KeyCPUs, requirements.Gt, "190"))), v1alpha1.PoolProtected},
-		{"too few witnesses for minValues", exact, facts(pool(twoGPUs)), v1alpha1.PoolBlocked},
+		{"too few fitting types for minValues", exact, facts(pool(twoGPUs)), v1alpha1.PoolBlocked},
 		{"only a reservation of a closed type", exact, reserving("reserved"), v1alpha1.PoolBlocked},
 		{"on-demand too", exact, reserving("reserved", "on-demand"), v1alpha1.PoolProtected},
 		{"no specs, and nothing to close", "controllerVersion: v1.8.3", facts(pool(in(instancetype.KeyFamily, "c9g"), is(instancetype.KeyCPUs, requirements.Gt, "4"))), v1alpha1.PoolProtected},
@@ -120,24 +120,12 @@ func TestWhatCannotBeReadChangesNoEntry(t *testing.T) {
 			t.Errorf("specs that are lost with the %s lead to %s", input, show(d.Entry))
 		}
 	}
-	reserved := facts(pool(in(requirements.KeyCapacityType, "reserved")))
-	reserved.NodeClassForbidden = true
-	if d := plan.New(inputs(t, exact)).Decide(reserved, now); d.Changes || !strings.Contains(statusText(t, exact, reserved), "list and watch EC2NodeClasses") {
-		t.Errorf("unread reservations lead to %.60s, and to %s", show(d.Entry), statusText(t, exact, reserved))
-	}
 }
 
 func TestAnUnreadNodeClassMayRunWindows(t *testing.T) {
 	armOrNew := facts(pool(in(instancetype.KeyFamily, "c8g", "c8a")))
 	if v := previewOf(t, exact, armOrNew); !slices.Contains(v.Unchecked, requirements.KeyOS) {
 		t.Errorf("the preview leaves %v unchecked", v.Unchecked)
-	}
-	either, linux := facts(larges()), facts(pool(in(instancetype.KeyFamily, "c8g", "c8a"), in(requirements.KeyOS, "linux")))
-	for f, changes := range map[*plan.PoolFacts]bool{&armOrNew: false, &either: true, &linux: true} {
-		f.NodeClassForbidden = true
-		if d := plan.New(inputs(t, exact)).Decide(*f, now); d.Changes != changes || strings.Contains(statusText(t, exact, *f), "EC2NodeClasses") == changes {
-			t.Errorf("got %.60s and %s", show(d.Entry), statusText(t, exact, *f))
-		}
 	}
 }
 
@@ -157,13 +145,13 @@ func TestExposureSaysWhenItCannotTell(t *testing.T) {
 			t.Errorf("with %s, %v is in doubt", rules, e.InDoubt)
 		}
 	}
-	if e := previewOf(t, "instanceTypes: {base: None}", facts(larges())).Exposure; e.Blind != plan.ControllerUnknown {
+	if e := previewOf(t, "instanceTypes: {base: None}", facts(larges())).Exposure; e.Unknown != plan.ControllerUnknown {
 		t.Errorf("without a version, got %+v", e)
 	}
 	newer := inputs(t, exact)
 	newer.Karpenter = "v9.0.0"
-	for want, p := range map[plan.Blindness]plan.Pool{plan.KarpenterNewer: larges(), plan.NotBlind: with(larges(), withoutR8a, "a")} {
-		if e := plan.New(newer).Preview(facts(p), nil, now).Exposure; e.Blind != want {
+	for want, p := range map[plan.UnknownCause]plan.Pool{plan.KarpenterNewer: larges(), plan.AllKnown: with(larges(), withoutR8a, "a")} {
+		if e := plan.New(newer).Preview(facts(p), nil, now).Exposure; e.Unknown != want {
 			t.Errorf("with the entry %s and a newer Karpenter, got %+v", show(p.Entry), e)
 		}
 	}

@@ -1,9 +1,7 @@
 package plan
 
 import (
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/samber/lo"
 
@@ -15,149 +13,107 @@ import (
 type Hold struct {
 	InstanceType string
 	Nodes        int
-	// InDoubt says that the type is closed only because the version is inexact.
-	InDoubt bool
-	// HasTrunk says that one of the nodes has a trunk, or on Windows its addresses, so that no setting of replaceNodes ends the hold.
-	HasTrunk bool
-	// SinceBackstop says that one of the nodes was launched because nothing else could be, so that Always does not end the hold.
-	SinceBackstop bool
-	// ForOtherPods says that protect Pods has opened the type to other pods, or will, so that Always does not end the hold.
-	ForOtherPods bool
+	Reason       HoldReason
 }
 
-// OutlastsAlways reports whether replaceNodes Always leaves the hold, for a reason other than doubt.
-func (h Hold) OutlastsAlways() bool { return h.HasTrunk || h.SinceBackstop || h.ForOtherPods }
+// HoldReason is what would have to change for a hold to end.
+type HoldReason int
+
+// The reasons, the strongest first. replaceNodes Always ends only the last.
+const (
+	// HasTrunk is a node with a trunk, or on Windows its addresses. Nothing ends this hold while the type lacks only support.
+	HasTrunk HoldReason = iota
+	// SinceBackstop is a node that was launched because nothing else could be.
+	SinceBackstop
+	// TypeInDoubt is a type that is closed only because the version is inexact.
+	TypeInDoubt
+	// ForOtherPods is a type that protect Pods has opened to other pods, or will.
+	ForOtherPods
+	// NodesRunning is any other running node.
+	NodesRunning
+)
 
 func isHeld(held []Hold, name string) bool {
 	return slices.ContainsFunc(held, func(h Hold) bool { return h.InstanceType == name })
 }
 
-// caution is the most cautious settings among the policies that share a pool.
-type caution struct {
-	replaceNodes v1alpha1.ReplaceNodes
-	deleteStuck  bool
+// HeldTypes returns the types of some holds.
+func HeldTypes(held []Hold) []string {
+	return mapped(held, func(h Hold) string { return h.InstanceType })
 }
 
-func mostCautious(policies []*Policy) caution {
-	order := []v1alpha1.ReplaceNodes{v1alpha1.ReplaceAlways, v1alpha1.ReplaceWhenStuck, v1alpha1.ReplaceNever}
-	c := caution{replaceNodes: order[0], deleteStuck: len(policies) > 0}
-	for _, policy := range policies {
-		if slices.Index(order, policy.Spec.ReplaceNodes) > slices.Index(order, c.replaceNodes) {
-			c.replaceNodes = policy.Spec.ReplaceNodes
-		}
-		c.deleteStuck = c.deleteStuck && policy.Spec.StuckNodeClaims.Action == v1alpha1.StuckDelete
-	}
-	return c
-}
-
-// runningTypes counts, by type, the nodes that Karpenter would replace if the type were closed.
-func runningTypes(claims []Claim) map[string]int {
-	running := map[string]int{}
-	for _, claim := range claims {
-		if claim.running() {
-			running[claim.InstanceType]++
+// runningTypes lists, sorted, the types whose closing would make Karpenter replace a node.
+func runningTypes(claims []Claim) (names []string) {
+	for i := range claims {
+		if at, listed := slices.BinarySearch(names, claims[i].InstanceType); !listed && claims[i].running() {
+			names = slices.Insert(names, at, claims[i].InstanceType)
 		}
 	}
-	return running
+	return names
 }
 
-// holds sorts the running types that policies do not permit into those that are held and those whose hold has ended.
-func (s situation) holds(policies intersection) (held []Hold, ended []string) {
-	running, c := runningTypes(s.Claims), mostCautious(s.policies)
-	for _, name := range slices.Sorted(maps.Keys(running)) {
-		if policies.permits(name) {
+// holds sorts the running types that a policy does not allow into those that are held and those whose hold has ended.
+func (s situation) holds(policy EffectivePolicy) (held []Hold, ended []string) {
+	replace := s.policy.ReplaceNodes.Value
+	for _, name := range runningTypes(s.Claims) {
+		if policy.Allows(name) {
 			continue
 		}
-		objections := mapped(
-			filter(policies.policies, func(policy *Policy) bool { return !policy.Allows(name) }),
-			func(policy *Policy) resolve.Verdict { return policy.Judge(name) })
-		inDoubt := lo.EveryBy(objections, func(v resolve.Verdict) bool { return v.InDoubt })
-		stuck := slices.ContainsFunc(s.Claims, func(claim Claim) bool {
-			return claim.InstanceType == name && stuckForAll(s.policies, claim, s.now)
-		})
-		hasTrunk := lo.EveryBy(objections, func(v resolve.Verdict) bool { return v.LacksSupport }) &&
-			slices.ContainsFunc(s.Claims, func(claim Claim) bool { return claim.InstanceType == name && claim.running() && claim.Node.Served() })
-		sinceBackstop := slices.ContainsFunc(s.Claims, func(claim Claim) bool {
-			return claim.InstanceType == name && fromBackstop(s.planner.inputs.State.Backstops[s.Pool.Name], claim)
-		})
-		forOtherPods := s.mayLoseEntry(s.policies) || slices.ContainsFunc(s.Claims, func(claim Claim) bool {
-			return claim.InstanceType == name && fromPodsOnly(s.planner.inputs.State.PodsOnly[s.Pool.Name], claim)
-		})
+		v, claims := policy.Judge(name), filter(s.Claims, func(claim Claim) bool { return claim.InstanceType == name })
+		running := filter(claims, Claim.running)
+		hold := Hold{InstanceType: name, Nodes: len(running), Reason: s.holdReason(v, running)}
+
+		strands := v.Unsupported && slices.ContainsFunc(claims, func(claim Claim) bool { return s.policy.Stuck(claim, s.now) })
+		remembered := slices.Contains(s.planner.inputs.State.EndedHolds[s.Pool.Name], name)
 		// A type that only the user's own requirements rule out counts as open, so that undoing that edit stops the replacement.
 		open := s.current().Entry.Matches(name)
-		switch remembered := slices.Contains(s.planner.inputs.State.EndedHolds[s.Pool.Name], name); {
-		case hasTrunk:
-			held = append(held, Hold{InstanceType: name, Nodes: running[name], InDoubt: inDoubt, HasTrunk: true})
-		case remembered && (!open || c.replaceNodes != v1alpha1.ReplaceNever):
+		switch {
+		case hold.Reason == HasTrunk:
+			held = append(held, hold)
+		case !open && remembered:
 			ended = append(ended, name)
 		case !open:
 			// A hold never reopens a closed type.
-		case c.endsHold(objections, inDoubt, stuck, sinceBackstop || forOtherPods):
+		case replace == v1alpha1.ReplaceAlways && hold.Reason == NodesRunning,
+			replace != v1alpha1.ReplaceNever && (remembered || strands || v.Rule == resolve.RuleExcluded):
 			ended = append(ended, name)
 		default:
-			held = append(held, Hold{InstanceType: name, Nodes: running[name], InDoubt: inDoubt, SinceBackstop: sinceBackstop, ForOtherPods: forOtherPods})
+			held = append(held, hold)
 		}
 	}
 	return held, ended
 }
 
-func (c caution) endsHold(objections []resolve.Verdict, inDoubt, stuck, outlastsAlways bool) bool {
+func (s situation) holdReason(v Verdict, running []Claim) HoldReason {
+	state := &s.planner.inputs.State
 	switch {
-	case c.replaceNodes == v1alpha1.ReplaceAlways && !outlastsAlways:
-		return !inDoubt
-	case c.replaceNodes != v1alpha1.ReplaceNever:
-		return slices.ContainsFunc(objections, func(v resolve.Verdict) bool {
-			return v.Rule == resolve.RuleExcluded || (stuck && v.Unsupported)
-		})
+	case v.LacksSupport && slices.ContainsFunc(running, func(claim Claim) bool { return claim.Node.Served() }):
+		return HasTrunk
+	case slices.ContainsFunc(running, fromBackstop(state.Backstops[s.Pool.Name])):
+		return SinceBackstop
+	case v.InDoubt:
+		return TypeInDoubt
+	case s.mayLoseEntry(s.policy) || slices.ContainsFunc(running, fromPodsOnly(state.PodsOnly[s.Pool.Name])):
+		return ForOtherPods
 	default:
-		return false
+		return NodesRunning
 	}
-}
-
-// PermittedEverywhere lists the types that run in some pools, and that every policy of those pools permits. No NodeClaim
-// of such a type can change a decision, so a fresh read may leave them out. They are usually all the NodeClaims.
-func (p *Planner) PermittedEverywhere(pools []PoolFacts) []string {
-	var policies []*Policy
-	running := map[string]int{}
-	for _, f := range pools {
-		policies = append(policies, p.governing(f.Pool)...)
-		maps.Copy(running, runningTypes(f.Claims))
-	}
-	permitted := p.intersect(policies)
-	return filter(slices.Sorted(maps.Keys(running)), func(name string) bool {
-		return p.types.Has(name) && permitted.permits(name)
-	})
 }
 
 // stillEnded lists the remembered ends of holds whose nodes are not gone yet.
 func (s situation) stillEnded() []string {
 	running := runningTypes(s.Claims)
-	return filter(s.planner.inputs.State.EndedHolds[s.Pool.Name], func(name string) bool { return running[name] > 0 })
+	return filter(s.planner.inputs.State.EndedHolds[s.Pool.Name], func(name string) bool { return slices.Contains(running, name) })
 }
 
-// EndedHolds returns what the state should remember about holds that have ended, by pool.
-func (p *Planner) EndedHolds(pools []PoolFacts, now time.Time) map[string][]string {
-	ended := map[string][]string{}
+// AllowedEverywhere lists the types that run in some pools, and that each of those pools allows. No NodeClaim
+// of such a type can change a decision, so a fresh read may leave them out. They are usually all the NodeClaims.
+func (p *Planner) AllowedEverywhere(pools []PoolFacts) []string {
+	running := lo.Union(mapped(pools, func(f PoolFacts) []string { return runningTypes(f.Claims) })...)
+	running = filter(running, p.types.Has)
 	for _, f := range pools {
-		policies := p.intersect(p.governing(f.Pool))
-		runsClosedType := slices.ContainsFunc(f.Claims, func(c Claim) bool { return c.running() && !policies.permits(c.InstanceType) })
-		if !runsClosedType && len(p.inputs.State.EndedHolds[f.Pool.Name]) == 0 {
-			continue
-		}
-		if types := p.Decide(f, now).EndedHolds; len(types) > 0 {
-			ended[f.Pool.Name] = types
-		}
+		running = filter(running, p.Effective(f.Pool).enforced().Allows)
 	}
-	return ended
-}
-
-// Remembers reports whether the state already holds every end of a hold that a decision rests on.
-func (p *Planner) Remembers(pool string, d Decision) bool {
-	saved := p.inputs.State.EndedHolds[pool]
-	return lo.EveryBy(d.EndedHolds, func(name string) bool { return slices.Contains(saved, name) })
-}
-
-// HeldTypes returns the types of some holds.
-func HeldTypes(held []Hold) []string {
-	return mapped(held, func(h Hold) string { return h.InstanceType })
+	slices.Sort(running)
+	return running
 }

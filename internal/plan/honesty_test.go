@@ -47,17 +47,17 @@ func TestAnIncludedUnsupportedTypeIsExposure(t *testing.T) {
 		given := inputs(t, spec)
 		planner, exposed := plan.New(given), want == v1alpha1.ReasonExposed
 		ready := meta.FindStatusCondition(statusOf(given, f).Conditions, v1alpha1.ConditionReady)
-		found := planner.Assess(planner.Policy("a"), []plan.PoolFacts{f}, now).Pools[0]
-		if ready.Reason != want || (found.Exposed == 1) != exposed || found.InDoubt != 0 || planner.Decide(f, now).Changes {
-			t.Errorf("%s: got %+v, with %d exposed and %d in doubt", spec, ready, found.Exposed, found.InDoubt)
+		found := planner.Assess(f, now)
+		if ready.Reason != want || (found.Exposure.Unsupported.Len() == 1) != exposed || found.Exposure.InDoubt.Len() != 0 || planner.Decide(f, now).Changes {
+			t.Errorf("%s: got %+v, with the exposure %+v", spec, ready, found.Exposure)
 		}
 	}
 }
 
 func TestUnderALowerBoundExposureIsInDoubt(t *testing.T) {
 	planner := plan.New(inputs(t, bound+", mode: Audit"))
-	found := planner.Assess(planner.Policy("a"), []plan.PoolFacts{facts(larges()), facts(with(larges(), withoutR8a))}, now).Pools
-	if got := fmt.Sprint(found[0].Exposed, found[0].InDoubt, found[1].InDoubt); got != "0 1 0" {
+	open, closed := planner.Assess(facts(larges()), now).Exposure, planner.Assess(facts(with(larges(), withoutR8a)), now).Exposure
+	if got := fmt.Sprint(open.Unsupported.All(), open.InDoubt.All(), closed.InDoubt.All()); got != "[] [r8a.large] []" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -85,7 +85,7 @@ func TestAVersionInAGapIsJudgedByItsNeighbours(t *testing.T) {
 
 func TestAFrozenEntryThatOpensAForgottenTypeIsDrifted(t *testing.T) {
 	planner, f := plan.New(inputs(t, exact+", suspend: true")), facts(with(pool(), "In m5.large m99.large", "a"))
-	if got := planner.Assess(planner.Policy("a"), []plan.PoolFacts{f}, now).Pools[0]; got.Drift != plan.DriftUnpermittedTypes {
-		t.Errorf("the pool is %s, with %v unpermitted", got.State, got.Unpermitted)
+	if got := planner.Assess(f, now); got.Drift != plan.DriftTypesNotAllowed {
+		t.Errorf("the pool is %s, with %v not allowed", got.State, got.NotAllowed)
 	}
 }

@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"cmp"
+	"time"
+
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
@@ -19,8 +22,14 @@ type Inputs struct {
 	Version v1alpha1.ControllerVersion
 	// DefaultPolicy adds a policy with the defaults if there is no other.
 	DefaultPolicy bool
-	// WhatIf plans as though every policy enforced and the controller had changed to Version, as `plan` and `render` do.
-	WhatIf bool
+}
+
+// Interval returns the shortest of the policies' intervals.
+func (in Inputs) Interval() (shortest time.Duration) {
+	for i := range in.Policies {
+		shortest = Soonest(shortest, in.Policies[i].Spec.WithDefaults().Interval.Duration)
+	}
+	return cmp.Or(shortest, v1alpha1.DefaultInterval)
 }
 
 // Input names something that planning depends on.

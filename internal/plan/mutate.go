@@ -49,8 +49,9 @@ type Admission struct {
 	Revision string
 	// NeedsFreshClaims says that this answer is only the safe one. Ask again with FreshClaims for a better one.
 	NeedsFreshClaims bool
-	// NeedsDryRun says that another admission rule could fail the user's write for this answer. See Fallbacks.
-	NeedsDryRun bool
+	// Fallbacks is set if another admission rule could fail the user's write for this answer, so that it needs a dry run.
+	// It lists what to try then, in order: the stored entry, and none.
+	Fallbacks func() []Admission
 }
 
 // Mutate says what the webhook does to a write. The first rule that fits applies.
@@ -67,20 +68,15 @@ func (p *Planner) Mutate(w Write, now time.Time) Admission {
 		// This may be the older operator's own write.
 		return Admission{}
 	case w.StandingAside:
-		return usersAnswer(p.carryOver(w.PoolFacts), incoming.Revision)
+		return p.usersAnswer(w, p.carryOver(w.PoolFacts), incoming.Revision)
 	case leaderAsks:
 		return p.answerLeader(w, stored.Revision, now)
 	case incoming.repeats(*stored):
 		// Refreshing is left to the leader, so that a replica that is behind cannot undo its work.
-		return usersAnswer(p.carryOver(w.PoolFacts), stored.Revision)
+		return p.usersAnswer(w, p.carryOver(w.PoolFacts), stored.Revision)
 	default:
 		return p.answerUser(w, cmp.Or(incoming.Revision, stored.Revision), now)
 	}
-}
-
-// Fallbacks lists what to try, in order, when another admission rule rejects an answer: the stored entry, and none.
-func (p *Planner) Fallbacks(w Write, rejected Admission) []Admission {
-	return []Admission{usersAnswer(p.carryOver(w.PoolFacts), rejected.Revision), usersAnswer(Decision{}, "")}
 }
 
 func (p *Planner) answerLeader(w Write, storedRevision string, now time.Time) Admission {
@@ -98,17 +94,17 @@ func (p *Planner) answerLeader(w Write, storedRevision string, now time.Time) Ad
 func (p *Planner) answerUser(w Write, revision string, now time.Time) Admission {
 	if slices.ContainsFunc(p.withStoredEntry(w.PoolFacts).Pool.Policies, func(name string) bool { return p.Policy(name) == nil }) {
 		// This replica may not have heard yet of a policy behind the entry.
-		return usersAnswer(p.carryOver(w.PoolFacts), revision)
+		return p.usersAnswer(w, p.carryOver(w.PoolFacts), revision)
 	}
 	d := p.decideWrite(w.PoolFacts, now)
 	risky := w.Stored != nil && d.NeedsFreshClaims(*w.Stored)
-	if (!w.FreshClaims && risky) || (w.FreshClaims && !p.Remembers(w.Pool.Name, d)) {
+	if (!w.FreshClaims && risky) || (w.FreshClaims && d.Unsaved) {
 		// Keep the stored entry until the NodeClaims are fresh and every ended hold is saved.
-		safe := usersAnswer(p.carryOver(w.PoolFacts), revision)
+		safe := p.usersAnswer(w, p.carryOver(w.PoolFacts), revision)
 		safe.NeedsFreshClaims = !w.FreshClaims
 		return safe
 	}
-	return usersAnswer(d, revision)
+	return p.usersAnswer(w, d, revision)
 }
 
 // answer drops the revision along with the operator's entry.
@@ -119,9 +115,13 @@ func answer(d Decision, revision string) Admission {
 	return Admission{Action: SetEntry, Decision: d, Revision: revision}
 }
 
-func usersAnswer(d Decision, revision string) Admission {
+func (p *Planner) usersAnswer(w Write, d Decision, revision string) Admission {
 	a := answer(d, revision)
-	a.NeedsDryRun = len(d.Policies) > 0
+	if len(d.Policies) > 0 {
+		a.Fallbacks = func() []Admission {
+			return []Admission{answer(p.carryOver(w.PoolFacts), revision), answer(Decision{}, "")}
+		}
+	}
 	return a
 }
 
@@ -132,9 +132,9 @@ func (p *Planner) decideWrite(f PoolFacts, now time.Time) Decision {
 
 // carryOver keeps the operator's stored entry in a pool that is being written, unless that would starve it.
 func (p *Planner) carryOver(f PoolFacts) Decision {
-	s := p.situationOf(p.withStoredEntry(f), time.Time{})
+	s := p.situationOf(p.withStoredEntry(f), EffectivePolicy{}, time.Time{})
 	if len(s.Pool.Policies) == 0 {
-		return s.keep()
+		return s.keep(Frozen)
 	}
 	return s.freeze().against(f.Pool)
 }
@@ -147,10 +147,10 @@ func (p *Planner) withStoredEntry(f PoolFacts) PoolFacts {
 		return f
 	}
 	replacesNodes := slices.ContainsFunc(f.Claims, func(claim Claim) bool {
-		return claim.running() && !pool.Entry.Matches(claim.InstanceType) && p.CanLaunch(stored, claim.InstanceType)
+		return claim.running() && !pool.Entry.Matches(claim.InstanceType) && stored.CanLaunch(claim.InstanceType)
 	})
 	lostAnnotation := !pool.HandedOver && pool.Entry.Equal(stored.Entry)
-	if !pool.Rendered() || lostAnnotation || (replacesNodes && len(p.governing(pool)) > 0) {
+	if !pool.Rendered() || lostAnnotation || (replacesNodes && p.Effective(pool).Enforced()) {
 		f.Pool = pool.With(Decision{Entry: stored.Entry, Policies: stored.Policies})
 	}
 	return f

@@ -72,7 +72,7 @@ func TestWhatTheWebhookDoesForEachWriter(t *testing.T) {
 		if a.NeedsFreshClaims {
 			got += ", fresh NodeClaims"
 		}
-		if a.NeedsDryRun {
+		if a.Fallbacks != nil {
 			got += ", dry run"
 		}
 		if got != c.want {

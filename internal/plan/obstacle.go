@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/samber/lo"
+	"github.com/samber/lo/it"
 
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
@@ -30,18 +30,23 @@ func (c candidates) obstacle(entry *requirements.Entry, held []Hold) Obstacle {
 	if c.pool.UserEntries >= requirements.MaxEntries {
 		return Obstacle{ListFull: true}
 	}
-	left := where(c.under(entry), func(t *instancetype.Type) bool { return entry.IsAllowlist() || !slices.Contains(c.entryOnly, t.Name) })
-	closed := where(slices.Values(c.admitted), func(t *instancetype.Type) bool { return !entry.Matches(t.Name) })
+	left := it.Filter(c.under(entry), func(t *instancetype.Type) bool {
+		return entry.IsAllowlist() || !slices.Contains(c.entryOnly, t.Name)
+	})
+	closed := it.Filter(slices.Values(c.matching), func(t *instancetype.Type) bool { return !entry.Matches(t.Name) })
 	if starvation := c.user.Starvation(left, closed); starvation.Cause != "" {
 		return Obstacle{Starvation: starvation}
 	}
 	if len(held) == 0 {
 		return Obstacle{}
 	}
-	others := where(left, func(t *instancetype.Type) bool { return !isHeld(held, t.Name) })
+	others := it.Filter(left, func(t *instancetype.Type) bool { return !isHeld(held, t.Name) })
 	// As above, one of the others must be known to fit only if the entry closes a type that might.
-	needed := lo.Ternary(some(closed, func(t *instancetype.Type) bool { return c.fit(t) != requirements.DoesNotFit }), requirements.Fits, requirements.MayFit)
-	return Obstacle{OnlyHeld: !some(others, func(t *instancetype.Type) bool { return c.fit(t) >= needed })}
+	needed := requirements.MayFit
+	if it.ContainsBy(closed, func(t *instancetype.Type) bool { return c.fit(t) != requirements.DoesNotFit }) {
+		needed = requirements.Fits
+	}
+	return Obstacle{OnlyHeld: !it.ContainsBy(others, func(t *instancetype.Type) bool { return c.fit(t) >= needed })}
 }
 
 // starvesOnlyWindows reports whether an entry is harmless unless the pool's EC2NodeClass turns out to run Windows.
@@ -53,9 +58,8 @@ func (c candidates) starvesOnlyWindows(entry *requirements.Entry) bool {
 
 // starvation says how the entry that the pool has breaks it, as it can after an edit by the user.
 func (c candidates) starvation() Obstacle {
-	o := c.obstacle(c.pool.Entry, nil)
-	return lo.Ternary(o.MissingSpecs && c.specsMayBeLost, Obstacle{}, o)
+	if o := c.obstacle(c.pool.Entry, nil); !o.MissingSpecs || !c.specsMayBeLost {
+		return o
+	}
+	return Obstacle{}
 }
-
-// Starved reports whether a pool's present entry leaves it unable to launch.
-func (p *Planner) Starved(f PoolFacts) bool { return p.candidatesOf(f).starvation().Exists() }

@@ -31,22 +31,18 @@ func (p Pool) Recognize(written map[string]resolve.WrittenEntry) Pool {
 	return p
 }
 
-// WrittenEntries returns what the state should record about the operator's entries, by pool. An entry that is
-// new to the state was written no earlier than since.
-func (p *Planner) WrittenEntries(pools []PoolFacts, before map[string]resolve.WrittenEntry, since time.Time) map[string]resolve.WrittenEntry {
-	written := map[string]resolve.WrittenEntry{}
-	for _, f := range pools {
-		switch record, found := before[f.Pool.Name]; {
-		case f.Pool.Managed():
-			entry := resolve.WrittenEntry{Digest: digest(f.Pool.Entry), Policies: f.Pool.Policies, Since: since}
-			if entry.Digest == record.Digest {
-				entry.Since = cmp.Or(record.Since, since)
-			}
-			written[f.Pool.Name] = entry
-		case f.Pool.Entry == nil && found && len(p.governing(f.Pool)) > 0:
-			// A deploy has dropped the entry for a moment, which is not worth a write.
-			written[f.Pool.Name] = record
+// writtenEntry returns what the state should record about a pool's entry, or the zero WrittenEntry.
+func writtenEntry(pool Pool, policy EffectivePolicy, before resolve.WrittenEntry, since time.Time) resolve.WrittenEntry {
+	switch {
+	case pool.Managed():
+		entry := resolve.WrittenEntry{Digest: digest(pool.Entry), Policies: pool.Policies, Since: since}
+		if entry.Digest == before.Digest {
+			entry.Since = cmp.Or(before.Since, since)
 		}
+		return entry
+	case pool.Entry == nil && policy.Enforced():
+		return before // a deploy has dropped the entry for a moment, which is not worth a write
+	default:
+		return resolve.WrittenEntry{}
 	}
-	return written
 }

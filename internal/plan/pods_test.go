@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +15,6 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
-	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
@@ -30,11 +30,9 @@ func scanned(given plan.Inputs, f plan.PoolFacts, webhookWorks bool, pods ...pla
 
 // operate takes a pool through one round of the operator: list the pods, save, write and report.
 func operate(given *plan.Inputs, f *plan.PoolFacts, at time.Time, webhookWorks bool, pods ...plan.Pod) v1alpha1.TrunkCompatibilityPolicyStatus {
-	given.State.PodsOnly = scanned(*given, *f, webhookWorks, pods...).PodsOnly([]plan.PoolFacts{*f}, at)
-	given.State.EndedHolds = plan.New(*given).EndedHolds([]plan.PoolFacts{*f}, at)
+	given.State = record(scanned(*given, *f, webhookWorks, pods...), *f, at)
 	f.Pool = f.Pool.With(plan.New(*given).Decide(*f, at))
-	planner := scanned(*given, *f, webhookWorks, pods...)
-	return report.Status(&given.Policies[0], *given, planner.Assess(planner.Policy("a"), []plan.PoolFacts{*f}, at), report.Problems{}, at)
+	return statusAt(scanned(*given, *f, webhookWorks, pods...), *f, at)
 }
 
 // summary has the entry, the pool's state, the reason of Ready, and the counts of unprotected pods and offending nodes.
@@ -52,8 +50,6 @@ func TestProtectingPods(t *testing.T) {
 	daemon.Workload.Kind = plan.KindDaemonSet
 	windows := facts(larges())
 	windows.NodeClass = requirements.NodeClass{Known: true, Windows: true}
-	unreadClass := facts(larges())
-	unreadClass.NodeClassForbidden = true
 	held := facts(larges(), running("r8a.large"))
 	static, heldOnWindows := facts(larges()), held
 	static.Pool.Static, heldOnWindows.NodeClass = true, windows.NodeClass
@@ -72,8 +68,8 @@ func TestProtectingPods(t *testing.T) {
 		{"Both, with a pod from under an earlier version", []string{both}, held, []plan.Pod{restrictedBy("controllerVersion: v1.7.14, protect: Both")}, false, withR8a + "; Protected; Protected; 0 0", ""},
 		{"Both, with a DaemonSet", []string{both}, facts(larges()), []plan.Pod{daemon}, false, withoutR8a + "; Protected; Protected; 0 0", ""},
 		{"Both, with a DaemonSet and a held type", []string{both}, held, []plan.Pod{daemon}, false, withR8a + "; Held; Held; 0 1", "DaemonSet prod/shop"},
-		{"the same, with a way out", []string{both}, held, []plan.Pod{daemon}, false, withR8a + "; Held; Held; 0 1", "Set spec.replaceNodes to Always"},
-		{"NodePools, with a held type on Windows", []string{exact}, heldOnWindows, nil, false, withR8a + "; Held; Held; -1 1", "of that type. Set spec.replaceNodes"},
+		{"the same, with a way out", []string{both}, held, []plan.Pod{daemon}, false, withR8a + "; Held; Held; 0 1", "set spec.replaceNodes to Always"},
+		{"NodePools, with a held type on Windows", []string{exact}, heldOnWindows, nil, false, withR8a + "; Held; Held; -1 1", "healthy nodes. To close r8a.large"},
 		{"Pods, on a static pool", []string{onlyPods}, static, []plan.Pod{protected}, false, withoutR8a + "; Protected; Protected; 0 0", "spec.replicas"},
 		{"Both, with an included type", []string{both + ", instanceTypes: {include: [r8a.large]}"}, held, nil, false, "In c5.large m5.large r8a.large; Protected; Protected; 0 0", ""},
 		{"Both, with a held and excluded type", []string{both + ", replaceNodes: Never, instanceTypes: {exclude: [r8a.large]}"}, held, nil, false, withR8a + "; Held; Held; 0 0", ""},
@@ -88,7 +84,6 @@ func TestProtectingPods(t *testing.T) {
 			[]plan.Pod{podOf(podSpec(t, "nodeSelector: {family: m99}"))}, false, "In c5.large; Protected; UnprotectedPods; 1 0", "Set spec.protect to Both"},
 		{"Pods, without the webhook", []string{onlyPods}, facts(larges()), nil, true, withoutR8a + "; Protected; WebhookNotWorking; 0 0", ""},
 		{"Pods, on Windows", []string{onlyPods}, windows, nil, false, withoutR8a + "; Protected; Protected; 0 0", "Windows"},
-		{"Pods, on what may be Windows", []string{onlyPods}, unreadClass, nil, false, withoutR8a + "; Protected; Protected; 0 0", "EC2NodeClasses"},
 		{"Pods, beside NodePools", []string{onlyPods, exact}, facts(larges()), nil, false, withoutR8a + "; Protected; Protected; 0 0", "policy b has spec.protect NodePools"},
 		{"Pods, suspended", []string{onlyPods + ", suspend: true"}, facts(with(larges(), withoutR8a, "a")), nil, false, withoutR8a + "; Protected; Protected; 0 0", ""},
 		{"Pods, with a rendered entry", []string{onlyPods}, facts(with(larges(), withoutR8a)), nil, false, withoutR8a + "; Protected; Protected; 0 0", "Take it out of the manifest"},
@@ -121,7 +116,7 @@ func TestTheEntryStaysOffUntilProtectChanges(t *testing.T) {
 	slipped.Pending = true
 	f = facts(f.Pool, running("r8a.large"), waiting("r8a.large", time.Hour))
 	status := operate(&given, &f, now, true, slipped)
-	expect(status, "none; Drifted; StuckNodeClaims; 1 2", "Pod prod/shop-1 lacks the affinity")
+	expect(status, "none; Drifted; StuckNodeClaims; 1 2", "lacks the affinity: prod/shop-1")
 	if deletable := plan.New(given).Deletable(f, now); len(deletable) > 0 {
 		t.Errorf("%v would be deleted", deletable)
 	}
@@ -147,7 +142,8 @@ func TestAListFromBeforeAChangeTakesNoEntryOff(t *testing.T) {
 	given, f := inputs(t, onlyPods), facts(with(larges(), withoutR8a, "a"))
 	scan := scanned(given, f, true).Pods()
 	given.Policies[0].Generation += 2
-	if planner := plan.New(given).WithPods(scan); len(planner.PodsOnly([]plan.PoolFacts{f}, now)) > 0 || !planner.AwaitsPods(planner.Policy("a")) {
+	if planner := plan.New(given).WithPods(scan); len(record(planner, f, now).PodsOnly) > 0 ||
+		!slices.Collect(planner.Summarize([]plan.PoolFacts{f}, now))[0].AwaitsPods {
 		t.Error("the list still counts")
 	}
 }
@@ -165,7 +161,7 @@ func TestOnlyPodsThatTheStatusNamesAreListedSooner(t *testing.T) {
 		"under a policy's audit": {both + ", mode: Audit", old, true, false},
 	} {
 		f := facts(larges())
-		if got := scanned(inputs(t, c.spec), f, c.webhookWorks, c.pod).AsksForRestart([]plan.PoolFacts{f}); got != c.ask {
+		if got := scanned(inputs(t, c.spec), f, c.webhookWorks, c.pod).WantsPodScan(slices.Values([]plan.PoolFacts{f}), slices.Values(f.Claims)); got != c.ask {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}
@@ -177,7 +173,8 @@ func TestAnOldListTakesNoEntryOff(t *testing.T) {
 	for age, off := range map[time.Duration]bool{plan.FreshPodList: true, plan.FreshPodList + time.Second: false} {
 		scan.Ended = now.Add(-age)
 		planner := plan.New(given).WithPods(scan)
-		if got := planner.PodsOnly([]plan.PoolFacts{f}, now); got["web"].Active != off || !planner.WouldTakeEntryOff(f) {
+		if got := record(planner, f, now).PodsOnly; got["web"].Active != off ||
+			!planner.WantsPodScan(slices.Values([]plan.PoolFacts{f}), slices.Values(f.Claims)) {
 			t.Errorf("after %s: got %v", age, got)
 		}
 	}
@@ -188,7 +185,7 @@ func TestAnInvalidSelectorKeepsAnEntryOffOnlyWhileNoPolicyWantsIt(t *testing.T) 
 	for _, specs := range [][]string{{invalid}, {invalid, both}} {
 		given := inputs(t, specs...)
 		given.State.PodsOnly = map[string]resolve.PodsOnly{"web": {Active: true}}
-		if got := plan.New(given).PodsOnly([]plan.PoolFacts{facts(larges())}, now); got["web"].Active != (len(specs) == 1) {
+		if got := record(plan.New(given), facts(larges()), now).PodsOnly; got["web"].Active != (len(specs) == 1) {
 			t.Errorf("%v: got %v", specs, got)
 		}
 	}

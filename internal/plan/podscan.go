@@ -3,11 +3,13 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/samber/lo/it"
+
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
@@ -19,11 +21,11 @@ type PodScan struct {
 	Ended time.Time
 	// WebhookWorking says that new pods have got the affinity since before the list began.
 	WebhookWorking bool
-	// Assumed says that a plan takes the webhook to work, although nothing shows that it does now.
-	Assumed bool
 	// Error says why the pods could not be listed.
 	Error       string
 	Unprotected []PodGroup
+	// restartHelps says that some status asks for a restart.
+	restartHelps bool
 }
 
 // PodGroup is the unprotected pods that ask the same of a node.
@@ -98,6 +100,8 @@ func (s *PodScanner) Result(webhookWorking bool, err error) PodScan {
 	for _, key := range slices.Sorted(maps.Keys(s.groups)) {
 		scan.Unprotected = append(scan.Unprotected, s.groups[key])
 	}
+	p := s.planner.WithPods(scan)
+	scan.restartHelps = slices.ContainsFunc(p.policies, func(policy *Policy) bool { return p.podsOf(policy, s.pools).restartHelps() })
 	return scan
 }
 
@@ -113,129 +117,13 @@ func (p *Planner) WithPods(scan PodScan) *Planner {
 // Pods returns the scan that the planner goes by. Its Basis is empty if there is none.
 func (p *Planner) Pods() PodScan { return p.pods }
 
-// AwaitsPods reports whether a policy cannot be assessed until the pods have been listed.
-func (p *Planner) AwaitsPods(policy *Policy) bool {
-	return policy.ProtectsPods() && policy.hasVersion() && p.pods.Basis == ""
-}
-
-// canUse reports whether Karpenter could launch a node of the pool for a pod, were it not for our entry.
-func (p *Planner) canUse(f PoolFacts, pod requirements.Pod) bool {
-	offers := f.Pool.User.With(f.NodeClass)
-	return f.NeedsEntry() == AffinitySuffices && slices.ContainsFunc(f.Pool.Takes(pod), func(wants requirements.Set) bool {
-		mayFit := mayFitBoth(offers, wants)
-		return slices.ContainsFunc(p.types.All(), mayFit) || slices.ContainsFunc(p.unheardOf(offers, wants), mayFit)
-	})
-}
-
-// PodProtection is how the pods stand that could use some pools.
-type PodProtection struct {
-	Gap PodGap
-	// Error says why the pods could not be listed, if they were tried.
-	Error string
-	// Listed says that Unprotected is known.
-	Listed bool
-	// Unprotected has the workloads with a Pending pod first.
-	Unprotected []UnprotectedWorkload
-}
-
-// PodGap is why pods are not protected.
-type PodGap int
-
-// The gaps, in the order in which they are reported.
-const (
-	// PodsNotAskedFor is the gap of a policy that protects only pools.
-	PodsNotAskedFor PodGap = iota
-	PodsWithoutVersion
-	PodsOnlyAudited
-	PodWebhookDown
-	PodsUnlisted
-	PodsUnprotected
-	NoPodGap
-)
-
-// UnprotectedWorkload is a workload with pods that lack the affinity.
-type UnprotectedWorkload struct {
-	Workload
-	WorkloadPods
-	LeftAlone bool
-}
-
-// Count counts the unprotected pods.
-func (p PodProtection) Count() (n int) {
-	for _, w := range p.Unprotected {
-		n += w.Count
-	}
-	return n
-}
-
-// RestartHelps reports whether some of the unprotected pods would get the affinity if they were created anew.
-func (p PodProtection) RestartHelps() bool {
-	return p.Gap == PodsUnprotected && slices.ContainsFunc(p.Unprotected, func(w UnprotectedWorkload) bool { return !w.LeftAlone })
-}
-
-// AsksForRestart reports whether some policy's status asks for pods to be restarted.
-func (p *Planner) AsksForRestart(pools []PoolFacts) bool {
-	return slices.ContainsFunc(p.policies, func(policy *Policy) bool { return p.AssessPods(policy, pools).RestartHelps() })
-}
-
-// AssessPods returns only the Pods of Assess, which takes far less work.
-func (p *Planner) AssessPods(policy *Policy, pools []PoolFacts) PodProtection {
-	return p.podsOf(policy, filter(pools, func(f PoolFacts) bool { return policy.Selects(f.Pool) }))
-}
-
-// podsOf judges the pods for a policy's condition. Under Both the entry stays, so pods that are left alone do not count.
-func (p *Planner) podsOf(policy *Policy, pools []PoolFacts) PodProtection {
-	return p.podProtection(policy, pools, func(group PodGroup) bool { return !group.LeftAlone || policy.Spec.Protect == v1alpha1.ProtectPods })
-}
-
-// podsIn judges every pod that could use one pool.
-func (p *Planner) podsIn(policy *Policy, f PoolFacts) PodProtection {
-	if f.NeedsEntry() != AffinitySuffices {
-		return PodProtection{}
-	}
-	return p.podProtection(policy, []PoolFacts{f}, func(PodGroup) bool { return true })
-}
-
-// ProtectsPodsIn reports whether the affinity keeps every pod that could use a pool off its unsupported types.
-func (p *Planner) ProtectsPodsIn(policy *Policy, f PoolFacts) bool {
-	return p.podsIn(policy, f).Gap == NoPodGap
-}
-
-func (p *Planner) podProtection(policy *Policy, pools []PoolFacts, counts func(PodGroup) bool) PodProtection {
-	switch {
-	case !policy.ProtectsPods():
-		return PodProtection{}
-	case !policy.hasVersion():
-		return PodProtection{Gap: PodsWithoutVersion}
-	}
-	found := PodProtection{Gap: NoPodGap, Error: p.pods.Error, Listed: p.pods.Basis != "" && p.pods.Error == ""}
-	byWorkload := map[Workload]UnprotectedWorkload{}
-	for _, group := range filter(p.pods.Unprotected, counts) {
-		if slices.ContainsFunc(pools, func(f PoolFacts) bool { return p.canUse(f, group.Pod) }) {
-			for workload, pods := range group.Workloads {
-				sum := byWorkload[workload]
-				byWorkload[workload] = UnprotectedWorkload{workload, WorkloadPods{sum.Count + pods.Count, cmp.Or(sum.Pending, pods.Pending)}, sum.LeftAlone || group.LeftAlone}
-			}
-		}
-	}
-	found.Unprotected = slices.SortedFunc(maps.Values(byWorkload), func(a, b UnprotectedWorkload) int {
-		return cmp.Or(min(len(b.Pending), 1)-min(len(a.Pending), 1), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
-	})
-	switch {
-	case !policy.Enforces:
-		found.Gap = PodsOnlyAudited
-	case p.pods.Basis != "" && !p.pods.WebhookWorking:
-		found.Gap = PodWebhookDown
-	case !found.Listed:
-		found.Gap = PodsUnlisted
-	case len(found.Unprotected) > 0:
-		found.Gap = PodsUnprotected
-	}
-	return found
-}
-
-// LaunchedForUnprotectedPod reports whether a claim asks for pod-eni on a type that the affinity closes.
-func (p *Planner) LaunchedForUnprotectedPod(c Claim) bool {
+// WantsPodScan reports whether another list of the pods is worth making early: someone may be restarting pods, an entry
+// waits to come off, or Karpenter has launched a type for a pod that the affinity would have kept off it.
+func (p *Planner) WantsPodScan(pools iter.Seq[PoolFacts], claims iter.Seq[Claim]) bool {
 	a := p.Affinity()
-	return a != nil && c.WantsPodENI && !c.Initialized && !c.Deleting && c.InstanceType != "" && !a.Matches(c.InstanceType)
+	slipped := func(c Claim) bool {
+		return c.WantsPodENI && !c.Initialized && !c.Deleting && c.InstanceType != "" && !a.Matches(c.InstanceType)
+	}
+	entryWaits := func(f PoolFacts) bool { return p.takesEntryOff(f, p.Effective(f.Pool)) }
+	return a != nil && (p.pods.restartHelps || it.ContainsBy(claims, slipped) || it.ContainsBy(pools, entryWaits))
 }

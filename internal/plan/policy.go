@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
@@ -18,12 +17,12 @@ import (
 // Policy is a policy with its version resolved.
 type Policy struct {
 	Name string
+	// Object is nil for a policy that the planner has made up.
+	Object *v1alpha1.TrunkCompatibilityPolicy
 	// Spec has its defaults.
 	Spec v1alpha1.TrunkCompatibilityPolicySpec
 	// Default says that the planner has made the policy up, because there is no other.
-	Default bool
-	// Enforces is false in Audit mode, unless the planner is asked what would happen otherwise.
-	Enforces   bool
+	Default    bool
 	Controller resolve.Controller
 	Support    resolve.Support
 	// KarpenterSkew returns nil unless both versions are known.
@@ -31,24 +30,19 @@ type Policy struct {
 	// SelectorError says why the selector is invalid.
 	SelectorError error
 
-	// generation tells this spec from every earlier one of the same name.
-	generation string
-	catalog    *catalog.Catalog
-	// reopens makes it permit the types that lack only support. See Backstops.
-	reopens  bool
 	selector labels.Selector
 	types    *resolve.Types
-	// verdicts and permitted cover the types of table, by their index.
-	table     *instancetype.Table
-	verdicts  []resolve.Verdict
-	permitted typeSet
+	// verdicts and the sets cover the types of table, by their index.
+	table                        *instancetype.Table
+	verdicts                     []resolve.Verdict
+	closed, unsupported, inDoubt typeSet
 }
 
 func (p *Planner) newPolicy(name string, spec v1alpha1.TrunkCompatibilityPolicySpec) *Policy {
 	in := p.inputs
 	spec = spec.WithDefaults()
 	spec.ControllerVersion = cmp.Or(in.Version, spec.ControllerVersion)
-	policy := &Policy{Name: name, Spec: spec, catalog: in.Catalog, Enforces: spec.Mode == v1alpha1.ModeEnforce || in.WhatIf}
+	policy := &Policy{Name: name, Spec: spec}
 	policy.Controller = resolve.Version(in.Catalog, spec, in.State)
 	policy.Support = resolve.NewSupport(in.Catalog, policy.Controller, in.State)
 	policy.KarpenterSkew = sync.OnceValue(func() *resolve.KarpenterSkew { return policy.Support.SkewWith(p.Karpenter()) })
@@ -58,11 +52,15 @@ func (p *Planner) newPolicy(name string, spec v1alpha1.TrunkCompatibilityPolicyS
 }
 
 func (p *Policy) judgeAll(table *instancetype.Table) {
-	p.table, p.verdicts, p.permitted = table, make([]resolve.Verdict, len(table.All())), newTypeSet(len(table.All()))
+	size := len(table.All())
+	p.table, p.verdicts = table, make([]resolve.Verdict, size)
+	p.closed, p.unsupported, p.inDoubt = newTypeSet(size), newTypeSet(size), newTypeSet(size)
 	for i, t := range table.All() {
-		if p.verdicts[i] = p.types.Judge(t.Name); p.permits(p.verdicts[i]) {
-			p.permitted.add(i)
-		}
+		v := p.types.Judge(t.Name)
+		p.verdicts[i] = v
+		p.closed.set(i, !p.allows(v))
+		p.unsupported.set(i, v.Unsupported)
+		p.inDoubt.set(i, v.MayBeUnsupported)
 	}
 }
 
@@ -82,6 +80,9 @@ func (p *Policy) Selects(pool Pool) bool {
 	return p.SelectorError == nil && p.selector.Matches(pool.Labels)
 }
 
+// Enforces is false in Audit mode, and for the Default policy, which no operator knows of.
+func (p *Policy) Enforces() bool { return p.Spec.Mode == v1alpha1.ModeEnforce && !p.Default }
+
 // Resolved reports whether the policy knows which types it allows.
 func (p *Policy) Resolved() bool {
 	return p.Spec.InstanceTypes.Base == v1alpha1.BaseNone || p.hasVersion()
@@ -97,28 +98,22 @@ func (p *Policy) hasVersion() bool { return p.Controller.Known() && !p.Waits() }
 // ProtectsPods reports whether the policy asks for the affinity.
 func (p *Policy) ProtectsPods() bool { return p.Spec.Protect != v1alpha1.ProtectNodePools }
 
-// SuitsProtectPods reports whether the policy asks for nothing that only an entry can do.
-func (p *Policy) SuitsProtectPods() bool {
-	return p.Spec.InstanceTypes.Base == v1alpha1.BaseCompatible && len(p.Spec.InstanceTypes.Exclude) == 0
+func (p *Policy) judgesPods() bool { return p.ProtectsPods() && p.hasVersion() }
+
+// needsEntryRules reports whether the policy asks for something that only an entry can do.
+func (p *Policy) needsEntryRules() bool {
+	return p.Spec.InstanceTypes.Base != v1alpha1.BaseCompatible || len(p.Spec.InstanceTypes.Exclude) > 0
 }
 
 // NeedsPlatform reports whether the cluster's platform could change which types the policy allows, to pools or to pods.
 func (p *Policy) NeedsPlatform() bool {
-	source := p.Controller.Source
-	return (p.Spec.InstanceTypes.Base != v1alpha1.BaseNone || p.ProtectsPods()) && source != v1alpha1.SourcePinned && source != v1alpha1.SourceNodeEvent
+	needsVersion, source := p.Spec.InstanceTypes.Base != v1alpha1.BaseNone || p.ProtectsPods(), p.Controller.Source
+	return needsVersion && source != v1alpha1.SourcePinned && source != v1alpha1.SourceNodeEvent
 }
-
-// acts reports whether the policy may change entries.
-func (p *Policy) acts() bool { return p.Resolved() && !p.Spec.Suspend }
-
-func (p *Policy) suspended() bool { return p.Spec.Suspend }
 
 func (p *Policy) invalid() bool { return p.SelectorError != nil }
 
-// allowlists stays true during a backstop if the policy rules out types that a NotIn entry could not name.
-func (p *Policy) allowlists() bool {
-	return p.Spec.Strategy == v1alpha1.StrategyAllowlist && (!p.reopens || p.Spec.InstanceTypes.Base == v1alpha1.BaseNone || p.types.ExcludesByPattern())
-}
+func (p *Policy) allowlists() bool { return p.Spec.Strategy == v1alpha1.StrategyAllowlist }
 
 // Judge gives the policy's verdict on a type.
 func (p *Policy) Judge(name string) resolve.Verdict {
@@ -129,15 +124,10 @@ func (p *Policy) Judge(name string) resolve.Verdict {
 }
 
 // Allows reports whether a pool may launch a type: an allowed one, or under Denylist one that no release has.
-func (p *Policy) Allows(name string) bool { return p.permits(p.Judge(name)) }
+func (p *Policy) Allows(name string) bool { return p.allows(p.Judge(name)) }
 
-func (p *Policy) permits(v resolve.Verdict) bool {
-	return v.Allowed || (!p.allowlists() && v.Reason == resolve.Uncatalogued) || (p.reopens && v.LacksSupport && v.Reason != resolve.NeverTrunks)
-}
-
-// CannotServe reports whether a node lacks its trunk because its type is unsupported.
-func (p *Policy) CannotServe(node resolve.Node) bool {
-	return p.Judge(node.InstanceType).Unsupported && p.Support.CannotServe(node)
+func (p *Policy) allows(v resolve.Verdict) bool {
+	return v.Allowed || (!p.allowlists() && v.Reason == resolve.Uncatalogued)
 }
 
 // AllowedTypes lists the types that the policy allows, sorted. It is empty while the policy is unresolved.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
@@ -23,16 +22,13 @@ const (
 	ChangeRemove Change = "Remove"
 )
 
-// NotSelected is the state, in a Preview, of a pool that no policy selects.
-const NotSelected v1alpha1.NodePoolState = "NotSelected"
-
-// Preview is what a decision would mean for one pool.
+// Preview is what a decision would mean for one pool, with its policy enforced and the pod webhook working.
 type Preview struct {
 	Decision Decision
 	Change   Change
 	Effect
-	// Drifts are the nodes that Karpenter would or might replace, for our entry or for the edit. Each is named once.
-	Drifts []Drift
+	// Replacements are the nodes that Karpenter would or might replace, for our entry or for the edit. Each is named once.
+	Replacements []Replacement
 	// Deleted are the stuck NodeClaims that the operator would delete.
 	Deleted []Claim
 	// Unchecked are the keys that may rule out more types than we can tell.
@@ -41,46 +37,84 @@ type Preview struct {
 	IdleReservations []string
 	// ClosedInDoubt are the types that a lower bound closes, or would if the policy did not wait, although they may work.
 	ClosedInDoubt Types
-	// Exposure is that of the pool as it stands, to the planner's Karpenter.
-	Exposure Exposure
-
-	// After is how the pool would then stand with Policy, the one that finds the most to report.
-	After     PoolAssessment
-	Policy    *Policy
-	Offending []v1alpha1.OffendingNode
-	// Auditing is a policy that was planned as though it enforced, and that the operator will not act on.
-	Auditing *Policy
 	// NeedsWebhook says that a working webhook would spare nodes that this preview replaces.
 	NeedsWebhook bool
+
+	// Exposure is that of the pool as it stands. After is how it would then stand.
+	Exposure Exposure
+	After    *PoolAssessment
+	// Actual is After without the assumptions: a policy that audits does nothing, and nor does a webhook that is not known to work.
+	Actual *PoolAssessment
 }
 
 // Preview tells what the operator makes of a pool that is written as it stands. The edit is nil unless the pool
 // replaces a stored one. Of a rendered entry it tells the worse case, since the webhook may be off or down.
 func (p *Planner) Preview(f PoolFacts, edit *Edit, now time.Time) Preview {
-	v := p.preview(f, edit, f.current().Entry, p.decideWrite(f, now), now)
+	if f.Stored != nil {
+		f.Pool.Changed = now
+	}
+	policy := p.Effective(p.withStoredEntry(f).Pool)
+	whatIf := p.assuming().afterSaving(f, now)
+	v := whatIf.preview(f, edit, f.current().Entry, whatIf.decideWrite(f, now), now)
 	if f.Pool.Rendered() {
-		unadmitted := f
-		unadmitted.Stored = nil
-		if worse := p.preview(f, edit, f.current().Entry, p.Decide(unadmitted, now), now); worse.replaced() > v.replaced() {
+		withoutWebhook := f
+		withoutWebhook.Stored = nil
+		if worse := whatIf.preview(f, edit, f.current().Entry, whatIf.Decide(withoutWebhook, now), now); worse.certain() > v.certain() {
 			v = worse
 			v.NeedsWebhook = true
 		}
 	}
-	v.Auditing = first(p.Selecting(f.Pool), func(policy *Policy) bool { return policy.Spec.Mode == v1alpha1.ModeAudit })
+	v.Exposure = p.exposureNow(f)
+	// With no policy at all there is nothing else to go by than the default one.
+	if audits := policy.Preview && !policy.Policies[0].Default; audits || (policy.ProtectsPods != nil && !p.pods.WebhookWorking) {
+		actual := p.afterSaving(f, now)
+		v.Actual = actual.Assess(f.with(actual.decideWrite(f, now)), now)
+	}
 	return v
 }
 
-// PreviewRender tells what deploying a manifest would do once Render's entry is in it.
-func (p *Planner) PreviewRender(f PoolFacts, edit *Edit, now time.Time) Preview {
-	return p.preview(f, edit, f.Pool.Entry, p.Render(f, now), now)
+// Render tells which entry a manifest should carry, and what deploying it would do. Set f.Stored and f.Claims
+// to keep running nodes held.
+func (p *Planner) Render(f PoolFacts, edit *Edit, now time.Time) Preview {
+	whatIf := p.assuming()
+	s := whatIf.situationOf(f, whatIf.Effective(f.Pool), now)
+	s.untrimmed = true
+	if s.Pool.Rendered() {
+		s.Pool.Policies = PolicyNames(s.policy.Policies) // it then counts as the operator's, and is replaced
+	}
+	d := s.decide()
+	d.Policies, d.Changes = nil, !d.Entry.Equal(f.Pool.Entry) || len(f.Pool.Policies) > 0
+	v := whatIf.preview(f, edit, f.Pool.Entry, d, now)
+	v.Exposure = p.exposureNow(f)
+	return v
+}
+
+func (p *Planner) assuming() *Planner {
+	whatIf := *p
+	whatIf.whatIf, whatIf.pods.WebhookWorking = true, true
+	return &whatIf
+}
+
+// afterSaving returns the planner that the operator has for one pool once it has saved what it sees there.
+func (p *Planner) afterSaving(f PoolFacts, now time.Time) *Planner {
+	saved := *p
+	saved.inputs.State = p.Record(p.inputs.State, []PoolFacts{p.withStoredEntry(f)}, now, now)
+	return &saved
+}
+
+func (p *Planner) exposureNow(f PoolFacts) Exposure {
+	f.Pool = f.current()
+	policy := p.Effective(f.Pool)
+	return p.situationOf(f, policy, time.Time{}).exposure(policy)
 }
 
 func (p *Planner) preview(f PoolFacts, edit *Edit, before *requirements.Entry, d Decision, now time.Time) Preview {
-	v := Preview{Decision: d, Change: changeBetween(before, d.Entry), Effect: p.Effect(f, d), After: PoolAssessment{State: NotSelected}}
+	v := Preview{Decision: d, Change: changeBetween(before, d.Entry), Effect: p.Effect(f, d)}
+	v.After, v.Deleted = p.Assess(f.with(d), now), p.Deletable(f.with(d), now)
+	v.Actual, v.After.Replaced = v.After, nil // the Replacements name those nodes
 	if f.Pool.Skipped() {
 		v.Launchable = Types{} // the catalogue does not say what another provider launches
 	}
-	v.Exposure = p.ExposureNow(f)
 	c, closes := p.candidatesOf(f), func(name string) bool { return !d.Entry.Matches(name) }
 	if closed := c.launchable(nil, closes); closed.Len() > 0 {
 		v.Unchecked, v.IdleReservations = c.user.Unchecked(), lo.Intersect(c.user.Reserved(), closed.All())
@@ -88,29 +122,18 @@ func (p *Planner) preview(f PoolFacts, edit *Edit, before *requirements.Entry, d
 			v.Unchecked = lo.Union(v.Unchecked, []string{requirements.KeyOS})
 		}
 	}
-	bounded := filter(p.Selecting(f.Pool), func(policy *Policy) bool { return policy.Controller.LowerBound() })
-	v.ClosedInDoubt = c.launchable(nil, func(name string) bool {
-		return slices.ContainsFunc(bounded, func(policy *Policy) bool { return policy.Judge(name).InDoubt && (closes(name) || policy.Waits()) })
-	})
-	byName := func(a, b Drift) int { return strings.Compare(a.Claim.Name, b.Claim.Name) }
-	v.Drifts = slices.SortedFunc(slices.Values(mapped(v.Replaced, func(claim Claim) Drift { return Drift{Claim: claim, Certain: true} })), byName)
-	if edit != nil {
-		others := filter(f.Claims, func(claim Claim) bool { return !slices.Contains(v.Replaced, claim) })
-		v.Drifts = append(v.Drifts, slices.SortedFunc(slices.Values(p.Drifts(*edit, others)), byName)...)
-	}
+	v.ClosedInDoubt = c.launchable(nil, func(name string) bool { return v.After.Policy.closedByLowerBound(name, closes(name)) })
 
-	f.Pool, f.Stored = f.Pool.With(d), nil
-	v.Deleted = p.Deletable(f, now)
-	for _, policy := range p.policies {
-		if found := p.Assess(policy, []PoolFacts{f}, now); len(found.Pools) > 0 && CompareStates(found.Pools[0].State, v.After.State) < 0 {
-			v.After, v.Policy, v.Offending = found.Pools[0], policy, found.Offending
-		}
+	v.Replacements = mapped(v.Replaced, func(claim Claim) Replacement { return Replacement{Claim: claim, Certain: true} })
+	if edit != nil {
+		v.Replacements = append(v.Replacements, edit.Replacements(p.types, lo.Without(f.Claims, v.Replaced...))...)
 	}
+	slices.SortFunc(v.Replacements, func(a, b Replacement) int { return strings.Compare(a.Claim.Name, b.Claim.Name) })
 	return v
 }
 
-func (v Preview) replaced() int {
-	return len(filter(v.Drifts, func(drift Drift) bool { return drift.Certain }))
+func (v Preview) certain() int {
+	return lo.CountBy(v.Replacements, func(r Replacement) bool { return r.Certain })
 }
 
 func changeBetween(before, after *requirements.Entry) Change {
@@ -123,34 +146,6 @@ func changeBetween(before, after *requirements.Entry) Change {
 		return ChangeRemove
 	default:
 		return ChangeUpdate
-	}
-}
-
-// Exemption is why no policy would change a pool.
-type Exemption int
-
-// The exemptions.
-const (
-	NotExempt Exemption = iota
-	ExemptNoNodeClass
-	ExemptOtherProvider
-	ExemptUnselected
-	ExemptSuspended
-)
-
-// Exemption says why no policy would change a pool, if none would.
-func (p *Planner) Exemption(pool Pool) Exemption {
-	switch selecting := p.Selecting(pool); {
-	case pool.NodeClassGroup == "":
-		return ExemptNoNodeClass
-	case pool.Skipped():
-		return ExemptOtherProvider
-	case len(selecting) == 0:
-		return ExemptUnselected
-	case len(filter(selecting, (*Policy).suspended)) == len(selecting):
-		return ExemptSuspended
-	default:
-		return NotExempt
 	}
 }
 
@@ -174,12 +169,13 @@ func (p *Planner) Effect(f PoolFacts, d Decision) Effect {
 	}
 	for _, r := range c.user.On(instancetype.KeyFamily) {
 		if r.Operator == requirements.In && d.Entry.IsAllowlist() && !current.Entry.IsAllowlist() {
-			e.ClosedFamilies = lo.Union(e.ClosedFamilies, lo.Without(r.Values, lo.Map(c.all, func(t *instancetype.Type, _ int) string { return t.Family })...))
+			known := mapped(c.all, func(t *instancetype.Type) string { return t.Family })
+			e.ClosedFamilies = lo.Union(e.ClosedFamilies, lo.Without(r.Values, known...))
 		}
 	}
 	e.Replaced = filter(f.Claims, func(claim Claim) bool {
 		name := claim.InstanceType
-		return claim.running() && p.CanLaunch(current, name) && f.Pool.User.Matches(p.types.Get(name)) && !d.Entry.Matches(name)
+		return claim.running() && !d.Entry.Matches(name) && current.CanLaunch(name) && f.Pool.User.Matches(p.types.Get(name))
 	})
 	return e
 }

@@ -25,10 +25,8 @@ func TestPreview(t *testing.T) {
 		{"a pool that cannot be protected", exact, facts(pool(in(instancetype.KeyFamily, "r8a"))), "None Blocked, replaces 0"},
 		{"a stale rendering, should the webhook be off", exact, staleRendering, "Update Protected, replaces 1 without the webhook"},
 	} {
-		given := inputs(t, c.spec)
-		given.WhatIf = true
-		v := plan.New(given).Preview(c.facts, nil, now)
-		got := fmt.Sprintf("%s %s, replaces %d", v.Change, v.After.State, len(v.Drifts))
+		v := plan.New(inputs(t, c.spec)).Preview(c.facts, nil, now)
+		got := fmt.Sprintf("%s %s, replaces %d", v.Change, v.After.State, len(v.Replacements))
 		if v.NeedsWebhook {
 			got += " without the webhook"
 		}

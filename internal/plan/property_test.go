@@ -107,7 +107,7 @@ func TestPropertiesOfAnEntry(t *testing.T) {
 				t.Fatalf("%s starves the pool", show(d.Entry))
 			}
 			for _, claim := range claims {
-				if cautious && planner.CanLaunch(before, claim.InstanceType) && !planner.CanLaunch(current, claim.InstanceType) {
+				if cautious && before.CanLaunch(claim.InstanceType) && !current.CanLaunch(claim.InstanceType) {
 					t.Fatalf("%s is replaced under Never", claim.Name)
 				}
 			}

@@ -30,7 +30,7 @@ func TestUndoingAnEditReopensTheRunningType(t *testing.T) {
 			}
 			deploy(c.spec, c.original)
 			deploy(c.spec, c.edited)
-			if deploy(c.specAtUndo, c.original); !plan.New(inputs(t)).CanLaunch(stored, c.running) {
+			if deploy(c.specAtUndo, c.original); !stored.CanLaunch(c.running) {
 				t.Errorf("%s stays closed by %.200s", c.running, show(stored.Entry))
 			}
 		})
@@ -39,11 +39,11 @@ func TestUndoingAnEditReopensTheRunningType(t *testing.T) {
 
 func TestTheStatusNamesAllowedTypesThatAFrozenEntryCloses(t *testing.T) {
 	for want, specs := range map[string][]string{
-		"until you set spec.suspend to false in policy a": {exact + ", suspend: true"},
-		"until policy b knows the controller's version":   {exact, ""},
+		"policy a is suspended. Set spec.suspend to false": {exact + ", suspend: true"},
+		"until policy b knows the controller's version":    {exact, ""},
 	} {
 		got := statusOf(inputs(t, specs...), facts(with(larges(), "In c5.large", "a"))).NodePools[0].Message
-		if !strings.Contains(got, "cannot launch 1 allowed instance type (m5.large) "+want) {
+		if !strings.Contains(got, "cannot launch 1 allowed instance type (m5.large)") || !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

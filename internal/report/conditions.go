@@ -6,14 +6,13 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
-
-// FindVersion is the advice wherever the controller's version is unknown, or only a lower bound.
-const FindVersion = "To find the version, run kubectl trunkcompat probe."
 
 func met(reason string, message ...string) metav1.Condition {
 	return metav1.Condition{Status: metav1.ConditionTrue, Reason: reason, Message: text.Sentences(message...)}
@@ -27,16 +26,17 @@ func undecided(reason, message string) metav1.Condition {
 	return metav1.Condition{Status: metav1.ConditionUnknown, Reason: reason, Message: message}
 }
 
-func (r reporter) conditions() []metav1.Condition {
+func (r policyReport) conditions() []metav1.Condition {
 	version, pools, nodes := r.versionResolved(), r.poolsInSync(), r.nodesCompatible()
-	pools.Message = text.Sentences(pools.Message, r.problems.webhookSentence())
+	pools.Message = text.Sentences(pools.Message, r.overruled(), r.problems.webhookSentence())
 
-	version.Type, pools.Type, nodes.Type = v1alpha1.ConditionVersionResolved, v1alpha1.ConditionNodePoolsInSync, v1alpha1.ConditionNodesCompatible
+	version.Type, pools.Type = v1alpha1.ConditionVersionResolved, v1alpha1.ConditionNodePoolsInSync
+	nodes.Type = v1alpha1.ConditionNodesCompatible
 
 	ready := met(v1alpha1.ReasonProtected, pools.Message)
 	parts := []metav1.Condition{version, pools, nodes}
 	if r.Policy.ProtectsPods() {
-		pods := podsProtected(r.Policy, r.Pods)
+		pods := podsProtected(r.inputs.Catalog, r.Pods)
 		pods.Type = v1alpha1.ConditionPodsProtected
 		parts = append(parts, pods)
 	}
@@ -53,16 +53,16 @@ func (r reporter) conditions() []metav1.Condition {
 }
 
 // byUrgency puts PodsProtected first if the pods are the cause of what the other conditions say.
-func (r reporter) byUrgency(parts []metav1.Condition) []metav1.Condition {
+func (r policyReport) byUrgency(parts []metav1.Condition) []metav1.Condition {
 	version, pools, nodes := parts[0], parts[1], parts[2]
-	if followsFromPods := []string{v1alpha1.ReasonHeld, v1alpha1.ReasonExposed, v1alpha1.ReasonProtected}; slices.Contains(followsFromPods, pools.Reason) ||
-		pools.Reason == v1alpha1.ReasonDrifted && r.Pools[0].Drift == plan.DriftUnprotectedPods {
+	followsFromPods := slices.Contains([]string{v1alpha1.ReasonHeld, v1alpha1.ReasonExposed, v1alpha1.ReasonProtected}, pools.Reason)
+	if followsFromPods || (pools.Reason == v1alpha1.ReasonDrifted && r.Pools[0].Drift == plan.DriftUnprotectedPods) {
 		return slices.Concat([]metav1.Condition{version}, parts[3:], []metav1.Condition{pools, nodes})
 	}
 	return parts
 }
 
-func (r reporter) versionResolved() metav1.Condition {
+func (r policyReport) versionResolved() metav1.Condition {
 	policy, c, state := r.Policy, r.Policy.Controller, r.inputs.State
 	eksError := formatIfSet("EKS, which is optional, did not tell the platform: %s.", r.problems.EKSError)
 	const announceNow = "Run kubectl trunkcompat probe to make it do so now, or set spec.controllerVersion if you know it."
@@ -76,11 +76,13 @@ func (r reporter) versionResolved() metav1.Condition {
 			announceNow, rejected, eksError)
 	case policy.Waits():
 		return unmet(v1alpha1.ReasonVersionUnknown,
-			fmt.Sprintf("Platform %s shows only that the controller is %s or later. spec.whenInexact is Wait, so entries stay as they are until the controller announces its version.", state.Platform, c.Version),
+			fmt.Sprintf("Platform %s shows only that the controller is %s or later.", state.Platform, c.Version),
+			"spec.whenInexact is Wait, so entries stay as they are until the controller announces its version.",
 			announceNow, rejected, eksError)
 	case !c.Known():
 		return unmet(v1alpha1.ReasonVersionUnknown,
-			fmt.Sprintf("Controller %s (%s) is older than every catalogued release, so entries stay as they are. Use base None and list the types in spec.instanceTypes.include.", c.Version, c.Source))
+			fmt.Sprintf("Controller %s (%s) is older than every catalogued release, so entries stay as they are.", c.Version, c.Source),
+			"Use base None and list the types in spec.instanceTypes.include.")
 	}
 
 	var origin, doubt string
@@ -95,13 +97,15 @@ func (r reporter) versionResolved() metav1.Condition {
 	case v1alpha1.SourceEarlierNodeEvent:
 		origin = fmt.Sprintf("The controller announced %s before the platform became %s.", c.Version, state.Platform)
 	case v1alpha1.SourcePlatformVersion:
-		origin = text.Sentences(fmt.Sprintf("Platform %s maps to controller %s.", state.Platform, c.Version), c.Basis, when(c.Row.Known(), "From your row for "+c.Row.String()+"."))
+		origin = text.Sentences(fmt.Sprintf("Platform %s maps to controller %s.", state.Platform, c.Version),
+			c.Basis, when(c.Row.Known(), "From your row for "+c.Row.String()+"."))
 	}
 	switch {
 	case c.FromEarlierPlatform:
 		doubt = "Its types stand until the controller announces its version again, which kubectl trunkcompat probe makes it do."
 	case c.Between:
-		doubt = fmt.Sprintf("The catalogue lacks that release, so only types that both %s and %s support are allowed.", c.Releases[0].Version, c.Releases[1].Version)
+		doubt = fmt.Sprintf("The catalogue lacks that release, so only types that both %s and %s support are allowed.",
+			c.Releases[0].Version, c.Releases[1].Version)
 	case !c.Exact:
 		doubt = fmt.Sprintf("That is a lower bound: only types that %s and every later release support are allowed.", c.Releases[0].Version) +
 			when(c.Source != v1alpha1.SourceNodeEvent && !c.BeyondCatalog, " "+FindVersion)
@@ -115,39 +119,45 @@ func (r reporter) versionResolved() metav1.Condition {
 	return met(string(c.Source), origin, doubt, rejected, eksError)
 }
 
-func (r reporter) poolsInSync() metav1.Condition {
+func (r policyReport) poolsInSync() metav1.Condition {
 	policy := r.Policy
 	switch {
 	case r.problems.KarpenterMissing:
-		return unmet(v1alpha1.ReasonKarpenterNotInstalled, "The cluster does not serve karpenter.sh/v1. Install Karpenter v1.0 or later; the operator will notice.")
+		return unmet(v1alpha1.ReasonKarpenterNotInstalled,
+			"The cluster does not serve karpenter.sh/v1. Install Karpenter v1.0 or later; the operator will notice.")
 	case policy.SelectorError != nil:
-		return unmet(v1alpha1.ReasonInvalidSelector, fmt.Sprintf("Correct spec.nodePoolSelector; until then its entries are frozen: %v.", policy.SelectorError))
+		return unmet(v1alpha1.ReasonInvalidSelector,
+			fmt.Sprintf("Correct spec.nodePoolSelector; until then its entries are frozen: %v.", policy.SelectorError))
 	case r.inputs.Fault.Input != "":
 		return faultCondition(r.inputs.Fault)
 	case r.problems.SaveError != "":
-		return unmet(v1alpha1.ReasonStateUnreadable,
-			fmt.Sprintf("The operator cannot save the ConfigMap %s, and acts on nothing new until it can: %s.", resolve.StateConfigMap, r.problems.SaveError))
+		return unmet(v1alpha1.ReasonStateUnreadable, fmt.Sprintf(
+			"The operator cannot save the ConfigMap %s, and acts on nothing new until it can: %s.", resolve.StateConfigMap, r.problems.SaveError))
 	case r.Selected() == 0:
-		return unmet(v1alpha1.ReasonNoNodePoolsSelected, "No NodePool of Karpenter's AWS provider matches spec.nodePoolSelector. Compare it with kubectl get nodepools --show-labels.")
+		return unmet(v1alpha1.ReasonNoNodePoolsSelected,
+			"No NodePool of Karpenter's AWS provider matches spec.nodePoolSelector. Compare it with kubectl get nodepools --show-labels.")
 	case !policy.Resolved():
-		return unmet(v1alpha1.ReasonVersionUnknown, "There is no controller version to judge the NodePools by: see the VersionResolved condition.")
+		return unmet(v1alpha1.ReasonVersionUnknown, "There is no controller version to judge the NodePools by: see VersionResolved.")
 	}
 	// The state of the pool that needs attention most is also the reason.
 	worst := r.pools[0]
-	if exposed := r.Exposed(); worst.State == v1alpha1.PoolProtected && len(exposed) > 0 {
-		return unmet(v1alpha1.ReasonExposed, Included(r.inputs.Catalog, policy, exposed[0]), formatIfSet("Also exposed: %s.", poolNames(exposed[1:])))
+	if worst.State != v1alpha1.PoolProtected {
+		return unmet(string(worst.State), worst.Message, formatIfSet("Also "+string(worst.State)+": %s.", poolNames(r.In(worst.State)[1:])))
 	}
-	if worst.State == v1alpha1.PoolProtected {
-		return met(v1alpha1.ReasonProtected, text.Count(r.Selected(), "NodePool")+" can launch only allowed instance types"+
-			when(r.Policy.ProtectsPods(), " for pods with their own security groups")+".", worst.Message)
+	if exposed := lo.Filter(r.Pools, func(pool *plan.PoolAssessment, _ int) bool { return pool.Exposure.Included.Len() > 0 }); len(exposed) > 0 {
+		return unmet(v1alpha1.ReasonExposed, r.messages[exposed[0].Pool.Name], formatIfSet("Also exposed: %s.", poolNames(exposed[1:])))
 	}
-	var also string
-	if others := r.In(worst.State)[1:]; len(others) > 0 {
-		also = fmt.Sprintf("Also %s: %s.", worst.State, poolNames(others))
-	}
-	return unmet(string(worst.State), worst.Message, also)
+	forPods := slices.ContainsFunc(r.Pools, func(pool *plan.PoolAssessment) bool { return pool.Exposure.Pods.Protected() })
+	return met(v1alpha1.ReasonProtected, text.Count(r.Selected(), "NodePool")+" can launch only allowed instance types"+
+		when(forPods, " for pods with their own security groups")+".", worst.Message)
 }
 
-func poolNames(pools []plan.PoolAssessment) string {
-	return text.ListOf(pools, func(pool plan.PoolAssessment) string { return pool.Pool.Name })
+// overruled keeps an auditing policy from passing off another's pools as checked against its own settings.
+func (r policyReport) overruled() string {
+	enforced := lo.Filter(r.Pools, func(pool *plan.PoolAssessment, _ int) bool { return pool.Policy.Enforced() && !r.Policy.Enforces() })
+	return formatIfSet("This policy's settings do not count where another enforces: %s.", poolNames(enforced))
+}
+
+func poolNames(pools []*plan.PoolAssessment) string {
+	return text.ListOf(pools, func(pool *plan.PoolAssessment) string { return pool.Pool.Name })
 }

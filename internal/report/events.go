@@ -19,9 +19,9 @@ func Written(cat *catalog.Catalog, d plan.Decision, e plan.Effect) string {
 	switch {
 	case d.Obstacle.Exists():
 		parts = append(parts, "Removed the entry, which would "+obstacle(d.Obstacle))
-	case d.Reopens:
-		parts = append(parts, "Karpenter found no instance type to launch, so the types that lack only the controller's support are open again")
-	case d.PodsOnly:
+	case d.Mode == plan.Reopened:
+		parts = append(parts, "Karpenter found no instance type to launch, so the types that lack only support are open again")
+	case d.Mode == plan.EntryOff:
 		parts = append(parts, "Removed the entry, because every pod with its own security groups that could use the pool has the affinity")
 	case d.Entry == nil:
 		parts = append(parts, "Removed the entry")
@@ -34,7 +34,8 @@ func Written(cat *catalog.Catalog, d plan.Decision, e plan.Effect) string {
 	if e.Opened.Len() > 0 {
 		parts = append(parts, "Opened "+text.List(Families(cat, e.Opened.All()), shown))
 	}
-	if closed := slices.Concat(e.ClosedFamilies, Families(cat, e.Closed.Known), Families(cat, e.Closed.WithoutSpecs)); len(closed) > 0 {
+	closed := slices.Concat(e.ClosedFamilies, Families(cat, e.Closed.Known), Families(cat, e.Closed.WithoutSpecs))
+	if len(closed) > 0 {
 		parts = append(parts, "Closed "+text.List(closed, shown))
 	}
 	return strings.Join(parts, ". ") + "."
@@ -47,8 +48,8 @@ func HoldEnded(pool string, replaced []plan.Claim) string {
 	}
 	types := lo.UniqMap(replaced, func(claim plan.Claim, _ int) string { return claim.InstanceType })
 	slices.Sort(types)
-	return fmt.Sprintf("NodePool %s no longer holds %s, so Karpenter will replace %s, as the pool's disruption budgets allow. A budget of 0 for Drifted pauses that.",
-		pool, text.List(types, text.Few), text.Count(len(replaced), "healthy node"))
+	return fmt.Sprintf("NodePool %s no longer holds %s, so Karpenter will replace %s, as the pool's disruption budgets allow. "+
+		"A budget of 0 for Drifted pauses that.", pool, text.List(types, text.Few), text.Count(len(replaced), "healthy node"))
 }
 
 // Reverted tells that a field manager has undone one of the operator's writes.
@@ -56,6 +57,6 @@ func Reverted(r Revert) string { return r.describe("reverted") }
 
 // Deleted tells why a stuck NodeClaim was deleted.
 func Deleted(claim plan.Claim) string {
-	return fmt.Sprintf("Deleted the stuck NodeClaim %s: the controller does not support %s, so node %s would never have served its pods. Karpenter will launch another type for them.",
-		claim.Name, claim.InstanceType, claim.NodeName)
+	return fmt.Sprintf("Deleted the stuck NodeClaim %s: the controller does not support %s, so node %s would never have served its pods. "+
+		"Karpenter will launch another type for them.", claim.Name, claim.InstanceType, claim.NodeName)
 }

@@ -6,8 +6,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/samber/lo"
-
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
@@ -56,8 +54,9 @@ func (w WriteProblem) sentence() string {
 	if w.Reverts.Manager != "" {
 		return w.Reverts.describe("keeps reverting")
 	}
-	return text.Sentences(formatIfSet("The operator cannot write it: %s.", w.Error), when(w.Rejected,
-		"If an admission rule objects to some of the entry's types, list those in spec.instanceTypes.exclude, or exempt the entry from the rule."))
+	const exempt = "If an admission rule objects to some of the entry's types, list those in spec.instanceTypes.exclude, " +
+		"or exempt the entry from the rule."
+	return text.Sentences(formatIfSet("The operator cannot write it: %s.", w.Error), when(w.Rejected, exempt))
 }
 
 func (p Problems) webhookSentence() string {
@@ -67,12 +66,12 @@ func (p Problems) webhookSentence() string {
 
 // faultCondition tells why every entry is frozen.
 func faultCondition(fault plan.Fault) metav1.Condition {
-	const frozen = "Entries are frozen."
+	const frozen, unusable = "Entries are frozen.", "The ConfigMap %s cannot be used: %v."
 	advice := "The controller's next notice rewrites it, or delete it to have it rebuilt from the policies' status."
 	switch {
 	case fault.Input == plan.InputCatalog:
-		return unmet(v1alpha1.ReasonInvalidCatalog, frozen, fmt.Sprintf(
-			"The ConfigMap %s cannot be used: %v. Run kubectl trunkcompat catalog update --replace, or delete it to use the built-in catalogue.", catalog.ConfigMap, fault.Err))
+		return unmet(v1alpha1.ReasonInvalidCatalog, frozen, fmt.Sprintf(unusable, catalog.ConfigMap, fault.Err),
+			"Run kubectl trunkcompat catalog update --replace, or delete it to use the built-in catalogue.")
 	case fault.Input == plan.InputCluster:
 		return unmet(v1alpha1.ReasonStateUnreadable, frozen, fmt.Sprintf("The operator %v.", fault.Err))
 	case errors.Is(fault.Err, resolve.ErrNoState):
@@ -82,10 +81,15 @@ func faultCondition(fault plan.Fault) metav1.Condition {
 	case errors.Is(fault.Err, resolve.ErrOtherCluster):
 		advice = "The leader is about to replace it."
 	}
-	return unmet(v1alpha1.ReasonStateUnreadable, frozen, fmt.Sprintf("The ConfigMap %s cannot be used: %v.", resolve.StateConfigMap, fault.Err), advice)
+	return unmet(v1alpha1.ReasonStateUnreadable, frozen, fmt.Sprintf(unusable, resolve.StateConfigMap, fault.Err), advice)
 }
 
 // when returns a sentence only if it applies.
-func when(applies bool, sentence string) string { return lo.Ternary(applies, sentence, "") }
+func when(applies bool, sentence string) string {
+	if !applies {
+		return ""
+	}
+	return sentence
+}
 
 func formatIfSet(format, value string) string { return when(value != "", fmt.Sprintf(format, value)) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -17,37 +18,54 @@ import (
 
 const maxMessageBytes = 2048
 
-// reporter words one policy's assessment.
-type reporter struct {
-	plan.Assessment
+// Reporter words the statuses of one moment. Each pool is worded once, however many policies select it.
+type Reporter struct {
 	inputs   plan.Inputs
 	problems Problems
-	// pools has the assessment's pools with their messages, those that need attention first.
+	now      time.Time
+	messages map[string]string
+}
+
+// NewReporter returns a reporter for the summaries of one planner.
+func NewReporter(in plan.Inputs, problems Problems, now time.Time) *Reporter {
+	return &Reporter{in, problems, now, map[string]string{}}
+}
+
+func (r *Reporter) poolStatus(a *plan.PoolAssessment) v1alpha1.NodePoolStatus {
+	name, held := a.Pool.Name, atMost(plan.HeldTypes(a.Held), v1alpha1.MaxListedInstanceTypes)
+	if _, worded := r.messages[name]; !worded {
+		r.messages[name] = text.Clip(Pool(r.inputs.Catalog, a, r.problems.Writes[name]), maxMessageBytes)
+	}
+	return v1alpha1.NodePoolStatus{Name: name, State: a.State, PodsOnly: a.EntryOff(), HeldInstanceTypes: held, Message: r.messages[name]}
+}
+
+// policyReport words one policy's summary.
+type policyReport struct {
+	*Reporter
+	plan.Summary
+	// pools has the summary's pools with their messages, those that need attention first.
 	pools []v1alpha1.NodePoolStatus
 }
 
 // Status returns a policy's new status. While nothing changes, it equals the one before.
-func Status(object *v1alpha1.TrunkCompatibilityPolicy, in plan.Inputs, a plan.Assessment, problems Problems, now time.Time) v1alpha1.TrunkCompatibilityPolicyStatus {
-	r := reporter{Assessment: a, inputs: in, problems: problems}
+func (r *Reporter) Status(object *v1alpha1.TrunkCompatibilityPolicy, a plan.Summary) v1alpha1.TrunkCompatibilityPolicyStatus {
+	report, in, now := policyReport{Reporter: r, Summary: a}, r.inputs, r.now
 	for _, pool := range a.Pools {
-		r.pools = append(r.pools, v1alpha1.NodePoolStatus{
-			Name: pool.Pool.Name, State: pool.State, PodsOnly: pool.EntryOff(), HeldInstanceTypes: atMost(plan.HeldTypes(pool.Held), v1alpha1.MaxListedInstanceTypes),
-			Message: text.Clip(Pool(in.Catalog, a.Policy, pool, problems.Writes[pool.Pool.Name]), maxMessageBytes),
-		})
+		report.pools = append(report.pools, r.poolStatus(pool))
 	}
-	slices.SortStableFunc(r.pools, func(a, b v1alpha1.NodePoolStatus) int {
+	slices.SortStableFunc(report.pools, func(a, b v1alpha1.NodePoolStatus) int {
 		return cmp.Or(plan.CompareStates(a.State, b.State), cmp.Compare(min(len(b.Message), 1), min(len(a.Message), 1)))
 	})
 	status := v1alpha1.TrunkCompatibilityPolicyStatus{
 		ObservedGeneration:       object.Generation,
-		Controller:               controllerStatus(a.Policy.Controller, in.State.Notice, object.Status.Controller, now),
+		Controller:               r.controllerStatus(a.Policy.Controller, object.Status.Controller),
 		Karpenter:                KarpenterStatus(a.Karpenter, a.Policy),
 		AllowedInstanceTypeCount: count32(len(a.Policy.AllowedTypes())),
 		ProvenInstanceTypes:      atMost(a.Policy.Proven(), v1alpha1.MaxListedInstanceTypes),
 		RejectedInstanceTypes:    atMost(a.Policy.Support.RejectedTypes(), v1alpha1.MaxListedInstanceTypes),
 		SelectedNodePoolCount:    count32(a.Selected()),
 		ProtectedNodePoolCount:   count32(len(a.In(v1alpha1.PoolProtected))),
-		NodePools:                atMost(r.pools, v1alpha1.MaxListedObjects),
+		NodePools:                atMost(report.pools, v1alpha1.MaxListedObjects),
 		OffendingNodeCount:       count32(len(a.Offending)),
 		OffendingNodes:           atMost(a.Offending, v1alpha1.MaxListedObjects),
 		Conditions:               slices.Clone(object.Status.Conditions),
@@ -61,7 +79,7 @@ func Status(object *v1alpha1.TrunkCompatibilityPolicy, in plan.Inputs, a plan.As
 	if !a.Policy.ProtectsPods() {
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionPodsProtected)
 	}
-	for _, condition := range r.conditions() {
+	for _, condition := range report.conditions() {
 		condition.ObservedGeneration = object.Generation
 		condition.LastTransitionTime = metav1.NewTime(now).Rfc3339Copy()
 		condition.Message = text.Clip(condition.Message, maxMessageBytes)
@@ -70,12 +88,31 @@ func Status(object *v1alpha1.TrunkCompatibilityPolicy, in plan.Inputs, a plan.As
 	return status
 }
 
-func controllerStatus(c resolve.Controller, notice resolve.Notice, before *v1alpha1.ControllerStatus, now time.Time) *v1alpha1.ControllerStatus {
+// Messages lists what a status has to say, the most urgent first, and each thing once.
+func Messages(status v1alpha1.TrunkCompatibilityPolicyStatus) (messages []string) {
+	// The pools' own messages say more than a condition with one of these reasons.
+	told := []string{v1alpha1.ReasonBlocked, v1alpha1.ReasonDrifted, v1alpha1.ReasonHeld, v1alpha1.ReasonExposed}
+	// Ready comes first, since it repeats the most urgent of the others.
+	ready := lo.Filter(status.Conditions, func(c metav1.Condition, _ int) bool { return c.Type == v1alpha1.ConditionReady })
+	for _, c := range slices.Concat(ready, status.Conditions) {
+		if c.Status != metav1.ConditionTrue && !slices.Contains(told, c.Reason) {
+			told, messages = append(told, c.Reason), append(messages, c.Message)
+		}
+	}
+	for _, pool := range status.NodePools {
+		if pool.Message != "" && pool.State != v1alpha1.PoolSkipped && pool.State != v1alpha1.PoolUnknown {
+			messages = append(messages, pool.Message)
+		}
+	}
+	return messages
+}
+
+func (r *Reporter) controllerStatus(c resolve.Controller, before *v1alpha1.ControllerStatus) *v1alpha1.ControllerStatus {
 	if !c.Known() {
 		return nil
 	}
-	status := &v1alpha1.ControllerStatus{Version: c.Version, Source: c.Source, Exact: c.Exact, ObservedAt: metav1.NewTime(now).Rfc3339Copy()}
-	switch {
+	status := &v1alpha1.ControllerStatus{Version: c.Version, Source: c.Source, Exact: c.Exact, ObservedAt: metav1.NewTime(r.now).Rfc3339Copy()}
+	switch notice := r.inputs.State.Notice; {
 	case (c.Source == v1alpha1.SourceNodeEvent || c.Source == v1alpha1.SourceEarlierNodeEvent) && !notice.FirstSeen.IsZero():
 		status.ObservedAt = metav1.NewTime(notice.FirstSeen).Rfc3339Copy()
 	case before != nil && before.Version == c.Version:

@@ -2,7 +2,8 @@ package report
 
 import (
 	"fmt"
-	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
@@ -38,7 +39,7 @@ func Families(cat *catalog.Catalog, types []string) []string {
 // Examples names a few families among sorted types. Those that the controller has yet to learn matter more than
 // those that AWS has retired.
 func Examples(cat *catalog.Catalog, types []string) string {
-	if current := slices.DeleteFunc(slices.Clone(types), func(name string) bool { return !cat.Newest().Supports(name) }); len(current) > 0 {
+	if current := lo.Filter(types, func(name string, _ int) bool { return cat.Newest().Supports(name) }); len(current) > 0 {
 		types = current
 	}
 	return text.List(Families(cat, types), 2*text.Few)
@@ -50,8 +51,8 @@ func CanLaunch(cat *catalog.Catalog, types plan.Types, which string) string {
 		return fmt.Sprintf("may be able to launch %s that %s, such as %s; the catalogue lacks the specs that would tell",
 			text.Count(types.Len(), "instance type"), which, Examples(cat, types.WithoutSpecs))
 	}
-	return fmt.Sprintf("can launch %s that %s, such as %s", text.Count(len(types.Known), "instance type"), which, Examples(cat, types.Known)) +
-		when(len(types.WithoutSpecs) > 0, fmt.Sprintf(", and perhaps %s without specs", text.Number(len(types.WithoutSpecs))))
+	perhaps := when(len(types.WithoutSpecs) > 0, ", and perhaps "+text.Number(len(types.WithoutSpecs))+" without specs")
+	return "can launch " + text.Count(len(types.Known), "instance type") + " that " + which + ", such as " + Examples(cat, types.Known) + perhaps
 }
 
 // Exposure has a sentence for each way in which a pool is exposed, or may be.
@@ -62,11 +63,12 @@ func Exposure(cat *catalog.Catalog, pool string, e plan.Exposure) (sentences []s
 	if e.InDoubt.Len() > 0 {
 		sentences = append(sentences, fmt.Sprintf("NodePool %s %s.", pool, CanLaunch(cat, e.InDoubt, "the controller may not support")))
 	}
-	switch e.Blind {
+	switch e.Unknown {
 	case plan.ControllerUnknown:
-		sentences = append(sentences, fmt.Sprintf("Cannot tell for NodePool %s, because the controller's version is unknown. %s", pool, FindVersion))
+		sentences = append(sentences, "Cannot tell for NodePool "+pool+", because the controller's version is unknown. "+FindVersion)
 	case plan.KarpenterNewer:
-		sentences = append(sentences, fmt.Sprintf("NodePool %s may gain types that the catalogue lacks, because that release of Karpenter is newer. Run kubectl trunkcompat catalog update.", pool))
+		sentences = append(sentences, "NodePool "+pool+" may gain types that the catalogue lacks, because that release of Karpenter is newer. "+
+			"Run kubectl trunkcompat catalog update.")
 	}
 	return sentences
 }
@@ -99,9 +101,10 @@ func Verdict(policy *plan.Policy, name string) string {
 	case v.Reason == resolve.Supported:
 		return "the controller supports it"
 	case v.Reason == resolve.NotInEveryRelease && policy.Controller.Between:
-		return "the catalogue lacks this version, and only one of the releases around it supports this type; run kubectl trunkcompat catalog update"
+		return "the catalogue lacks this version, and only one of its neighbours supports this type; run kubectl trunkcompat catalog update"
 	case v.Reason == resolve.NotInEveryRelease:
-		return "the version is only a lower bound, and not every release that it could be supports this type; find the version with kubectl trunkcompat probe, or add the type to spec.instanceTypes.include"
+		return "the version is only a lower bound, and not every release that it could be supports this type; " +
+			"find the version with kubectl trunkcompat probe, or add the type to spec.instanceTypes.include"
 	case v.Reason == resolve.KnownWithoutTrunk:
 		return "the controller gives it no trunk, while Karpenter counts on one"
 	default:

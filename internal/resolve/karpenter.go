@@ -30,7 +30,7 @@ func (k Karpenter) Known() bool { return k.Release != nil }
 
 // MayCountOn reports whether Karpenter may launch a type for pods that need a trunk, or on Windows addresses.
 func (k Karpenter) MayCountOn(name string, windows bool) bool {
-	return !k.Known() || k.Release.Trunks(name) || (windows && k.Release.Knows(name))
+	return !k.Known() || k.Newer || k.Release.Trunks(name) || (windows && k.Release.Knows(name))
 }
 
 // KarpenterSkew counts the types on which the two tables differ.

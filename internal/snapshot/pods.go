@@ -39,20 +39,21 @@ func (c *Cluster) CountPodENIPods(ctx context.Context, scanner *plan.PodScanner)
 }
 
 // WithPods returns the planner with what it needs to know of the pods, if it protects any.
-func (s *Snapshot) WithPods(ctx context.Context, planner *plan.Planner) *plan.Planner {
+func (s *Snapshot) WithPods(ctx context.Context, planner *plan.Planner, webhookWorks bool) *plan.Planner {
 	if planner.PodScanBasis() == "" {
 		return planner
 	}
 	scanner := planner.NewPodScanner(slices.Collect(s.Cache.EachPool))
 	err := s.eachPod(ctx, scanner, func(*corev1.Pod) {})
-	return planner.WithPods(scanner.Result(s.PodWebhookWorks(ctx), err))
+	return planner.WithPods(scanner.Result(webhookWorks, err))
 }
 
 // PodWebhookWorks believes the operator, unless that is known to have stopped. To try the webhook would be a write.
 func (s *Snapshot) PodWebhookWorks(ctx context.Context) bool {
 	if !slices.ContainsFunc(s.Inputs.Policies, func(policy v1alpha1.TrunkCompatibilityPolicy) bool {
 		c := meta.FindStatusCondition(policy.Status.Conditions, v1alpha1.ConditionPodsProtected)
-		return c != nil && policy.Spec.Mode == v1alpha1.ModeEnforce && (c.Reason == v1alpha1.ReasonProtected || c.Reason == v1alpha1.ReasonUnprotectedPods)
+		answered := c != nil && (c.Reason == v1alpha1.ReasonProtected || c.Reason == v1alpha1.ReasonUnprotectedPods)
+		return answered && policy.Spec.Mode == v1alpha1.ModeEnforce
 	}) {
 		return false
 	}

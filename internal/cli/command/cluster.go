@@ -27,7 +27,7 @@ var (
 // Options returns the global flags as a snapshot takes them.
 func (e *Env) Options() snapshot.Options {
 	options := snapshot.Options{
-		Namespace: lo.Ternary(e.findsOperator, "", e.Namespace()), ClusterName: e.ClusterName, Progress: e.Stderr.Progress,
+		ClusterName: e.ClusterName, Progress: e.Stderr.Progress,
 		GaveUp: func(resource string, cause error) {
 			err := fmt.Errorf("gave up on %s: %w; --request-timeout sets another limit", resource, cause)
 			if e.inFleet() {
@@ -36,6 +36,9 @@ func (e *Env) Options() snapshot.Options {
 				e.Warnf("%v", err)
 			}
 		},
+	}
+	if !e.findsOperator {
+		options.Namespace = e.Namespace()
 	}
 	if e.inFleet() {
 		options.Progress = func(string, ...any) {}

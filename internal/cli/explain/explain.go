@@ -26,7 +26,7 @@ import (
 type explanation struct {
 	InstanceType string `json:"instanceType"`
 	Catalogued   bool   `json:"catalogued"`
-	// Allowed says whether every policy allows the type. It is missing while one has no version to judge by.
+	// Allowed is the word of the enforcing policies, or else of the auditing ones. It is missing while one has no version.
 	Allowed  *bool           `json:"allowed,omitempty"`
 	Policies []policyVerdict `json:"policies"`
 	// OpenToPodENIPods says whether the affinity of new pods admits the type. It is missing while they get none.
@@ -61,6 +61,8 @@ type policyVerdict struct {
 	Unsupported bool         `json:"unsupported"`
 	InDoubt     bool         `json:"inDoubt"`
 	Reason      string       `json:"reason"`
+
+	audits bool
 }
 
 // NewCommand returns the command.
@@ -110,8 +112,8 @@ func run(ctx context.Context, e *command.Env, typed string, flags inputs.Flags) 
 
 func explain(in *inputs.Inputs, name string) explanation {
 	cat, found := in.Planner.Catalog(), in.Planner.Explain(name)
-	x := explanation{InstanceType: name, Catalogued: cat.Has(name), Allowed: found.Permitted, BranchENIs: found.BranchENIs, Policies: []policyVerdict{}}
-	x.OpenToPodENIPods, x.OpenToOtherPods = found.OpenToPods, found.OpenToOtherPods
+	x := explanation{InstanceType: name, Catalogued: cat.Has(name), Allowed: found.Allowed, Policies: []policyVerdict{}}
+	x.BranchENIs, x.OpenToPodENIPods, x.OpenToOtherPods = found.BranchENIs, found.OpenToPods, found.OpenToOtherPods
 	if !x.Catalogued {
 		x.Suggestions = nearestTypes(cat.InstanceTypes(), name)
 	}
@@ -138,6 +140,7 @@ func explain(in *inputs.Inputs, name string) explanation {
 		x.Policies = append(x.Policies, policyVerdict{
 			Policy: preview.NewPolicy(in, policy), Allowed: policy.Allows(name),
 			Rule: v.Rule, Unsupported: v.Unsupported, InDoubt: v.InDoubt, Reason: report.Verdict(policy, name),
+			audits: policy.Spec.Mode == v1alpha1.ModeAudit,
 		})
 	}
 	return x
@@ -164,6 +167,9 @@ func printExplanation(out *term.Printer, in *inputs.Inputs, x explanation, noVer
 			verb = "allows it"
 		} else if x.OpenToOtherPods {
 			verb = "closes it to pods with their own security groups"
+		}
+		if v.audits {
+			verb = "only audits, and " + verb
 		}
 		out.Field("Why", fmt.Sprintf("%s %s (rule: %s): %s.", v.Describe(), verb, v.Rule, v.Reason))
 		if v.Controller != nil {

@@ -24,8 +24,9 @@ type Summary struct {
 
 func summarize(ctx context.Context, e *command.Env, s *snapshot.Snapshot, planner *plan.Planner) Summary {
 	baseline := planner.Baseline()
-	summary := Summary{Controller: baseline.Controller.Version, LowerBound: baseline.Controller.LowerBound(), Karpenter: planner.Karpenter().Version}
-	if baseline.Controller.Known() {
+	controller := baseline.Controller
+	summary := Summary{Controller: controller.Version, LowerBound: controller.LowerBound(), Karpenter: planner.Karpenter().Version}
+	if controller.Known() {
 		summary.Skew = new(baseline.Support.Skew())
 	}
 	if stuck, err := s.CountStuckPods(ctx, e.Now()); err == nil {
@@ -36,7 +37,7 @@ func summarize(ctx context.Context, e *command.Env, s *snapshot.Snapshot, planne
 	}
 	summary.ExposedNodePoolCount = new(0)
 	for _, pool := range s.Cache.AllFacts() {
-		if exposure := planner.ExposureNow(pool); exposure.Unsupported.Len() > 0 {
+		if exposure := planner.Assess(pool, e.Now()).Exposure; exposure.Unsupported.Len() > 0 {
 			*summary.ExposedNodePoolCount++
 		} else if exposure.Possible() {
 			summary.InDoubtNodePoolCount++

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
@@ -14,19 +16,25 @@ import (
 // ErrWaiting is RequireVersion's error for a policy that has a lower bound, and waits for better.
 var ErrWaiting = errors.New("the controller's exact version is unknown")
 
-// RequireVersion fails unless every policy knows which types it allows, and which pools it means.
+// RequireVersion fails unless every policy knows which pools it means, and each that has a say in a target which types it allows.
 func (in *Inputs) RequireVersion() error {
-	const advice = "Run kubectl trunkcompat probe against the cluster to find it. Then pass --controller-version, or set spec.controllerVersion in a policy"
+	const advice = "Run kubectl trunkcompat probe against the cluster to find it. " +
+		"Then pass --controller-version, or set spec.controllerVersion in a policy"
+	hasSay := func(policy *plan.Policy) bool {
+		return len(in.Targets) == 0 ||
+			slices.ContainsFunc(in.Targets, func(t Target) bool { return slices.Contains(in.Planner.Effective(t.Pool).Policies, policy) })
+	}
 	for _, policy := range in.Planner.Policies() {
 		switch {
 		case policy.SelectorError != nil:
 			return fmt.Errorf("policy %s has an invalid nodePoolSelector: %w", policy.Name, policy.SelectorError)
-		case policy.Resolved():
+		case policy.Resolved() || !hasSay(policy):
 		case policy.Waits():
-			return fmt.Errorf("%w: policy %s has whenInexact Wait, and %s is only a lower bound.\n%s", ErrWaiting, policy.Name, policy.Controller.Version, advice)
+			return fmt.Errorf("%w: policy %s has whenInexact Wait, and %s is only a lower bound.\n%s",
+				ErrWaiting, policy.Name, policy.Controller.Version, advice)
 		case policy.Controller.Version != "":
-			return fmt.Errorf("controller %s is older than %s, the oldest release in the catalogue; use a policy with base None and list the types in include",
-				policy.Controller.Version, in.Planner.Catalog().Releases()[0].Version)
+			return fmt.Errorf("controller %s is older than %s, the oldest release in the catalogue; "+
+				"use a policy with base None and list the types in include", policy.Controller.Version, in.Planner.Catalog().Releases()[0].Version)
 		case in.Snapshot == nil:
 			return fmt.Errorf("the controller's version is unknown, because %s.\n%s", in.OfflineClause(), advice)
 		default:
@@ -67,7 +75,7 @@ func (in *Inputs) RequireTarget() error {
 
 // Exemption says why no policy would change a pool, or "" if one would.
 func (in *Inputs) Exemption(t Target) string {
-	if why := report.Exemption(in.Planner, t.Pool); why != "" {
+	if why := report.Exemption(in.Planner.Effective(t.Pool), t.Pool); why != "" {
 		return t.Describe() + " " + why
 	}
 	return ""
@@ -80,8 +88,8 @@ func (in *Inputs) Warn(e *command.Env) {
 	}
 	for _, policy := range in.Planner.Policies() {
 		if policy.Controller.BeyondCatalog {
-			e.Warnf("controller %s is newer than the catalogue, so the types that came after %s stay closed; see kubectl trunkcompat catalog update",
-				policy.Controller.Version, in.Planner.Catalog().Newest().Version)
+			e.Warnf("controller %s is newer than the catalogue, so the types that came after %s stay closed; "+
+				"see kubectl trunkcompat catalog update", policy.Controller.Version, in.Planner.Catalog().Newest().Version)
 			break
 		}
 	}

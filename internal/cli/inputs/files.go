@@ -24,9 +24,10 @@ func (in *Inputs) readFiles(ctx context.Context, reader *manifest.Reader, flags 
 	if in.Files, err = reader.Read(flags.Files...); err != nil {
 		return nil, err
 	}
-	if len(flags.Files) > 0 && !slices.ContainsFunc(in.Files, func(f *manifest.File) bool { return len(f.Pools) > 0 || (flags.AsApplied && len(f.Policies) > 0) }) {
-		return nil, fmt.Errorf("%s: no NodePool found; -f takes manifests with apiVersion karpenter.sh/v1 and kind NodePool, or a folder of .yaml, .yml and .json files",
-			command.DescribePaths(flags.Files))
+	hasWork := func(f *manifest.File) bool { return len(f.Pools) > 0 || (flags.AsApplied && len(f.Policies) > 0) }
+	if len(flags.Files) > 0 && !slices.ContainsFunc(in.Files, hasWork) {
+		return nil, fmt.Errorf("%s: no NodePool found; -f takes manifests with apiVersion karpenter.sh/v1 and kind NodePool, "+
+			"or a folder of .yaml, .yml and .json files", command.DescribePaths(flags.Files))
 	}
 	policyFiles := in.Files
 	if len(flags.policyFiles) > 0 {

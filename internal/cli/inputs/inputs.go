@@ -129,12 +129,12 @@ func (g *Given) Load(ctx context.Context, e *command.Env, needsCluster bool) (*I
 	if given.Karpenter = g.karpenter; g.karpenter == "" && g.flags.karpenterVersion != nil && in.Snapshot != nil {
 		given.Karpenter = in.Snapshot.KarpenterVersion(ctx)
 	}
-	stored := given.Policies
-	if given.WhatIf = true; len(g.policies) > 0 {
+	given.State = given.State.Under(g.version)
+	switch {
+	case g.flags.AsApplied && len(g.flags.policyFiles) == 0:
+		given.Policies = lo.UniqBy(slices.Concat(g.policies, given.Policies), func(p v1alpha1.TrunkCompatibilityPolicy) string { return p.Name })
+	case len(g.policies) > 0:
 		given.Policies = g.policies
-	}
-	if g.flags.AsApplied && len(g.flags.policyFiles) == 0 {
-		given.Policies = lo.UniqBy(slices.Concat(g.policies, stored), func(p v1alpha1.TrunkCompatibilityPolicy) string { return p.Name })
 	}
 	in.Planner, in.Now = e.Planner(ctx, in.Snapshot, given, g.version), e.Now()
 	if err := in.findTargets(e); err != nil || !g.flags.AsApplied || len(in.Files) == 0 || in.Snapshot == nil {

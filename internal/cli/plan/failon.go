@@ -2,14 +2,12 @@ package plan
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/internal/cli/inputs"
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/cli/preview"
-	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
@@ -55,42 +53,20 @@ type Failure struct {
 	Message   string    `json:"message"`
 }
 
-// failures judges a pool. certain is the planner without what the plan only assumes.
-func (f failOn) failures(certain *plan.Planner, in *inputs.Inputs, target inputs.Target, pool preview.Pool) (failures []Failure) {
-	fail := func(condition Condition, message string) {
-		if message != "" && slices.Contains(f, condition) {
-			failures = append(failures, Failure{pool.Name, pool.File, pool.Line, condition, message})
+// failures judges a pool of the plan.
+func (f failOn) failures(cat *catalog.Catalog, pool preview.Pool) (failures []Failure) {
+	fail := func(condition Condition, message ...string) {
+		if len(message) > 0 && slices.Contains(f, condition) {
+			failures = append(failures, Failure{pool.Name, pool.File, pool.Line, condition, text.Sentences(message...)})
 		}
 	}
 	if pool.State == v1alpha1.PoolBlocked {
 		fail(Refused, pool.Message)
 	}
-	fail(Replaced, text.Sentences(pool.Replacements(text.Few)...))
-	if slices.Contains(f, Exposed) {
-		fail(Exposed, staysExposed(certain, pool, certain.ExposureAfter(target.PoolFacts, in.Now), target.Pool))
+	fail(Replaced, pool.Replacements(text.Few)...)
+	if actual := pool.Preview.Actual; actual.Exposure.Possible() {
+		advice := report.Advice(cat, actual.NextSteps())
+		fail(Exposed, append(report.Exposure(cat, pool.Name, actual.Exposure), report.PoolCause(cat, actual), advice)...)
 	}
 	return failures
-}
-
-// staysExposed says how and why a pool would stay exposed, or returns "".
-func staysExposed(planner *plan.Planner, p preview.Pool, exposure plan.Exposure, pool plan.Pool) string {
-	if !exposure.Possible() {
-		return ""
-	}
-	var why string
-	switch exemption := report.Exemption(planner, pool); {
-	case exemption != "":
-		why = "It " + exemption + "."
-	case planner.OnlyAudited(pool):
-		why = "Its policy only audits."
-	case p.State == v1alpha1.PoolBlocked:
-		why = "It would be Blocked."
-	case len(p.HeldInstanceTypes) > 0:
-		why = fmt.Sprintf("Running nodes hold %s open.", text.List(p.HeldInstanceTypes, text.Few))
-	case len(p.IncludedUnsupportedInstanceTypes) > 0:
-		why = "Its policy includes such types."
-	case p.PodsOnly:
-		why = "It has no entry, and not all its pods are known to have the affinity."
-	}
-	return text.Sentences(append(report.Exposure(planner.Catalog(), pool.Name, exposure), why)...)
 }

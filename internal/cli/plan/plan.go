@@ -16,6 +16,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/cli/inputs"
 	"github.com/trunkcompat/trunkcompat/internal/cli/preview"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
 // Result is what plan prints with -o.
@@ -34,16 +35,18 @@ type options struct {
 
 // NewCommand returns the command.
 func NewCommand(e *command.Env) *cobra.Command {
-	var o options
+	o := options{Flags: inputs.Flags{AsApplied: true}}
 	cmd := &cobra.Command{
 		Use:   "plan",
 		Short: "Show what a policy would change, without changing anything",
 		Long: `Show what a policy would do to each NodePool: the nodes that Karpenter would
 replace, the pools that would be Blocked, and the families that would be closed.
 
-It only reads, and needs nothing installed. It uses the policies from --policy,
-or else those among the -f files, or else the cluster's, or else one with the
-defaults. A policy in Audit mode is planned as though it enforced.
+It only reads, and needs nothing installed. It plans the -f files as a change to
+the cluster: their policies join the cluster's, or replace those of the same
+name. --policy takes the place of all others. With no policy at all, it uses one
+with the defaults. A pool that only auditing policies select is planned as
+though they enforced.
 
 --fail-on makes it exit with 1 on any of these:
   refused    a pool would be Blocked
@@ -79,7 +82,6 @@ func (o *options) run(ctx context.Context, e *command.Env) error {
 	case o.Offline && o.clusters.Given():
 		return errors.New("--offline reads no cluster, so it does not go with --contexts or --all-contexts")
 	}
-	o.AsApplied = len(o.failOn) > 0
 	given, err := inputs.Read(ctx, e, o.Flags)
 	if err != nil {
 		return err
@@ -106,7 +108,8 @@ func (o *options) run(ctx context.Context, e *command.Env) error {
 func (o *options) load(ctx context.Context, e *command.Env, given *inputs.Given) (*inputs.Inputs, error) {
 	in, err := given.Load(ctx, e, len(o.Files) == 0 || o.clusters.Given())
 	if errors.Is(err, command.ErrNoCluster) {
-		return nil, fmt.Errorf("%w.\nTo plan without one, pass -f FILE and --controller-version; kubectl trunkcompat probe finds a cluster's version", err)
+		return nil, fmt.Errorf("%w.\nTo plan without one, pass -f FILE and --controller-version; "+
+			"kubectl trunkcompat probe finds a cluster's version", err)
 	}
 	if err != nil {
 		return nil, err
@@ -146,47 +149,40 @@ func (o *options) load(ctx context.Context, e *command.Env, given *inputs.Given)
 	return in, nil
 }
 
-// readPods counts the pod-eni pods by node, and makes the planner the one that the operator would have once it has
-// seen them. It returns nil if they cannot be read.
+// readPods counts the pod-eni pods by node, and shows them to the planner.
+// It returns nil if they cannot be read.
 func readPods(ctx context.Context, e *command.Env, in *inputs.Inputs) map[string]int {
 	if in.Snapshot == nil {
 		return nil
 	}
-	pools := lo.UniqBy(slices.AppendSeq(in.TargetFacts(), in.Snapshot.Cache.EachPool), func(f plan.PoolFacts) string { return f.Pool.Name })
+	pools := slices.AppendSeq(in.TargetFacts(), in.Snapshot.Cache.EachPool)
+	pools = lo.UniqBy(pools, func(f plan.PoolFacts) string { return f.Pool.Name })
 	scanner := in.Planner.NewPodScanner(pools)
 	podsByNode, err := in.Snapshot.CountPodENIPods(ctx, scanner)
 	if err != nil {
 		e.Warnf("cannot tell which pools host pod-eni pods: %v", err)
 		return nil
 	}
-	scan := scanner.Result(true, nil)
-	scan.Assumed = !in.Snapshot.PodWebhookWorks(ctx)
-	in.Planner = in.Planner.WithPods(scan).AsIfSaved(in.TargetFacts(), in.Now)
+	in.Planner = in.Planner.WithPods(scanner.Result(in.Snapshot.PodWebhookWorks(ctx), nil))
 	return podsByNode
 }
 
 // previewAll previews every target, the riskiest first.
 func (o *options) previewAll(ctx context.Context, e *command.Env, in *inputs.Inputs) Result {
-	certain := in.Planner
 	podsByNode := readPods(ctx, e, in)
-	if !in.Planner.Pods().Assumed {
-		certain = in.Planner
-	}
 	result := Result{Result: preview.NewResult(in)}
 	for _, target := range in.Targets {
 		v := in.Planner.Preview(target.PoolFacts, target.Edit, in.Now)
 		if v.NeedsWebhook {
-			e.Warnf("%s has a rendered list that lacks the type of a running node, which only a working webhook would spare; render it again", target.Describe())
+			e.Warnf("%s has a rendered list that lacks the type of a running node, which only a working webhook would spare; "+
+				"render it again", target.Describe())
 		}
 		pool := preview.NewPool(in, target, v)
 		if podsByNode != nil {
-			pool.PodENIPodCount = new(0)
-			for _, node := range target.Nodes {
-				*pool.PodENIPodCount += podsByNode[node.Name]
-			}
+			pool.PodENIPodCount = new(lo.SumBy(target.Nodes, func(node resolve.Node) int { return podsByNode[node.Name] }))
 		}
 		result.NodePools = append(result.NodePools, pool)
-		result.Failures = append(result.Failures, o.failOn.failures(certain, in, target, pool)...)
+		result.Failures = append(result.Failures, o.failOn.failures(in.Planner.Catalog(), pool)...)
 	}
 	slices.SortStableFunc(result.NodePools, func(a, b preview.Pool) int {
 		return cmp.Or(len(b.ReplacedNodes)-len(a.ReplacedNodes), len(b.NodesInDoubt)-len(a.NodesInDoubt),

@@ -27,7 +27,7 @@ func (r Result) verdict() string {
 	blocked := lo.CountBy(r.NodePools, func(pool preview.Pool) bool { return pool.State == v1alpha1.PoolBlocked })
 	switch changing := lo.CountBy(r.NodePools, preview.Pool.Changes); {
 	case len(r.Failures) > 0:
-		return "fails: " + strings.Join(lo.Uniq(lo.Map(r.Failures, func(f Failure, _ int) string { return string(f.Condition) })), ", ")
+		return "fails: " + strings.Join(lo.UniqMap(r.Failures, func(f Failure, _ int) string { return string(f.Condition) }), ", ")
 	case len(r.NodePools) == 0:
 		return "no NodePools"
 	case replaced > 0:
@@ -43,7 +43,10 @@ func (r Result) verdict() string {
 
 func (r Result) describeFailures() []string {
 	return lo.Map(r.Failures, func(f Failure, _ int) string {
-		return lo.Ternary(f.File == "", "", fmt.Sprintf("%s:%d: ", f.File, f.Line)) + string(f.Condition) + ": " + f.Message
+		if f.File == "" {
+			return fmt.Sprintf("%s: %s", f.Condition, f.Message)
+		}
+		return fmt.Sprintf("%s:%d: %s: %s", f.File, f.Line, f.Condition, f.Message)
 	})
 }
 
@@ -52,19 +55,21 @@ func printPlan(out *term.Printer, in *inputs.Inputs, result Result, gate failOn)
 		out.Printf("There is no NodePool to plan for.\n")
 		return
 	}
-	printPreview(out, in, result.Result, len(gate) == 0)
+	printPreview(out, in, result.Result)
 	// This comes last, where the reader of a CI log looks.
 	switch {
 	case len(result.Failures) > 0:
 		pools := lo.UniqBy(result.Failures, func(f Failure) string { return fmt.Sprint(f.NodePool, f.File, f.Line) })
-		out.Printf("\n%s\n", out.Bad(fmt.Sprintf("%s %s --fail-on", text.Count(len(pools), "NodePool"), text.Plural(len(pools), "fails", "fail"))))
+		out.Printf("\n%s\n", out.Bad(text.Count(len(pools), "NodePool")+text.Plural(len(pools), " fails", " fail")+" --fail-on"))
 		out.Bullets(result.describeFailures(), text.Many)
 	case len(gate) > 0:
 		out.Printf("\n%s\n", out.Good("Every NodePool passes --fail-on."))
+	case slices.ContainsFunc(result.NodePools, preview.Pool.Changes):
+		printHowToApply(out, in)
 	}
 }
 
-func printPreview(out *term.Printer, in *inputs.Inputs, o preview.Result, advise bool) {
+func printPreview(out *term.Printer, in *inputs.Inputs, o preview.Result) {
 	printLowerBound(out, in, o)
 	printRisks(out, in.Planner.Catalog(), o)
 	if in.KarpenterFromFlag {
@@ -76,22 +81,24 @@ func printPreview(out *term.Printer, in *inputs.Inputs, o preview.Result, advise
 	}
 	out.Printf("\n")
 	printPoolTable(out, o)
+	if slices.ContainsFunc(o.NodePools, func(pool preview.Pool) bool { return pool.Audited }) {
+		out.Paragraph("", "", "A pool that only auditing policies select is planned as though they enforced. "+
+			"To make it so, select it with a policy whose spec.mode is Enforce.")
+	}
 	printPoolDetails(out, in.Planner.Catalog(), o)
 
 	changing := lo.CountBy(o.NodePools, preview.Pool.Changes)
 	out.Printf("\n%s of %s would change. Nothing was written.\n", text.Number(changing), text.Count(len(o.NodePools), "NodePool"))
-	switch {
-	case changing == 0 || !advise:
-		return
+}
+
+func printHowToApply(out *term.Printer, in *inputs.Inputs) {
+	switch inCluster := in.Origin(in.Planner.Policies()[0]) == inputs.OriginCluster; {
 	case len(in.Files) > 0:
 		out.Printf("To put the entry into the files, run kubectl trunkcompat render --in-place with the same inputs.\n")
-	case o.Policies[0].Origin != inputs.OriginCluster && len(in.Snapshot.Inputs.Policies) > 0:
+	case !inCluster && len(in.Snapshot.Inputs.Policies) > 0:
 		out.Printf("To make it so, apply the policy in place of the cluster's.\n")
-	case o.Policies[0].Origin != inputs.OriginCluster:
+	case !inCluster:
 		out.Printf("To make it so, install the operator and apply a policy, or use kubectl trunkcompat render.\n")
-	}
-	if len(in.Files) == 0 && slices.ContainsFunc(in.Planner.Policies(), func(p *plan.Policy) bool { return p.Spec.Mode == v1alpha1.ModeAudit }) {
-		out.Printf("A policy in Audit mode was planned as though it enforced. To make it so, set its spec.mode to Enforce.\n")
 	}
 }
 
@@ -102,7 +109,8 @@ func printLowerBound(out *term.Printer, in *inputs.Inputs, o preview.Result) {
 	if !found || len(pools) == 0 {
 		return
 	}
-	types := slices.Compact(slices.Sorted(slices.Values(lo.FlatMap(pools, func(pool preview.Pool, _ int) []string { return pool.ClosedInDoubtInstanceTypes }))))
+	types := lo.Uniq(lo.FlatMap(pools, func(pool preview.Pool, _ int) []string { return pool.ClosedInDoubtInstanceTypes }))
+	slices.Sort(types)
 	next := report.FindVersion + " Until then, spec.whenInexact Wait keeps a policy from closing anything."
 	switch {
 	case policy.Waits():
@@ -114,7 +122,8 @@ func printLowerBound(out *term.Printer, in *inputs.Inputs, o preview.Result) {
 	}
 	out.Printf("%s\n", out.Warn("The controller's version is only a lower bound"))
 	out.Paragraph("  ", "  ", fmt.Sprintf("Going by %s or later would close %s that the controller may well support, in %s: %s.",
-		policy.Controller.Version, text.Count(len(types), "instance type"), text.Count(len(pools), "NodePool"), report.Examples(in.Planner.Catalog(), types)))
+		policy.Controller.Version, text.Count(len(types), "instance type"), text.Count(len(pools), "NodePool"),
+		report.Examples(in.Planner.Catalog(), types)))
 	out.Paragraph("  ", "  ", next)
 	out.Printf("\n")
 }
@@ -126,7 +135,7 @@ func describePods(in *inputs.Inputs, summary preview.Policy) string {
 		return ""
 	}
 	gives := "It gives new pods with their own security groups a node affinity"
-	if scan := in.Planner.Pods(); scan.Assumed || scan.Basis == "" {
+	if !in.Planner.Pods().WebhookWorking {
 		gives += ", provided that the pod webhook is on"
 	}
 	switch {
@@ -189,8 +198,10 @@ func describePolicy(in *inputs.Inputs, policy preview.Policy) string {
 	if in.Planner.Policy(policy.Name).Spec.Suspend {
 		sentence += ". It is suspended, so it changes nothing"
 	}
-	if policy.Karpenter != nil {
-		sentence += lo.Ternary(in.KarpenterFromFlag, ". Karpenter would be ", ". Karpenter is ") + report.Karpenter(*policy.Karpenter)
+	if policy.Karpenter != nil && in.KarpenterFromFlag {
+		sentence += ". Karpenter would be " + report.Karpenter(*policy.Karpenter)
+	} else if policy.Karpenter != nil {
+		sentence += ". Karpenter is " + report.Karpenter(*policy.Karpenter)
 	}
 	return sentence + "."
 }
@@ -221,7 +232,7 @@ func printPoolTable(out *term.Printer, o preview.Result) {
 		if pool.Uncounted {
 			types = "-"
 		}
-		row := []string{text.Escape(pool.Name), entry, out.State(pool.State), types}
+		row := []string{text.Escape(pool.Name), entry, describeState(out, pool), types}
 		if pool.PodENIPodCount != nil {
 			row = append(row, text.Number(*pool.PodENIPodCount))
 		}
@@ -233,10 +244,23 @@ func printPoolTable(out *term.Printer, o preview.Result) {
 	out.SomeRows(header, rows, text.Many)
 }
 
+// describeState calls no pool Protected and nothing more, if it would stay exposed.
+func describeState(out *term.Printer, pool preview.Pool) string {
+	switch {
+	case pool.Audited:
+		return out.State(pool.State) + " if enforced"
+	case pool.State == v1alpha1.PoolProtected && pool.Preview.Actual.Exposure.Possible():
+		return out.Warn("Exposed")
+	default:
+		return out.State(pool.State)
+	}
+}
+
 // printPoolDetails prints each pool's details, once for all the pools that have the same.
 func printPoolDetails(out *term.Printer, cat *catalog.Catalog, o preview.Result) {
 	told := lo.Filter(o.NodePools, func(pool preview.Pool, _ int) bool { return len(detailsOf(out, cat, pool)) > 0 })
-	shown, rest := term.Some(out, lo.PartitionBy(told, func(pool preview.Pool) string { return strings.Join(detailsOf(out, cat, pool), "\n") }), someItems)
+	alike := lo.PartitionBy(told, func(pool preview.Pool) string { return strings.Join(detailsOf(out, cat, pool), "\n") })
+	shown, rest := term.Some(out, alike, someItems)
 	for _, pools := range shown {
 		out.Printf("\n%s\n", out.Bold(out.List(lo.Map(pools, func(pool preview.Pool, _ int) string { return pool.Name }), someItems)))
 		for _, detail := range detailsOf(out, cat, pools[0]) {
@@ -258,24 +282,25 @@ func detailsOf(out *term.Printer, cat *catalog.Catalog, p preview.Pool) (details
 	v := p.Preview
 	if closed := v.Closed.Known; len(closed) > 0 {
 		before := len(v.Launchable.Known) + len(closed) - len(v.Opened.Known)
-		details = append(details, fmt.Sprintf("Closes %s of its %s%s", text.Number(len(closed)), text.Count(before, "type"), examples(closed)))
+		details = append(details, "Closes "+text.Number(len(closed))+" of its "+text.Count(before, "type")+examples(closed))
 	}
 	if len(v.ClosedFamilies) > 0 {
 		details = append(details, "Closes families that the catalogue lacks: "+out.List(v.ClosedFamilies, text.Few)+".")
 	}
 	if closed := v.Closed.WithoutSpecs; len(closed) > 0 {
-		details = append(details, fmt.Sprintf("Closes %s without specs, which may not fit it anyway%s", text.Count(len(closed), "type"), lo.Ternary(out.Verbose, examples(closed), ".")))
+		details = append(details, "Closes "+text.Count(len(closed), "type")+" without specs, which may not fit it anyway"+examples(closed))
 	}
 	if opened := p.OpenedInstanceTypes; len(opened) > 0 {
 		details = append(details, "Opens "+text.Count(len(opened), "type")+examples(opened))
 	}
-	if p.Message != "" && p.State != v1alpha1.PoolBlocked && !slices.Contains(p.Cautions(cat), p.Message) {
+	if p.Message != "" && p.State != v1alpha1.PoolBlocked {
 		details = append(details, p.Message)
 	}
 	if len(p.OffendingNodes) > 0 {
-		details = append(details, text.Count(len(p.OffendingNodes), "offending node")+": "+out.List(lo.Map(p.OffendingNodes, func(node v1alpha1.OffendingNode, _ int) string {
+		nodes := lo.Map(p.OffendingNodes, func(node v1alpha1.OffendingNode, _ int) string {
 			return fmt.Sprintf("%s (%s, %s)", node.Name, node.InstanceType, node.Reason)
-		}), 1))
+		})
+		details = append(details, text.Count(len(nodes), "offending node")+": "+out.List(nodes, 1))
 	}
 	return details
 }

@@ -57,6 +57,9 @@ type Pool struct {
 	// State and Message are those after the change.
 	State   v1alpha1.NodePoolState `json:"state"`
 	Message string                 `json:"message,omitempty"`
+	// Policies are those that decide about the pool. Audited says that they only audit, so the operator would do none of this.
+	Policies []string `json:"policies,omitempty"`
+	Audited  bool     `json:"audited,omitempty"`
 
 	// LaunchableInstanceTypeCount has the types that are known to fit, and WithoutSpecsCount those that may.
 	LaunchableInstanceTypeCount int      `json:"launchableInstanceTypeCount"`
@@ -109,8 +112,18 @@ type Node struct {
 // NewResult returns a result with the policies, and no pools yet.
 func NewResult(in *inputs.Inputs) Result {
 	result := Result{NodesChecked: in.Snapshot != nil, NodePools: []Pool{}}
-	for _, policy := range in.Planner.Policies() {
-		result.Policies = append(result.Policies, NewPolicy(in, policy))
+	var pools []plan.PoolFacts
+	scan := in.Planner.Pods()
+	if scan.Basis != "" {
+		pools, scan.WebhookWorking = in.TargetFacts(), true
+	}
+	for s := range in.Planner.WithPods(scan).Summarize(pools, in.Now) {
+		policy := NewPolicy(in, s.Policy)
+		if s.Pods.Listed {
+			workloads := lo.Map(s.Pods.Unprotected, func(w plan.UnprotectedWorkload, _ int) string { return report.Workload(w) })
+			policy.Pods = &Pods{s.Pods.Count(), workloads, report.Pods(in.Planner.Catalog(), s.Pods)}
+		}
+		result.Policies = append(result.Policies, policy)
 	}
 	return result
 }
@@ -122,44 +135,41 @@ func NewPolicy(in *inputs.Inputs, policy *plan.Policy) Policy {
 	if c := policy.Controller; c.Known() {
 		summary.Controller = &Controller{Version: c.Version, Source: c.Source, Exact: c.Exact}
 	}
-	if in.Planner.Pods().Basis == "" {
-		return summary
-	}
-	if pods := in.Planner.AssessPods(policy, in.TargetFacts()); pods.Listed {
-		summary.Pods = &Pods{
-			UnprotectedPodCount: pods.Count(), Message: report.Pods(policy, pods),
-			UnprotectedWorkloads: lo.Map(pods.Unprotected, func(w plan.UnprotectedWorkload, _ int) string { return report.Workload(w) }),
-		}
-	}
 	return summary
 }
 
 // NewPool words the preview of a target.
 func NewPool(in *inputs.Inputs, target inputs.Target, v plan.Preview) Pool {
+	policy := v.Actual.Policy
 	p := Pool{
-		Name: target.Pool.Name, Change: v.Change, State: v.After.State, Message: report.Preview(in.Planner.Catalog(), v),
-		Preview:                     v,
-		LaunchableInstanceTypeCount: len(v.Launchable.Known), WithoutSpecsCount: len(v.Launchable.WithoutSpecs), Uncounted: target.Pool.Skipped(),
-		BlockedInstanceTypes: v.Closed.All(), BlockedFamilies: slices.Sorted(slices.Values(append(familiesOf(v.Closed.All()), v.ClosedFamilies...))),
+		Name: target.Pool.Name, Change: v.Change, Preview: v, Uncounted: target.Pool.Skipped(),
+		State: v.After.State, Message: report.Pool(in.Planner.Catalog(), v.After, report.WriteProblem{}),
+		Policies: plan.PolicyNames(policy.Policies), Audited: policy.Preview,
+		LaunchableInstanceTypeCount: len(v.Launchable.Known), WithoutSpecsCount: len(v.Launchable.WithoutSpecs),
+		BlockedInstanceTypes: v.Closed.All(), BlockedFamilies: familiesOf(append(v.Closed.All(), v.ClosedFamilies...)),
 		OpenedInstanceTypes: v.Opened.All(), OpenedFamilies: familiesOf(v.Opened.All()),
 		ClosedInDoubtInstanceTypes: v.ClosedInDoubt.All(), PodsOnly: v.After.EntryOff(),
-		IdleReservations: v.IdleReservations, IncludedUnsupportedInstanceTypes: v.After.Included.All(),
-		ExposedInstanceTypes: v.Exposure.Unsupported.All(), InDoubtInstanceTypes: v.Exposure.InDoubt.All(), ExposureUnknown: v.Exposure.Blind != plan.NotBlind,
-		HeldInstanceTypes: plan.HeldTypes(v.Decision.Held), UncheckedKeys: v.Unchecked, OffendingNodes: v.Offending,
+		IdleReservations: v.IdleReservations, IncludedUnsupportedInstanceTypes: v.After.Exposure.Included.All(),
+		ExposedInstanceTypes: v.Exposure.Unsupported.All(), InDoubtInstanceTypes: v.Exposure.InDoubt.All(),
+		ExposureUnknown:   v.Exposure.Unknown != plan.AllKnown,
+		HeldInstanceTypes: plan.HeldTypes(v.Decision.Held), UncheckedKeys: v.Unchecked, OffendingNodes: v.After.Offending,
+	}
+	if p.Audited && p.State == v1alpha1.PoolHeld {
+		p.Message = report.PoolCause(in.Planner.Catalog(), v.After) // no setting ends a hold while the policy only audits
 	}
 	if source := target.Source; source != nil {
 		if p.File, p.Line = source.At("").File, source.At("").Line; v.Decision.Entry != nil {
 			p.UncheckedKeys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(v.Unchecked, source.Placeholders))))
 		}
 	}
-	for _, drift := range v.Drifts {
-		node := nodeOf(drift.Claim)
-		if drift.Field {
-			node.ManifestField = drift.Key
+	for _, replacement := range v.Replacements {
+		node := nodeOf(replacement.Claim)
+		if replacement.Field {
+			node.ManifestField = replacement.Key
 		} else {
-			node.ManifestKey = drift.Key
+			node.ManifestKey = replacement.Key
 		}
-		if drift.Certain {
+		if replacement.Certain {
 			p.ReplacedNodes = append(p.ReplacedNodes, node)
 		} else {
 			p.NodesInDoubt = append(p.NodesInDoubt, node)
@@ -175,8 +185,11 @@ func nodeOf(claim plan.Claim) Node {
 	return Node{NodeClaim: claim.Name, Node: claim.NodeName, InstanceType: claim.InstanceType}
 }
 
+// familiesOf lists the families of some types, sorted.
 func familiesOf(types []string) []string {
-	return lo.Uniq(lo.Map(types, func(name string, _ int) string { return instancetype.Family(name) }))
+	families := lo.UniqMap(types, func(name string, _ int) string { return instancetype.Family(name) })
+	slices.Sort(families)
+	return families
 }
 
 // FailsCheck reports whether --check fails: some pool would change, or cannot be protected.

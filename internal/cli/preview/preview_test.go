@@ -3,13 +3,11 @@ package preview
 import (
 	"slices"
 	"testing"
-
-	"github.com/trunkcompat/trunkcompat/internal/catalog"
 )
 
-func TestFamiliesComeInTheOrderOfTheirTypes(t *testing.T) {
-	types := catalog.Embedded().InstanceTypes()
-	if first, again := familiesOf(types), familiesOf(types); first[0] != "a1" || !slices.Equal(first, again) {
-		t.Errorf("got %v, and then %v", first, again)
+func TestFamiliesAreSortedAndListedOnce(t *testing.T) {
+	got := familiesOf([]string{"c7i-flex.large", "c7i.large", "c7i.xlarge", "r8a.large", "m99"})
+	if want := []string{"c7i", "c7i-flex", "m99", "r8a"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -17,8 +17,8 @@ import (
 func (p Pool) Disruptions(names int) []string {
 	sentences := p.Replacements(names)
 	if n := len(p.DeletedNodeClaims); n > 0 {
-		sentences = append(sentences, fmt.Sprintf("The operator would delete %s in NodePool %s, unless one of its unfinished pods has karpenter.sh/do-not-disrupt: %s.",
-			text.Count(n, "stuck NodeClaim"), p.Name, listClaims(p.DeletedNodeClaims, names)))
+		sentences = append(sentences, fmt.Sprintf("The operator would delete %s in NodePool %s, unless one of its unfinished pods has "+
+			"karpenter.sh/do-not-disrupt: %s.", text.Count(n, "stuck NodeClaim"), p.Name, listClaims(p.DeletedNodeClaims, names)))
 	}
 	return sentences
 }
@@ -33,7 +33,8 @@ func (p Pool) Replacements(names int) (sentences []string) {
 		case first.ManifestField != "":
 			why = ", because the manifest changes " + first.ManifestField
 		}
-		sentences = append(sentences, fmt.Sprintf("Karpenter would replace %s in NodePool %s%s: %s.", text.Count(len(nodes), "node"), p.Name, why, listClaims(nodes, names)))
+		sentences = append(sentences, fmt.Sprintf("Karpenter would replace %s in NodePool %s%s: %s.",
+			text.Count(len(nodes), "node"), p.Name, why, listClaims(nodes, names)))
 	}
 	for _, nodes := range lo.PartitionBy(p.NodesInDoubt, Node.cause) {
 		sentences = append(sentences, fmt.Sprintf("Karpenter may replace %s in NodePool %s, depending on the manifest's %s: %s.",
@@ -71,13 +72,15 @@ func (policy Policy) DescribeController(in *inputs.Inputs) string {
 func (p Pool) Cautions(cat *catalog.Catalog) []string {
 	var sentences []string
 	if len(p.IncludedUnsupportedInstanceTypes) > 0 {
-		sentences = append(sentences, report.Included(cat, p.Preview.Policy, p.Preview.After))
+		sentences = append(sentences, report.Included(cat, p.Preview.After))
 	}
 	if len(p.IdleReservations) > 0 {
-		sentences = append(sentences, fmt.Sprintf("NodePool %s has reserved capacity for %s, which the entry closes, so the reservation would lie idle.", p.Name, text.List(p.IdleReservations, text.Few)))
+		sentences = append(sentences, fmt.Sprintf("NodePool %s has reserved capacity for %s, which the entry closes, so the reservation would lie idle.",
+			p.Name, text.List(p.IdleReservations, text.Few)))
 	}
 	if len(p.UncheckedKeys) > 0 && p.Changes() {
-		sentences = append(sentences, fmt.Sprintf("Could not check that an allowed type fits NodePool %s's %s. Make sure that one does.", p.Name, strings.Join(p.UncheckedKeys, ", ")))
+		sentences = append(sentences, fmt.Sprintf("Could not check that an allowed type fits NodePool %s's %s. Make sure that one does.",
+			p.Name, strings.Join(p.UncheckedKeys, ", ")))
 	}
 	return sentences
 }

@@ -34,9 +34,11 @@ func NewCommand(e *command.Env) *cobra.Command {
 other byte as it was. This is for Terraform, and for teams that want the list in
 Git.
 
-It chooses policies as plan does. If it can read the cluster, the types that
-running nodes use stay launchable; otherwise it warns that it could not check
-them. If an entry would break a pool, or any input is bad, it writes nothing.`,
+It uses the policies from --policy, or else those among the files, or else the
+cluster's, or else one with the defaults. If it can read the cluster, the types
+that running nodes use stay launchable; otherwise it warns that it could not
+check them. If an entry would break a pool, or any input is bad, it writes
+nothing.`,
 		Example: `  # Update the files, for a commit.
   kubectl trunkcompat render -f nodepools/ --controller-version v1.7.15 --in-place
 
@@ -77,7 +79,7 @@ func run(ctx context.Context, e *command.Env, flags renderFlags) error {
 		return err
 	}
 	// As a filter in a pipeline, render must let through pools that can never have an entry.
-	ours := func(t inputs.Target) bool { return in.Planner.Exemption(t.Pool) != plan.ExemptOtherProvider }
+	ours := func(t inputs.Target) bool { return !t.Pool.Skipped() || t.Pool.NodeClassGroup == "" }
 	if flags.check || flags.inPlace || slices.ContainsFunc(in.Targets, ours) {
 		if err := cmp.Or(in.RequireVersion(), in.RequireTarget()); err != nil {
 			return err
@@ -119,7 +121,7 @@ func edit(in *inputs.Inputs) (preview.Result, []*manifest.Edited, error) {
 	entries := map[*manifest.Pool]*requirements.Entry{}
 	var last *requirements.Entry
 	for _, target := range in.Targets {
-		v := in.Planner.PreviewRender(target.PoolFacts, target.Edit, in.Now)
+		v := in.Planner.Render(target.PoolFacts, target.Edit, in.Now)
 		// Most pools get the same thousand types, so they share one list.
 		if !v.Decision.Entry.Equal(last) {
 			last = v.Decision.Entry

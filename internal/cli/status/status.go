@@ -9,8 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
@@ -34,7 +32,7 @@ type policyStatus struct {
 	Mode      v1alpha1.Mode    `json:"mode"`
 	Protect   v1alpha1.Protect `json:"protect"`
 	Suspended bool             `json:"suspended"`
-	// Reported is false when the operator has stopped or has not reported on this generation, and the plugin has worked the status out.
+	// Reported is false when the plugin has worked the status out, because the operator has stopped or is behind.
 	Reported bool `json:"reported"`
 	// Skew counts the types that NewestRelease supports and this cluster does not.
 	Skew          int                                     `json:"skew"`
@@ -59,7 +57,9 @@ It exits with 0 whatever it finds. To fail a script on findings, use doctor.`,
 		Example: `  kubectl trunkcompat status
   kubectl trunkcompat status --contexts staging,production`,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			return fleet.Run(cmd.Context(), e, &clusters, func(ctx context.Context, e *command.Env) (fleet.Reading[Result], error) { return read(ctx, e, names) })
+			return fleet.Run(cmd.Context(), e, &clusters, func(ctx context.Context, e *command.Env) (fleet.Reading[Result], error) {
+				return read(ctx, e, names)
+			})
 		},
 	}
 	clusters.AddTo(cmd)
@@ -76,7 +76,7 @@ func read(ctx context.Context, e *command.Env, names []string) (reading fleet.Re
 		Result: result, Print: func() { printStatus(e.Stdout, result) }, Verdict: result.verdict(), Snapshot: s,
 		Planner: func() *plan.Planner {
 			s.Inputs.Karpenter = s.KarpenterVersion(ctx)
-			return s.WithPods(ctx, e.Planner(ctx, s, s.Inputs, ""))
+			return s.WithPods(ctx, e.Planner(ctx, s, s.Inputs, ""), s.PodWebhookWorks(ctx))
 		},
 	}, err
 }
@@ -107,24 +107,20 @@ func resultOf(ctx context.Context, e *command.Env, facts *snapshot.Snapshot, nam
 			return result, fmt.Errorf("there is no policy %q; kubectl get trunkcompat lists them", name)
 		}
 	}
-	if unattended && planner.PodScanBasis() != "" {
+	if unattended {
 		// Without the operator there is no webhook either, so the pods that it has missed matter most.
-		scanner := planner.NewPodScanner(slices.Collect(facts.Cache.EachPool))
-		_, err := facts.CountPodENIPods(ctx, scanner)
-		planner = planner.WithPods(scanner.Result(false, err))
+		planner = facts.WithPods(ctx, planner, false)
 	}
-	for _, policy := range planner.Policies() {
-		if len(names) == 0 || slices.Contains(names, policy.Name) {
-			status, err := statusOf(facts, planner, policy, unattended, e.Now())
-			if err != nil {
-				return result, err
-			}
-			if unanswered := facts.Unanswered(); unanswered != "" {
-				status.NextSteps = slices.Insert(status.NextSteps, 0,
-					"The API server did not answer for "+unanswered+", so this report may be out of date or incomplete. Run status again.")
-			}
-			result.Policies = append(result.Policies, status)
+	reporter := report.NewReporter(facts.Inputs, report.Problems{KarpenterMissing: facts.Cache.KarpenterMissing()}, e.Now())
+	for summary := range planner.Summarize(facts.Cache.AllFacts(), e.Now()) {
+		if len(names) > 0 && !slices.Contains(names, summary.Policy.Name) {
+			continue
 		}
+		status, err := statusOf(facts, reporter, summary, unattended)
+		if err != nil {
+			return result, err
+		}
+		result.Policies = append(result.Policies, status)
 	}
 	if slices.ContainsFunc(result.Policies, func(s policyStatus) bool { return !s.Reported }) {
 		e.WarnAboutGaps(facts)
@@ -150,52 +146,28 @@ func operatorStep(ctx context.Context, e *command.Env, cluster *snapshot.Cluster
 
 // statusOf prefers the operator's own report, which knows of failed writes and of AWS. If no operator runs, that
 // report may look better than things are, so it is used only if the pools cannot be read.
-func statusOf(facts *snapshot.Snapshot, planner *plan.Planner, policy *plan.Policy, unattended bool, now time.Time) (policyStatus, error) {
-	object, _ := facts.Cache.Policies.Get(policy.Name)
+func statusOf(facts *snapshot.Snapshot, reporter *report.Reporter, summary plan.Summary, unattended bool) (policyStatus, error) {
+	policy, object := summary.Policy, summary.Policy.Object
 	stale := unattended && facts.Missing() == nil
 	s := policyStatus{
 		Name: policy.Name, Mode: policy.Spec.Mode, Protect: policy.Spec.Protect, Suspended: policy.Spec.Suspend,
 		Reported: object.Status.ObservedGeneration == object.Generation && !stale, Status: object.Status,
 		controller: policy.Controller, Skew: policy.Support.Skew(), NewestRelease: facts.Inputs.Catalog.Newest().Version.String(),
 	}
+	if unanswered := facts.Unanswered(); unanswered != "" {
+		s.NextSteps = []string{"The API server did not answer for " + unanswered + ", so this report may be out of date or incomplete. Run status again."}
+	}
 	if !s.Reported {
 		if err := facts.Missing(); err != nil {
 			return s, fmt.Errorf("the operator has not reported on policy %s, and the plugin %w", policy.Name, err)
 		}
-		assessment := planner.Assess(policy, facts.Cache.AllFacts(), now)
-		s.Status = report.Status(&object, facts.Inputs, assessment, report.Problems{KarpenterMissing: facts.Cache.KarpenterMissing()}, now)
-		s.NextSteps = []string{"The operator has not reported on things as they stand, so the plugin worked this out. Check that the operator is running."}
+		s.Status = reporter.Status(object, summary)
+		s.NextSteps = append(s.NextSteps,
+			"The operator has not reported on things as they stand, so the plugin worked this out. Check that the operator is running.")
 	}
 	if s.Suspended {
 		s.NextSteps = append(s.NextSteps, "The policy is suspended, so its entries are frozen. Set spec.suspend to false to resume.")
 	}
-	s.NextSteps = append(s.NextSteps, nextSteps(s.Status)...)
+	s.NextSteps = append(s.NextSteps, report.Messages(s.Status)...)
 	return s, nil
-}
-
-// nextSteps collects the status's own advice, the most urgent first, and each piece once.
-func nextSteps(status v1alpha1.TrunkCompatibilityPolicyStatus) []string {
-	var steps []string
-	var versionTold bool
-	poolStates := []string{v1alpha1.ReasonBlocked, v1alpha1.ReasonDrifted, v1alpha1.ReasonHeld, v1alpha1.ReasonExposed}
-	for _, kind := range []string{v1alpha1.ConditionNodesCompatible, v1alpha1.ConditionVersionResolved, v1alpha1.ConditionPodsProtected, v1alpha1.ConditionNodePoolsInSync} {
-		c := meta.FindStatusCondition(status.Conditions, kind)
-		// The pools' own messages say more than the condition, and an unknown version needs telling only once.
-		if c == nil || c.Status == metav1.ConditionTrue || (c.Status == metav1.ConditionUnknown && kind != v1alpha1.ConditionPodsProtected) {
-			continue
-		}
-		if !slices.Contains(poolStates, c.Reason) && (c.Reason != v1alpha1.ReasonVersionUnknown || !versionTold) {
-			versionTold = versionTold || c.Reason == v1alpha1.ReasonVersionUnknown
-			steps = append(steps, c.Message)
-		}
-	}
-	for _, pool := range status.NodePools {
-		if pool.PodsOnly && pool.State == v1alpha1.PoolDrifted && meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionPodsProtected) {
-			continue // its message repeats that condition's
-		}
-		if pool.Message != "" && pool.State != v1alpha1.PoolSkipped && pool.State != v1alpha1.PoolUnknown && !slices.Contains(steps, pool.Message) {
-			steps = append(steps, pool.Message)
-		}
-	}
-	return steps
 }

@@ -30,11 +30,15 @@ func (r Result) verdict() string {
 		return "no policy"
 	}
 	for _, policy := range r.Policies {
-		if ready := meta.FindStatusCondition(policy.Status.Conditions, v1alpha1.ConditionReady); ready == nil || ready.Status != metav1.ConditionTrue {
+		ready := meta.FindStatusCondition(policy.Status.Conditions, v1alpha1.ConditionReady)
+		if ready == nil || ready.Status != metav1.ConditionTrue {
 			return cmp.Or(lo.FromPtr(ready).Reason, "not Ready")
 		}
 	}
-	return lo.Ternary(len(r.NextSteps) > 0, "no operator", "Ready")
+	if len(r.NextSteps) > 0 {
+		return "no operator"
+	}
+	return "Ready"
 }
 
 func printStatus(out *term.Printer, result Result) {
@@ -142,7 +146,8 @@ func printPoolStates(out *term.Printer, status v1alpha1.TrunkCompatibilityPolicy
 func printOffendingNodes(out *term.Printer, status v1alpha1.TrunkCompatibilityPolicyStatus) {
 	var rows [][]string
 	for _, node := range status.OffendingNodes {
-		rows = append(rows, []string{text.Escape(node.Name), text.Escape(node.InstanceType), text.Escape(node.NodePool), out.Bad(text.Escape(string(node.Reason)))})
+		reason := out.Bad(text.Escape(string(node.Reason)))
+		rows = append(rows, []string{text.Escape(node.Name), text.Escape(node.InstanceType), text.Escape(node.NodePool), reason})
 	}
 	printSomeRows(out, []string{"OFFENDING NODE", "TYPE", "NODEPOOL", "REASON"}, rows, statusNodes, int(status.OffendingNodeCount))
 }

@@ -77,15 +77,16 @@ func New(builtIn *catalog.Catalog) *Cache {
 // Errs returns the error of each table that planning depends on, or nil for one that is current.
 func (c *Cache) Errs() []error {
 	_, identityErr := c.identity()
-	// An operator whose role predates this permission goes on protecting the pools that do not need it.
-	classesErr := lo.Ternary(apierrors.IsForbidden(c.NodeClasses.Err()), nil, c.NodeClasses.Err())
-	return []error{c.Policies.Err(), c.Pools.Err(), c.Claims.Err(), c.Nodes.Err(), c.Events.Err(), c.PoolEvents.Err(), classesErr, c.State.Err(), c.Catalog.Err(), identityErr}
+	return []error{
+		c.Policies.Err(), c.Pools.Err(), c.Claims.Err(), c.Nodes.Err(), c.Events.Err(), c.PoolEvents.Err(), c.NodeClasses.Err(),
+		c.State.Err(), c.Catalog.Err(), identityErr,
+	}
 }
 
-// identity returns the cluster's UID. Without the permission that is "", and every state is believed.
+// identity returns the cluster's UID. That never changes, so a watch that fails later is no error.
 func (c *Cache) identity() (string, error) {
 	err := c.Identity.Err()
-	if uid, known := c.Identity.Get(metav1.NamespaceSystem); known || apierrors.IsForbidden(err) {
+	if uid, known := c.Identity.Get(metav1.NamespaceSystem); known {
 		return uid, nil
 	}
 	return "", err
@@ -93,7 +94,7 @@ func (c *Cache) identity() (string, error) {
 
 // Loaded reports whether the first attempt to load every table has ended, well or not.
 func (c *Cache) Loaded() bool {
-	return !slices.ContainsFunc(append(c.Errs(), c.Leases.Err(), c.KarpenterByLabel.Err(), c.KarpenterByName.Err()), func(err error) bool { return errors.Is(err, ErrNotLoaded) })
+	return !errors.Is(errors.Join(append(c.Errs(), c.Leases.Err(), c.KarpenterByLabel.Err(), c.KarpenterByName.Err())...), ErrNotLoaded)
 }
 
 // WaitUntilLoaded returns once Loaded is true, or the context has ended.
@@ -124,7 +125,8 @@ func (c *Cache) FactsWith(pool plan.Pool, claims []kube.NodeClaim) plan.PoolFact
 	f := c.withNodeClass(c.Recognize(pool))
 	f.Nodes, f.Claims = c.Nodes.In(pool.Name), make([]plan.Claim, len(claims))
 	for _, event := range c.PoolEvents.In(pool.Name) {
-		if stored, _ := c.Pools.Get(pool.Name); cmp.Or(event.PoolUID, stored.UID) == stored.UID && event.At.After(f.NothingToLaunch.At) {
+		stored, _ := c.Pools.Get(pool.Name)
+		if cmp.Or(event.PoolUID, stored.UID) == stored.UID && event.At.After(f.NothingToLaunch.At) {
 			f.NothingToLaunch = event.PoolEvent
 		}
 	}
@@ -145,7 +147,6 @@ func (c *Cache) withNodeClass(pool plan.Pool) plan.PoolFacts {
 	f := plan.PoolFacts{Pool: pool}
 	if pool.NodeClassGroup == kube.NodeClasses.Group {
 		f.NodeClass, _ = c.NodeClasses.Get(pool.NodeClass)
-		f.NodeClassForbidden = apierrors.IsForbidden(c.NodeClasses.Err())
 	}
 	return f
 }
@@ -157,6 +158,11 @@ func (c *Cache) EachPool(yield func(plan.PoolFacts) bool) {
 			return
 		}
 	}
+}
+
+// EachClaim yields the NodeClaims in no order, without their Nodes.
+func (c *Cache) EachClaim(yield func(plan.Claim) bool) {
+	c.Claims.Each(func(claim kube.NodeClaim) bool { return yield(claim.Claim) })
 }
 
 // AllFacts returns the facts of every pool, by name.
@@ -175,7 +181,10 @@ func (c *Cache) Observations(platform resolve.PlatformObservation, now time.Time
 
 // KarpenterVersion returns the version of the Karpenter that runs, or "" if that cannot be told.
 func (c *Cache) KarpenterVersion() string {
-	table := lo.Ternary(len(c.KarpenterByLabel.Names()) > 0, c.KarpenterByLabel, c.KarpenterByName)
+	table := c.KarpenterByLabel
+	if len(table.Names()) == 0 {
+		table = c.KarpenterByName
+	}
 	if c.KarpenterByLabel.Err() != nil || table.Err() != nil {
 		return ""
 	}

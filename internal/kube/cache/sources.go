@@ -6,6 +6,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -28,6 +29,9 @@ type source interface {
 // inspect sees each object on its way in, from several goroutines.
 func (c *Cache) Load(ctx context.Context, client *kube.Client, inspect func(runtime.Object)) {
 	each(c.sources(client, inspect), func(s source) { _, _ = s.load(ctx) })
+	if apierrors.IsForbidden(c.Identity.Err()) {
+		c.Identity.Replace(nil, "") // few users may list namespaces, so the plugin believes the state without
+	}
 }
 
 // Follow keeps the cache current until the context ends. It outlasts missing CRDs and permissions.
@@ -79,13 +83,15 @@ func (c *Cache) sources(client *kube.Client, inspect func(runtime.Object)) []sou
 		newWatcher("EC2NodeClasses", custom(kube.NodeClasses), "", 50, c.NodeClasses, inspected(inspect, kube.DecodeNodeClass)),
 		newWatcher("Karpenter's events", core.Events(metav1.NamespaceDefault), kube.NothingToLaunch, 500, c.PoolEvents,
 			func(event *corev1.Event) (*kube.PoolEvent, error) { return kube.DecodePoolEvent(event), nil }),
-		configMap(client, resolve.StateConfigMap, c.State, func(object *corev1.ConfigMap) kube.Document { return kube.DecodeDocument(object, resolve.StateKey) }),
+		configMap(client, resolve.StateConfigMap, c.State,
+			func(object *corev1.ConfigMap) kube.Document { return kube.DecodeDocument(object, resolve.StateKey) }),
 		configMap(client, catalog.ConfigMap, c.Catalog, kube.DecodeCatalog),
 	}
 }
 
 func configMap[F any](client *kube.Client, name string, table *Table[F], decode func(*corev1.ConfigMap) F) source {
-	return newWatcher("the ConfigMap "+client.Namespace+"/"+name, client.CoreV1().ConfigMaps(client.Namespace), "metadata.name="+name, 0, table,
+	from := client.CoreV1().ConfigMaps(client.Namespace)
+	return newWatcher("the ConfigMap "+client.Namespace+"/"+name, from, "metadata.name="+name, 0, table,
 		func(object *corev1.ConfigMap) (*F, error) { return new(decode(object)), nil })
 }
 
@@ -108,5 +114,8 @@ func newWatcher[L runtime.Object, O object, F any](
 	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return from.List(ctx, options)
 	}
-	return &watcher[O, F]{what: what, table: table, pageSize: pageSize, selector: metav1.ListOptions{FieldSelector: selector}, key: metav1.Object.GetName, list: list, watch: from.Watch, decode: decode}
+	return &watcher[O, F]{
+		what: what, table: table, pageSize: pageSize, selector: metav1.ListOptions{FieldSelector: selector},
+		key: metav1.Object.GetName, list: list, watch: from.Watch, decode: decode,
+	}
 }

@@ -11,6 +11,13 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
+// Subscribe has each of some sources call wake.
+func Subscribe(wake func(), sources ...func(wake func())) {
+	for _, subscribe := range sources {
+		subscribe(wake)
+	}
+}
+
 // OnChange calls wake after every change to a table.
 func (t *Table[F]) OnChange(wake func()) { t.Subscribe(func(Change[F]) { wake() }) }
 
@@ -35,7 +42,8 @@ func (t *Table[F]) onRow(changed func(F)) {
 
 func (c *Cache) onSpecs(wake func()) {
 	c.Policies.Subscribe(func(change Change[v1alpha1.TrunkCompatibilityPolicy]) {
-		if before, after := change.Before, change.After; before == nil || after == nil || before.UID != after.UID || before.Generation != after.Generation {
+		before, after := change.Before, change.After
+		if before == nil || after == nil || before.UID != after.UID || before.Generation != after.Generation {
 			wake()
 		}
 	})
@@ -51,12 +59,8 @@ func (c *Cache) OnInputs(wake func()) {
 			wake()
 		}
 	})
-	for _, onChange := range []func(func()){c.Identity.OnChange, c.Catalog.OnChange, c.NodeClasses.OnChange, c.KarpenterByLabel.OnChange, c.KarpenterByName.OnChange} {
-		onChange(wake)
-	}
-	for _, onHealth := range []func(func()){c.State.onHealth, c.Pools.onHealth, c.Claims.onHealth, c.Nodes.onHealth, c.Events.onHealth, c.PoolEvents.onHealth} {
-		onHealth(wake)
-	}
+	Subscribe(wake, c.Identity.OnChange, c.Catalog.OnChange, c.NodeClasses.OnChange, c.KarpenterByLabel.OnChange, c.KarpenterByName.OnChange,
+		c.State.onHealth, c.Pools.onHealth, c.Claims.onHealth, c.Nodes.onHealth, c.Events.onHealth, c.PoolEvents.onHealth)
 }
 
 // OnFacts calls wake when the facts of any pool change. A pool's status is not among them.

@@ -1,0 +1,236 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+)
+
+// NextSteps says what would protect the pool. It is empty if there is nothing to do.
+func (a *PoolAssessment) NextSteps() []NextStep {
+	held := HeldTypes(filter(a.Held, a.needsAttention))
+	types := slices.Concat(a.Exposure.Included.All(), held)
+	if a.State == v1alpha1.PoolSkipped || (a.State == v1alpha1.PoolProtected && len(types)+len(a.StillClosed) == 0 && !a.Policy.frozen()) {
+		return nil
+	}
+	return a.protecting(types)
+}
+
+// StepsForNode says what to do about a node of an unsupported type that no pod waits for.
+func (a *PoolAssessment) StepsForNode(instanceType string) []NextStep {
+	if !a.Pool.CanLaunch(instanceType) {
+		return a.step(AwaitReplacement, nil, instanceType)
+	}
+	return a.protecting([]string{instanceType})
+}
+
+// StepsForClaim says what frees the pods that wait for a NodeClaim. Deleting it helps only once its type cannot come again.
+func (a *PoolAssessment) StepsForClaim(claim Claim) (steps []NextStep) {
+	name, policy := claim.Type(), a.Policy
+	switch {
+	case !policy.Unsupported(name):
+		return a.step(RunDoctor, nil)
+	case a.Mode == EntryOff:
+		steps = a.Exposure.Pods.stepsForPending()
+	case a.Pool.CanLaunch(name):
+		steps = append(a.step(CloseType, nil, name), a.closingNow(name)...)
+	default:
+		steps = a.step(TypeIsClosed, nil)
+	}
+	steps = append(steps, NextStep{Kind: DeleteNodeClaim, Claim: claim})
+	switch {
+	case !policy.acts() || a.Mode != Enforced:
+		return steps
+	case policy.deletesStuck():
+		return append(steps, NextStep{Kind: AwaitDeletion})
+	default:
+		return append(steps, a.step(AutomateDeletion, policy.StuckAction.From)...)
+	}
+}
+
+// StepsToOpen says what would open a type that the entry closes. It opens none on which a pod could then get stuck.
+func (a *PoolAssessment) StepsToOpen(name string, needsTrunk bool) (steps []NextStep) {
+	policy, v := a.Policy, a.Policy.Judge(name)
+	switch unsupported := policy.Unsupported(name); {
+	case unsupported && needsTrunk:
+		return nil
+	case v.Rule == resolve.RuleExcluded:
+		steps = a.step(RemoveExclude, v.Policy)
+	case policy.InDoubt(name):
+		steps = a.settleDoubt(policy.Versioned, name)
+	case !unsupported && policy.Allows(name):
+		// The entry is only out of date.
+	case !unsupported || (a.Exposure.Pods.Protected() && v.Rule != resolve.RuleRejected):
+		steps = a.step(AddInclude, v.Policy)
+	case a.NeedsEntry() != AffinitySuffices:
+		return nil // no setting opens the type to some of the pool's pods only
+	case policy.NeedsEntryRules != nil:
+		steps = a.step(ProtectBothThenInclude, policy.NeedsEntryRules)
+	case !policy.Enforced():
+		steps = a.step(SelectWithProtectPods, nil)
+	case policy.KeepsEntry != nil:
+		steps = a.step(ProtectOnlyPods, policy.KeepsEntry)
+	default:
+		return a.Exposure.Pods.NextSteps()
+	}
+	switch {
+	case a.Pool.Rendered():
+		return append(steps, a.step(RenderAgain, nil)...)
+	case policy.Suspended != nil:
+		return append(steps, a.step(Resume, policy.Suspended)...)
+	default:
+		return steps
+	}
+}
+
+// protecting prefers keeping the pods off some types to closing those, since that replaces no node.
+func (a *PoolAssessment) protecting(types []string) []NextStep {
+	pods := a.Exposure.Pods
+	strands := slices.ContainsFunc(types, func(name string) bool { return a.Policy.Unsupported(name) || a.Policy.InDoubt(name) })
+	switch {
+	case a.Mode == EntryOff && !pods.Protected():
+		return pods.NextSteps()
+	case !strands || !a.Policy.acts() || a.State == v1alpha1.PoolBlocked || a.NeedsEntry() != AffinitySuffices:
+		return a.closing(types)
+	case pods.Gap == PodsNotAskedFor && !a.Unwritten:
+		return append(a.step(ProtectBoth, a.Policy.KeepsEntry), a.closing(types)...)
+	case pods.Gap == PodWebhookDown || pods.restartHelps():
+		return pods.NextSteps()
+	default:
+		return append(pods.NextSteps(), a.closing(types)...)
+	}
+}
+
+// closing says what keeps the pool from closing some types, and from having the entry that its policy wants.
+func (a *PoolAssessment) closing(types []string) (steps []NextStep) {
+	switch {
+	case !a.Policy.Selected():
+		return a.step(SelectPool, nil)
+	case a.Backstop != nil:
+		return append(a.activating(), a.step(OfferAllowedType, nil)...)
+	case a.State == v1alpha1.PoolBlocked && a.Obstacle.ListFull:
+		return a.step(ShortenRequirements, nil)
+	case a.State == v1alpha1.PoolBlocked && a.Obstacle.MissingSpecs:
+		return append(a.step(WidenPool, nil), a.step(UpdateSpecs, nil)...)
+	case a.State == v1alpha1.PoolBlocked:
+		return a.step(WidenPool, nil)
+	}
+	if included := filter(types, a.Policy.includes); len(included) > 0 {
+		steps = a.step(RemoveInclude, a.Policy.Judge(included[0]).Policy, included...)
+	} else if a.Unwritten && a.State == v1alpha1.PoolDrifted {
+		steps = a.step(AwaitOperator, nil)
+	}
+	steps = append(steps, a.activating()...)
+	if a.Policy.Preview || a.Policy.Suspended != nil {
+		return steps // no other setting has an effect until then
+	}
+	held := filter(a.Held, func(h Hold) bool { return slices.Contains(types, h.InstanceType) })
+	for _, same := range lo.PartitionBy(held, func(h Hold) HoldReason { return h.Reason }) {
+		steps = append(steps, a.endHold(same[0].Reason, HeldTypes(same))...)
+	}
+	return steps
+}
+
+// closingNow is closing for an outage. Without any policy, a rendered entry is quicker than an install.
+func (a *PoolAssessment) closingNow(name string) []NextStep {
+	if a.Policy.Selected() && a.Policy.Policies[0].Default {
+		if v := a.Policy.planner.Render(a.PoolFacts, nil, a.now); !v.Decision.Entry.Matches(name) {
+			return []NextStep{{Kind: RenderNow, Pool: a.Pool.Name, Replaced: len(v.Replaced)}}
+		}
+	}
+	return a.closing([]string{name})
+}
+
+// activating says what keeps the operator from acting on the policy.
+func (a *PoolAssessment) activating() []NextStep {
+	switch policy := a.Policy; {
+	case policy.Invalid != nil:
+		return a.step(CorrectSelector, policy.Invalid)
+	case policy.frozen():
+		return a.step(RepairInput, nil)
+	case policy.Preview && a.Pool.Rendered() && a.State == v1alpha1.PoolDrifted:
+		return a.step(RenderAgain, nil)
+	case policy.Preview && policy.Policies[0].Default:
+		return a.step(CreatePolicy, nil)
+	case policy.Preview && slices.ContainsFunc(policy.planner.policies, (*Policy).Enforces):
+		// The auditing policy may well select pools that were left out of the enforcing ones on purpose.
+		return a.step(SelectPool, nil)
+	case policy.Preview:
+		return a.step(Enforce, policy.Policies[0])
+	case policy.Suspended != nil:
+		return a.step(Resume, policy.Suspended)
+	case policy.Unresolved != nil:
+		return a.step(FindVersion, policy.Unresolved)
+	default:
+		return nil
+	}
+}
+
+func (a *PoolAssessment) endHold(reason HoldReason, types []string) []NextStep {
+	closedBy := a.Policy.Judge(types[0]).Policy
+	switch reason {
+	case HasTrunk:
+		return a.step(CorrectVersion, closedBy, types...)
+	case SinceBackstop:
+		return a.step(RetireBackstopNodes, nil, types...)
+	case TypeInDoubt:
+		return a.settleDoubt(closedBy, types...)
+	case ForOtherPods:
+		return a.step(AddExclude, closedBy, types...)
+	default:
+		return a.step(ReplaceNodes, a.Policy.ReplaceNodes.From, types...)
+	}
+}
+
+// settleDoubt knows that the probe would not help with a version that the catalogue lacks.
+func (a *PoolAssessment) settleDoubt(policy *Policy, types ...string) []NextStep {
+	if c := policy.Controller; c.Between || c.BeyondCatalog {
+		return a.step(UpdateCatalog, policy, types...)
+	}
+	return a.step(FindExactVersion, policy, types...)
+}
+
+func (a *PoolAssessment) step(kind StepKind, policy *Policy, types ...string) []NextStep {
+	return []NextStep{{Kind: kind, Pool: a.Pool.Name, Policy: policy, Types: types}}
+}
+
+// NextSteps says what would protect the pods. It is empty if they are, or if no policy asks for that.
+func (p PodProtection) NextSteps() (steps []NextStep) {
+	switch p.Gap {
+	case PodsWithoutVersion:
+		return []NextStep{{Kind: FindVersion, Policy: p.Policy}}
+	case PodsOnlyAudited:
+		return []NextStep{{Kind: Enforce, Policy: p.Policy}}
+	case PodWebhookDown:
+		return []NextStep{{Kind: EnablePodWebhook}}
+	}
+	alone, restartable := lo.FilterReject(p.Unprotected, func(w UnprotectedWorkload, _ int) bool { return w.LeftAlone })
+	if len(restartable) > 0 {
+		steps = append(steps, NextStep{Kind: RestartWorkloads, Workloads: restartable})
+	}
+	if len(alone) > 0 {
+		steps = append(steps, NextStep{Kind: RestartIsFutile, Workloads: alone})
+	}
+	if len(alone) > 0 && p.Policy.Spec.Protect == v1alpha1.ProtectPods {
+		steps = append(steps, NextStep{Kind: KeepEntry, Policy: p.Policy})
+	}
+	return steps
+}
+
+// stepsForPending says how the Pending pods come to keep off an unsupported type that their pool can launch.
+func (p PodProtection) stepsForPending() []NextStep {
+	pending := filter(p.Unprotected, func(w UnprotectedWorkload) bool { return w.Pending != "" })
+	switch restartable := filter(pending, func(w UnprotectedWorkload) bool { return !w.LeftAlone }); {
+	case p.Gap == PodWebhookDown:
+		return []NextStep{{Kind: EnablePodWebhook}, {Kind: RestartWaitingPods}}
+	case len(restartable) > 0:
+		return []NextStep{{Kind: RestartPods, Workloads: restartable}}
+	case len(pending) > 0:
+		return []NextStep{{Kind: MovePods, Workloads: pending}}
+	default:
+		return []NextStep{{Kind: RestartWaitingPods}}
+	}
+}

@@ -1,0 +1,73 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+)
+
+// Record returns the state with what it should remember about some pools, and nothing about others. An entry
+// that is new to the state was written no earlier than writtenSince. Only a planner WithPods takes an entry off.
+func (p *Planner) Record(state resolve.State, pools []PoolFacts, writtenSince, now time.Time) resolve.State {
+	next := state
+	next.Entries, next.EndedHolds = map[string]resolve.WrittenEntry{}, map[string][]string{}
+	next.Backstops, next.PodsOnly = map[string]resolve.Backstop{}, map[string]resolve.PodsOnly{}
+	for _, f := range pools {
+		name, policy := f.Pool.Name, p.Effective(f.Pool)
+		if entry := writtenEntry(f.Pool, policy, state.Entries[name], writtenSince); entry.Digest != "" {
+			next.Entries[name] = entry
+		}
+		if len(state.EndedHolds[name])+len(closedTypes(f.Claims, policy)) > 0 {
+			if ended := p.situationOf(f, policy, now).decide().EndedHolds; len(ended) > 0 {
+				next.EndedHolds[name] = ended
+			}
+		}
+		if record, keep := p.nextBackstop(f, policy, next.Entries[name].Since, now); keep {
+			next.Backstops[name] = record
+		}
+		if record, keep := p.nextPodsOnly(f, policy, now); keep {
+			next.PodsOnly[name] = record
+		}
+	}
+	if p.inputs.Fault.Input != "" {
+		// Failure changes nothing, but who wrote an entry can still be seen.
+		state.Entries = next.Entries
+		return state
+	}
+	return next
+}
+
+// closedTypes lists the running types that the operator does not allow.
+func closedTypes(claims []Claim, policy EffectivePolicy) []string {
+	return filter(runningTypes(claims), func(name string) bool { return policy.Enforced() && !policy.Allows(name) })
+}
+
+// UntilChange says how soon time alone could change the plan for some pools, or 0 if it cannot: a NodeClaim
+// becomes stuck, a backstop ends, or the state forgets that an entry was off.
+func (p *Planner) UntilChange(now time.Time, pools ...PoolFacts) (soonest time.Duration) {
+	for _, f := range pools {
+		if record := p.inputs.State.Backstops[f.Pool.Name]; record.Active && p.inputs.Fault.Input == "" {
+			soonest = Soonest(soonest, max(record.Until.Sub(now), time.Second))
+		}
+		if until := p.inputs.State.PodsOnly[f.Pool.Name].Until; !until.IsZero() {
+			soonest = Soonest(soonest, until.Add(resolve.ClockSkew).Sub(now))
+		}
+		for _, claim := range f.Claims {
+			if claim.MayGetStuck() {
+				stuckAt := claim.Registered.Add(p.Effective(f.Pool).StuckAfter(claim))
+				soonest = Soonest(soonest, stuckAt.Sub(now)+time.Millisecond)
+			}
+		}
+	}
+	return soonest
+}
+
+// Soonest returns the shortest of the waits that are set.
+func Soonest(waits ...time.Duration) (soonest time.Duration) {
+	for _, wait := range waits {
+		if wait > 0 && (soonest == 0 || wait < soonest) {
+			soonest = wait
+		}
+	}
+	return soonest
+}

@@ -1,0 +1,120 @@
+package plan
+
+import "strings"
+
+// NextStep is one piece of advice, with the objects that it is about. The package report has its words.
+type NextStep struct {
+	Kind StepKind
+	Pool string
+	// Policy is the one to change.
+	Policy    *Policy
+	Types     []string
+	Workloads []UnprotectedWorkload
+	Claim     Claim
+	// Replaced counts the healthy nodes that RenderNow has replaced.
+	Replaced int
+}
+
+// StepKind says what a step asks for.
+type StepKind int
+
+// The steps.
+const (
+	// These get the operator to act.
+	CreatePolicy StepKind = iota
+	SelectPool
+	Enforce
+	Resume
+	CorrectSelector
+	RepairInput
+	FindVersion
+	AwaitOperator
+	RenderNow
+	RenderAgain
+
+	// These give a Blocked pool something to launch.
+	WidenPool
+	ShortenRequirements
+	UpdateSpecs
+	OfferAllowedType
+
+	// These close a type.
+	RemoveInclude
+	ReplaceNodes
+	AddExclude
+	CorrectVersion
+	RetireBackstopNodes
+	FindExactVersion
+	UpdateCatalog
+
+	// These open one.
+	RemoveExclude
+	AddInclude
+	ProtectBothThenInclude
+	ProtectOnlyPods
+	SelectWithProtectPods
+
+	// These protect pods.
+	ProtectBoth
+	KeepEntry
+	EnablePodWebhook
+	RestartWorkloads
+	RestartIsFutile
+	RestartPods
+	RestartWaitingPods
+	MovePods
+
+	// These deal with a node.
+	CloseType
+	TypeIsClosed
+	DeleteNodeClaim
+	AutomateDeletion
+	AwaitDeletion
+	AwaitReplacement
+	RunDoctor
+
+	// StepKinds counts the kinds.
+	StepKinds
+)
+
+// Command is the arguments of kubectl. Those of our own commands start with Plugin.
+type Command []string
+
+// Plugin is the plugin's name.
+const Plugin = "trunkcompat"
+
+// Commands lists the commands that take the step, or begin it. Those of RenderNow form a pipeline.
+func (s NextStep) Commands() (commands []Command) {
+	planThenPatch := func(spec string) []Command {
+		return []Command{{Plugin, "plan"}, {"patch", "trunkcompat", s.Policy.Name, "--type=merge", "-p", `{"spec":` + spec + `}`}}
+	}
+	switch s.Kind {
+	case CreatePolicy:
+		return []Command{{Plugin, "plan"}}
+	case SelectPool:
+		return []Command{{"get", "trunkcompat", "-o", "custom-columns=NAME:.metadata.name,MODE:.spec.mode,SELECTOR:.spec.nodePoolSelector"}}
+	case Enforce:
+		return planThenPatch(`{"mode":"Enforce"}`)
+	case Resume:
+		return planThenPatch(`{"suspend":false}`)
+	case AwaitOperator, RepairInput, EnablePodWebhook:
+		return []Command{{Plugin, "status"}}
+	case RenderNow:
+		return []Command{{"get", "nodepool", s.Pool, "-o", "yaml"}, {Plugin, "render", "-f", "-"}, {"replace", "-f", "-"}}
+	case WidenPool, ShortenRequirements, OfferAllowedType:
+		return []Command{{"edit", "nodepool", s.Pool}}
+	case CorrectSelector, RemoveInclude, ReplaceNodes, AddExclude, CorrectVersion, ProtectBoth, KeepEntry:
+		return []Command{{"edit", "trunkcompat", s.Policy.Name}}
+	case DeleteNodeClaim:
+		return []Command{{"delete", "nodeclaim", s.Claim.Name}}
+	}
+	for _, w := range s.Workloads {
+		switch {
+		case s.Kind == RestartWorkloads && (w.Kind == "Deployment" || w.Kind == "StatefulSet"):
+			commands = append(commands, Command{"-n", w.Namespace, "rollout", "restart", strings.ToLower(w.Kind) + "/" + w.Name})
+		case s.Kind == RestartPods && w.Kind != KindPod: // nothing makes a bare pod anew
+			commands = append(commands, Command{"delete", "pod", w.Pending, "--namespace", w.Namespace})
+		}
+	}
+	return commands
+}

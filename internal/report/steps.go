@@ -1,0 +1,104 @@
+package report
+
+import (
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/text"
+)
+
+// FindVersion is the advice wherever the controller's version is unknown, or only a lower bound.
+const FindVersion = "To find the version, run kubectl trunkcompat probe."
+
+const readPlan = " Read the plan first, since Karpenter may then replace healthy nodes."
+
+// advice has the words of each step. A name in braces stands for the step's object of that kind.
+var advice = [plan.StepKinds]string{
+	plan.CreatePolicy: "Select the pool with a TrunkCompatibilityPolicy, unless a taint keeps out all pods with security groups. " +
+		"kubectl trunkcompat plan shows what one would do.",
+	plan.SelectPool:      "No enforcing policy selects the pool. Select it with one, unless a taint keeps out all pods with security groups.",
+	plan.Enforce:         "The operator changes nothing while {policy} only audits. Set spec.mode to Enforce, which reaches all its pools." + readPlan,
+	plan.Resume:          "The operator opens no type while {policy} is suspended. Set spec.suspend to false, which reaches all its pools." + readPlan,
+	plan.CorrectSelector: "Its entry is frozen until the selector of {policy} is corrected.",
+	plan.RepairInput:     "Its entry is frozen: see the NodePoolsInSync condition.",
+	plan.FindVersion:     "The operator waits until {policy} knows the controller's version. " + FindVersion,
+	plan.AwaitOperator:   "The operator has yet to write its entry.",
+	plan.RenderNow:       "The first command closes its unsupported types, until your next deploy: a policy does that for good.",
+	plan.RenderAgain:     "Its entry is in its manifest: run kubectl trunkcompat render on that again, and deploy it.",
+
+	plan.WidenPool: "Widen the requirements of NodePool {pool} to allowed types. If it is not for pods with their own security groups, " +
+		"taint it so that none can use it, and leave it out of spec.nodePoolSelector instead.",
+	plan.ShortenRequirements: "Merge or remove one of its requirements.",
+	plan.UpdateSpecs:         "Some types have no specs in the catalogue; kubectl trunkcompat catalog update --specs would settle whether they fit.",
+	plan.OfferAllowedType:    "If that is no shortage of capacity, give the pool a zone or a family in which an allowed type is on offer.",
+
+	plan.RemoveInclude: "Take {types} out of spec.instanceTypes.include in {policy}, or correct the controller's version if that is wrong.",
+	plan.ReplaceNodes:  "To close {types}, set spec.replaceNodes to Always in {policy}; Karpenter will then replace those nodes.",
+	plan.AddExclude: "Even replaceNodes Always spares the nodes of a pool that has had spec.protect Pods. " +
+		"To replace them, set spec.protect to Both and list {types} in spec.instanceTypes.exclude in {policy}.",
+	plan.CorrectVersion: "A node with a trunk is never replaced for lack of support. If the controller does support {types}, " +
+		"correct spec.controllerVersion or use spec.instanceTypes.include in {policy}; if not, use exclude.",
+	plan.RetireBackstopNodes: "Karpenter launched {types} when it found no allowed type, so even replaceNodes Always spares those nodes. " +
+		"Once an allowed type is on offer, delete their NodeClaims.",
+	plan.FindExactVersion: "The controller may well support {types}. " + FindVersion,
+	plan.UpdateCatalog:    "The controller may well support {types}. To find out, run kubectl trunkcompat catalog update.",
+
+	plan.RemoveExclude: "If a closed type is wanted, take it out of spec.instanceTypes.exclude in {policy}.",
+	plan.AddInclude:    "If a closed type is wanted, add it to spec.instanceTypes.include in {policy}.",
+	plan.ProtectBothThenInclude: "To open such a type to the pods that need no trunk, set spec.protect to Both in {policy}. " +
+		"Once its condition PodsProtected is True, add the type to spec.instanceTypes.include.",
+	plan.ProtectOnlyPods:       "To open such types to the pods that need no trunk, set spec.protect to Pods in {policy}.",
+	plan.SelectWithProtectPods: "To open such types to the pods that need no trunk, select the pool with a policy that has spec.protect Pods.",
+
+	plan.ProtectBoth: "To keep new pods with their own security groups off such types, set spec.protect to Both in {policy}.",
+	plan.KeepEntry: "Set spec.protect to Both in {policy}, so that the entry protects them. " +
+		"Under Both, spec.replaceNodes Always also replaces the nodes of held types.",
+	plan.EnablePodWebhook: "The pod webhook is not working, so new pods get no affinity. Turn it on (podWebhook.enabled in the chart), " +
+		"and check that the API server can reach it. Restart no workload until it works.",
+	plan.RestartWorkloads: "A pod gets the affinity only when it is created, so restart {workloads}{example}.",
+	plan.RestartIsFutile: "A restart does not help {workloads}: " +
+		"the webhook leaves alone DaemonSets, pods that name their node, and pods that it would leave no type.",
+	plan.RestartPods:        "Restart each Pending pod that lacks the affinity: {pods}.",
+	plan.RestartWaitingPods: "Restart any pod that waits for the node without the affinity.",
+	plan.MovePods:           "The webhook gives no affinity to {pods}: let each run on a supported type.",
+
+	plan.CloseType:        "First keep NodePool {pool} from launching {types}.",
+	plan.TypeIsClosed:     "Its NodePool no longer launches this type, so the next node will work.",
+	plan.DeleteNodeClaim:  "Then delete the NodeClaim, which drains its node{mark}.",
+	plan.AutomateDeletion: "To have the operator do that, set spec.stuckNodeClaims.action to Delete in {policy}.",
+	plan.AwaitDeletion:    "The operator does that by itself, unless karpenter.sh/do-not-disrupt forbids it.",
+	plan.AwaitReplacement: "NodePool {pool} no longer launches {types}, so Karpenter replaces such nodes as its disruption budgets allow.",
+	plan.RunDoctor:        "The type is not known to be unsupported, so the cause may be another: run kubectl trunkcompat doctor.",
+}
+
+// Advice words some steps.
+func Advice(cat *catalog.Catalog, steps []plan.NextStep) string {
+	return text.Sentences(lo.Map(steps, func(step plan.NextStep, _ int) string { return describeStep(cat, step) })...)
+}
+
+func describeStep(cat *catalog.Catalog, step plan.NextStep) string {
+	var example string
+	if commands := step.Commands(); len(step.Workloads) > 0 && len(commands) > 0 {
+		example = ", as with " + text.Command(append([]string{"kubectl"}, commands[0]...)...)
+	}
+	replaces := "Karpenter then replaces " + text.Count(step.Replaced, "healthy node") + " of that type too."
+	return text.Sentences(strings.NewReplacer(
+		"{pool}", step.Pool,
+		"{policy}", policyName(step.Policy),
+		"{types}", text.List(Families(cat, step.Types), text.Few),
+		"{workloads}", text.ListOf(step.Workloads, Workload),
+		"{pods}", text.ListOf(step.Workloads, func(w plan.UnprotectedWorkload) string { return w.Namespace + "/" + w.Pending }),
+		"{example}", example,
+		"{mark}", when(step.Claim.DoNotDisrupt || step.Claim.Node.DoNotDisrupt, " although someone has marked it do-not-disrupt"),
+	).Replace(advice[step.Kind]), when(step.Replaced > 0, replaces))
+}
+
+func policyName(policy *plan.Policy) string {
+	if policy == nil || policy.Default || policy.Name == "" {
+		return "the policy"
+	}
+	return "policy " + policy.Name
+}
