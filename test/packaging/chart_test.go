@@ -53,7 +53,6 @@ func TestValuesTakeEffect(t *testing.T) {
 			want:     []string{"--webhook-cert-path=/etc/trunkcompat/webhook", "mountPath: /etc/trunkcompat/webhook", "secretName: mine", "caBundle: LS0tLS1CRUdJ"},
 			unwanted: []string{certificateRights, "- secrets"},
 		},
-		"values from before the pod webhook": {flag: "--set=podWebhook=null", unwanted: []string{"pods.trunkcompat.io"}},
 		"plain metrics send no token": {
 			flag: "--set=metrics.secure=false,serviceMonitor.enabled=true,serviceMonitor.tokenSecret.name=scraper",
 			want: []string{"--metrics-secure=false", "scheme: http\n"}, unwanted: []string{"bearerTokenFile", "tlsConfig", "scraper"},
@@ -62,7 +61,7 @@ func TestValuesTakeEffect(t *testing.T) {
 			flag: "--set=serviceMonitor.enabled=true,serviceMonitor.tokenSecret.name=scraper",
 			want: []string{"- authorization:\n      credentials:\n        key: token\n        name: scraper\n      type: Bearer\n"}, unwanted: []string{"bearerTokenFile"},
 		},
-		"values from before that Secret": {flag: "--set=serviceMonitor.enabled=true,serviceMonitor.tokenSecret=null", want: []string{"bearerTokenFile"}},
+		"the collector's own token": {flag: "--set=serviceMonitor.enabled=true", want: []string{"bearerTokenFile"}},
 		"a reader of metrics": {
 			flag: "--set=metrics.readers[0].namespace=monitoring,metrics.readers[0].name=prometheus",
 			want: []string{"name: prometheus\n  namespace: monitoring"},
@@ -133,6 +132,8 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"an authority without a certificate": {"webhook.caBundle=-----BEGIN CERTIFICATE-----", "needs webhook.certSecretName"},
 		"an authority in base64":             {"webhook.certSecretName=mine,webhook.caBundle=LS0tLS1CRUdJ", "/webhook/caBundle"},
 		"the pod webhook alone":              {"podWebhook.enabled=true,webhook.enabled=false", "needs webhook.enabled"},
+		"no podWebhook":                      {"podWebhook=null", "missing property 'podWebhook'"},
+		"no tokenSecret":                     {"serviceMonitor.tokenSecret=null", "missing property 'tokenSecret'"},
 		"Pods without their webhook":         {"defaultPolicy.enabled=true,defaultPolicy.spec.protect=Pods", "needs podWebhook.enabled"},
 		"Both without the pod webhook":       {"defaultPolicy.enabled=true,defaultPolicy.spec.protect=Both", "needs podWebhook.enabled"},
 	} {

@@ -46,10 +46,7 @@ func TestAnUpgradeFromTheFirstChartKeepsPoliciesStateAndPools(t *testing.T) {
 	}
 	before := kept()
 
-	// The first keeps the old chart's defaults, which lack the newer values. The second is the manual's way.
-	for _, values := range []string{"--reuse-values", "--reset-then-reuse-values"} {
-		helm(t, l, "upgrade", releaseName, chartDir, "--namespace", releaseNamespace, values, "--set=image.tag=next")
-	}
+	helm(t, l, "upgrade", releaseName, chartDir, "--namespace", releaseNamespace, "--reset-then-reuse-values", "--set=image.tag=next")
 	operator := startOperator(t, l)
 	// The events have expired, so only the state can tell the version.
 	for _, policy := range []string{"default", "shop"} {

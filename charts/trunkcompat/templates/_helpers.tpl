@@ -51,11 +51,6 @@ resources: {{- toYaml .Values.resources | nindent 2 }}
 securityContext: {{- toYaml .Values.securityContext | nindent 2 }}
 {{- end }}
 
-{{/* Not empty if the pod webhook is on. Under --reuse-values, an older release has no such value. */}}
-{{- define "trunkcompat.hasPodWebhook" -}}
-{{- if (.Values.podWebhook).enabled }}true{{ end -}}
-{{- end }}
-
 {{/* A MutatingWebhookConfiguration for this release. Takes the root, and the file that holds it. */}}
 {{- define "trunkcompat.webhookConfiguration" -}}
 {{- $root := index . 0 }}

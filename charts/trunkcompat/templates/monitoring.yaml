@@ -3,9 +3,9 @@
 {{- if not .Values.metrics.secure }}
 {{- /* A token must not travel in the clear. */}}
 {{- range $spec.endpoints }}{{ $_ := unset (unset (set . "scheme" "http") "tlsConfig") "bearerTokenFile" }}{{ end }}
-{{- else if (.Values.serviceMonitor.tokenSecret).name }}
+{{- else if .Values.serviceMonitor.tokenSecret.name }}
 {{- $secret := .Values.serviceMonitor.tokenSecret }}
-{{- $authorization := dict "type" "Bearer" "credentials" (dict "name" $secret.name "key" ($secret.key | default "token")) }}
+{{- $authorization := dict "type" "Bearer" "credentials" (dict "name" $secret.name "key" $secret.key) }}
 {{- range $spec.endpoints }}{{ $_ := unset (set . "authorization" $authorization) "bearerTokenFile" }}{{ end }}
 {{- end }}
 ---

@@ -1,4 +1,4 @@
-{{- if include "trunkcompat.hasPodWebhook" . }}
+{{- if .Values.podWebhook.enabled }}
 {{- if not .Values.webhook.enabled }}
 {{- fail "podWebhook.enabled needs webhook.enabled: the two webhooks share one server, Service and certificate" }}
 {{- end }}

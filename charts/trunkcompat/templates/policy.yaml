@@ -1,6 +1,6 @@
 {{- if .Values.defaultPolicy.enabled }}
 {{- $protect := .Values.defaultPolicy.spec.protect }}
-{{- if and (has $protect (list "Both" "Pods")) (not (include "trunkcompat.hasPodWebhook" .)) }}
+{{- if and (has $protect (list "Both" "Pods")) (not .Values.podWebhook.enabled) }}
 {{- fail (printf "defaultPolicy.spec.protect=%s needs podWebhook.enabled=true: without that webhook no pod is protected" $protect) }}
 {{- end -}}
 apiVersion: trunkcompat.io/v1alpha1
