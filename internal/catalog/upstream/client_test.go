@@ -200,29 +200,25 @@ func TestReleasesThatCannotBeRead(t *testing.T) {
 }
 
 func TestLoadSettings(t *testing.T) {
-	const saved = "GOFLAGS=-mod=mod\r\nGOPROXY=https://saved.example\r\nGOPRIVATE=corp.example\r\n"
+	saved := filepath.Join(t.TempDir(), "env")
+	writeFile(t, saved, []byte("GOPROXY=https://saved.example\nGOPRIVATE=corp.example\n"))
 	for name, tc := range map[string]struct {
-		variable, file, tool string
-		want                 Settings
-		err                  string
+		proxy, private string
+		withoutGo      bool
+		want           Settings
+		err            string
 	}{
-		"the variable wins":       {variable: "off", file: saved, want: Settings{GOPROXY: "off", GOPRIVATE: "corp.example"}},
-		"then what go env wrote":  {file: saved, tool: "unused", want: Settings{GOPROXY: "https://saved.example", GOPRIVATE: "corp.example"}},
-		"then the tool's default": {tool: "https://default.example,direct", want: Settings{GOPROXY: "https://default.example,direct"}},
-		"nothing to go by":        {err: "GOPROXY is not set"},
+		"the environment wins":      {proxy: "off", want: Settings{GOPROXY: "off"}},
+		"and needs no go tool":      {proxy: "off", private: "a.example", withoutGo: true, want: Settings{"off", "", "a.example"}},
+		"else what the go tool has": {want: Settings{"https://saved.example", "corp.example", "corp.example"}},
+		"nothing to go by":          {withoutGo: true, err: "GOPROXY is not set"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			home := t.TempDir()
-			for variable, value := range map[string]string{
-				"HOME": home, "XDG_CONFIG_HOME": filepath.Join(home, "config"), "PATH": home, "GOPROXY": tc.variable, "GOENV": "", "GONOPROXY": "", "GOPRIVATE": "",
-			} {
+			for variable, value := range map[string]string{"GOENV": saved, "GOPROXY": tc.proxy, "GONOPROXY": "", "GOPRIVATE": tc.private} {
 				t.Setenv(variable, value)
 			}
-			if dir, _ := os.UserConfigDir(); tc.file != "" {
-				writeFile(t, filepath.Join(dir, "go", "env"), []byte(tc.file))
-			}
-			if tc.tool != "" {
-				writeFile(t, filepath.Join(home, "go"), []byte("#!/bin/sh\necho "+tc.tool+"\n"))
+			if tc.withoutGo {
+				t.Setenv("PATH", t.TempDir())
 			}
 			got, err := LoadSettings(t.Context())
 			expectError(t, err, tc.err)
