@@ -9,7 +9,7 @@ import (
 	"github.com/samber/lo"
 )
 
-// The ConfigMap that adds to the built-in catalogue, and its keys. Released programs read only Key.
+// The ConfigMap that adds to the built-in catalogue, and its keys.
 const (
 	ConfigMap    = "trunkcompat-catalog"
 	Key          = "catalog.json"

@@ -7,8 +7,6 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
-
-	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 const (
@@ -84,7 +82,6 @@ func decode[T any](data []byte, what string, doc *T) error {
 	if len(data) > MaxBytes {
 		return fmt.Errorf("%s is too large: %d bytes, and the limit is %d", what, len(data), MaxBytes)
 	}
-	data = text.Decode(data)
 	var h header
 	switch err := json.Unmarshal(data, &h); {
 	case err != nil:

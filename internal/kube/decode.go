@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 	"unique"
 
@@ -133,9 +134,10 @@ type Document struct {
 	Text string
 }
 
-// DecodeDocument reads one key of a ConfigMap.
+// DecodeDocument reads one key of a ConfigMap. kubectl's --from-file stores a file's byte-order mark with it.
 func DecodeDocument(object *corev1.ConfigMap, key string) Document {
-	return Document{ResourceVersion: object.ResourceVersion, Text: cmp.Or(object.Data[key], string(object.BinaryData[key]))}
+	stored := cmp.Or(object.Data[key], string(object.BinaryData[key]))
+	return Document{ResourceVersion: object.ResourceVersion, Text: strings.TrimPrefix(stored, "\ufeff")}
 }
 
 // Lease is the leader's Lease of the operator in one namespace.

@@ -62,19 +62,14 @@ func (r *Reader) Read(paths ...string) ([]*File, error) {
 
 // readFile reads one file. One that was only found in a folder may be anything, as long as it names none of our kinds.
 func (r *Reader) readFile(path string, named bool) (*File, error) {
-	name, id, in := StdinName, path, r.Stdin
+	name, id := StdinName, path
 	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, fileProblem(path, err)
-		}
-		defer func() { _ = file.Close() }()
-		name, id, in = path, realPath(path), file
+		name, id = path, realPath(path)
 	}
 	if f := r.files[id]; f != nil {
 		return f, nil
 	}
-	data, err := io.ReadAll(io.LimitReader(in, MaxFileSize+1))
+	data, err := ReadAtMost(path, r.Stdin, MaxFileSize+1)
 	if err != nil {
 		return nil, fileProblem(name, err)
 	}
@@ -95,6 +90,21 @@ func (r *Reader) readFile(path string, named bool) (*File, error) {
 	return f, nil
 }
 
+// ReadAtMost reads a file, or stdin for "-", up to a number of bytes. An error leaves it to the caller to name the file.
+func ReadAtMost(path string, stdin io.Reader, limit int64) ([]byte, error) {
+	in := stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, withoutPath(err)
+		}
+		defer file.Close()
+		in = file
+	}
+	data, err := io.ReadAll(io.LimitReader(in, limit))
+	return data, withoutPath(err)
+}
+
 func mentionsOurKinds(text string) bool {
 	return slices.ContainsFunc([]string{poolAPIVersion, poolKind, policyKind, requirementsPointer}, func(word string) bool {
 		return strings.Contains(text, word)
@@ -112,9 +122,13 @@ func realPath(path string) string {
 	return path
 }
 
-func fileProblem(name string, err error) error {
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
-		err = pathErr.Err
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
 	}
-	return Position{File: name}.Errorf("%v", err)
+	return err
+}
+
+func fileProblem(name string, err error) error {
+	return Position{File: name}.Errorf("%v", withoutPath(err))
 }

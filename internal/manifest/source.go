@@ -2,12 +2,14 @@ package manifest
 
 import (
 	"bytes"
+	"slices"
 	"sort"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const byteOrderMark = "\ufeff"
@@ -23,17 +25,25 @@ type source struct {
 	lines []int
 }
 
-// decodeSource takes what kubectl takes: UTF-8, or UTF-16 with a byte-order mark.
+// DecodeText returns a file's text as UTF-8, without a byte-order mark. PowerShell saves redirected output as UTF-16.
+func DecodeText(data []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what is invalid, and never fails
+	return text
+}
+
+// encodings are those that kubectl takes.
+var encodings = []encoding.Encoding{
+	encoding.Nop, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+}
+
+// decodeSource takes only a file that can be written back byte for byte.
 func decodeSource(name string, data []byte) (*source, error) {
-	enc := encoding.Nop
-	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) {
-		enc = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	} else if bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
-		enc = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	text := DecodeText(data)
+	if !bytes.Equal(text, data) {
+		text = append([]byte(byteOrderMark), text...)
 	}
-	text, err := enc.NewDecoder().Bytes(data)
-	if err == nil && bytes.IndexByte(text, 0) < 0 {
-		if back, err := enc.NewEncoder().Bytes(text); err == nil && bytes.Equal(back, data) {
+	for _, enc := range encodings {
+		if back, err := enc.NewEncoder().Bytes(text); err == nil && bytes.Equal(back, data) && !slices.Contains(text, 0) {
 			return newSource(name, string(text), enc), nil
 		}
 	}

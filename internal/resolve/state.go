@@ -4,9 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
+
+	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
@@ -146,7 +147,6 @@ type savedState struct {
 
 // ParseState reads the saved form.
 func ParseState(data []byte) (State, error) {
-	data = text.Decode(data)
 	var saved savedState
 	// A field of another type does not stop the decoder, so a newer format is still recognised.
 	err := json.Unmarshal(data, &saved)
@@ -170,11 +170,9 @@ func invalid(cause error) error {
 }
 
 func (s State) validate() error {
-	for _, platform := range append([]catalog.Platform{s.Platform, s.Notice.Platform}, s.EarlierPlatforms...) {
-		if platform != (catalog.Platform{}) {
-			if err := platform.Validate(); err != nil {
-				return err
-			}
+	for _, platform := range lo.Compact(append([]catalog.Platform{s.Platform, s.Notice.Platform}, s.EarlierPlatforms...)) {
+		if err := platform.Validate(); err != nil {
+			return err
 		}
 	}
 	if s.Notice != (Notice{}) {
@@ -200,5 +198,5 @@ func (s State) Marshal() ([]byte, error) {
 
 // EvidenceTypes lists the proven and the rejected types.
 func (s State) EvidenceTypes() []string {
-	return slices.AppendSeq(slices.Collect(maps.Keys(s.Proven)), maps.Keys(s.Rejected))
+	return slices.Concat(lo.Keys(s.Proven), lo.Keys(s.Rejected))
 }

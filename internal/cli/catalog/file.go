@@ -5,15 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
-	"github.com/trunkcompat/trunkcompat/internal/text"
+	"github.com/trunkcompat/trunkcompat/internal/manifest"
 )
 
 // maxCatalogFileBytes allows for the largest catalogue, indented or escaped in a manifest.
@@ -21,12 +19,13 @@ const maxCatalogFileBytes = 2 << 20
 
 // readCatalogFile reads a catalogue, or manifests among which is its ConfigMap.
 func readCatalogFile(path string, stdin io.Reader) (*catalog.Catalog, error) {
-	data, err := readText(path, stdin)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
+	// The limit is on the text, and UTF-16 takes two bytes for each character.
+	data, err := manifest.ReadAtMost(path, stdin, 2*maxCatalogFileBytes+4)
 	if err != nil {
 		return nil, err
+	}
+	if data = manifest.DecodeText(data); len(data) > maxCatalogFileBytes {
+		return nil, fmt.Errorf("it is larger than %d MiB", maxCatalogFileBytes>>20)
 	}
 	if yaml.IsJSONBuffer(data) && !bytes.Contains(data, []byte(`"ConfigMap"`)) {
 		return catalog.Parse(data)
@@ -42,22 +41,4 @@ func readCatalogFile(path string, stdin io.Reader) (*catalog.Catalog, error) {
 			return kube.DecodeCatalog(&object).Parse()
 		}
 	}
-}
-
-func readText(path string, stdin io.Reader) ([]byte, error) {
-	source := stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		source = file
-	}
-	// The limit is on the text, and UTF-16 takes two bytes for each character.
-	data, err := io.ReadAll(io.LimitReader(source, 2*maxCatalogFileBytes+4))
-	if data = text.Decode(data); len(data) > maxCatalogFileBytes {
-		return nil, fmt.Errorf("it is larger than %d MiB", maxCatalogFileBytes>>20)
-	}
-	return data, err
 }
