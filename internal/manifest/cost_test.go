@@ -57,9 +57,10 @@ func TestMergeKeysWinAsInKubectl(t *testing.T) {
 	must(t, err)
 	meant, err := f.docs[0].value()
 	must(t, err)
-	for _, key := range []string{"a", "b", "c", "d"} {
-		if got, want := f.docs[0].root.get(key).scalar(), path(nil).key(key).in(meant); got != want {
-			t.Errorf("%s is %q, and kubectl reads %q", key, got, want)
+	byKubectl, _ := meant.(map[string]any)
+	for key, want := range map[string]string{"a": "first", "b": "first", "c": "own", "d": "second"} {
+		if got := f.docs[0].root.get(key).scalar(); got != want || byKubectl[key] != want {
+			t.Errorf("%s is %q, and kubectl reads %q; want %q", key, got, byKubectl[key], want)
 		}
 	}
 }

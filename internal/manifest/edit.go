@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -28,12 +29,8 @@ type Edited struct {
 // Edit gives each of the file's pools that is in entries that entry, or none
 // for nil, and drops the operator's annotations from it. Every other byte stays.
 func (f *File) Edit(entries map[*Pool]*requirements.Entry) (*Edited, error) {
-	byDocument := map[*document][]*Pool{}
-	for _, pool := range f.Pools {
-		if _, listed := entries[pool]; listed {
-			byDocument[pool.doc] = append(byDocument[pool.doc], pool)
-		}
-	}
+	listed := lo.Filter(f.Pools, func(pool *Pool, _ int) bool { return lo.HasKey(entries, pool) })
+	byDocument := lo.GroupBy(listed, func(pool *Pool) *document { return pool.doc })
 	out := &Edited{File: f}
 	var text strings.Builder
 	copied := 0

@@ -30,11 +30,8 @@ func wanted(entry *requirements.Entry) *wantedEntry {
 
 // requirement reads an item of a pool's requirements.
 func (n *node) requirement() requirements.Requirement {
-	r := requirements.Requirement{Key: n.get("key").scalar(), Operator: requirements.Operator(n.get("operator").scalar())}
-	for _, value := range n.get("values").items() {
-		r.Values = append(r.Values, value.scalar())
-	}
-	return r
+	values := lo.Map(n.get("values").items(), func(value *node, _ int) string { return value.scalar() })
+	return requirements.Requirement{Key: n.get("key").scalar(), Operator: requirements.Operator(n.get("operator").scalar()), Values: values}
 }
 
 func isOurs(n *node) bool { return n.requirement().IsOurs() }

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
@@ -132,11 +133,7 @@ func (f *File) parse() (err error) {
 			return err
 		}
 	}
-	var problems []error
-	for _, doc := range f.docs {
-		problems = append(problems, f.collect(doc, doc.root, nil))
-	}
-	return errors.Join(problems...)
+	return errors.Join(lo.Map(f.docs, func(doc *document, _ int) error { return f.collect(doc, doc.root, nil) })...)
 }
 
 // collect adds the object n to the file if it is one of ours, or its items if it is a list.
@@ -155,7 +152,7 @@ func (f *File) collect(doc *document, n *node, route path) error {
 	}
 	kind, apiVersion := n.get("kind").scalar(), n.get("apiVersion").scalar()
 	if items := n.get("items"); strings.HasSuffix(kind, "List") && items.is(sequenceNode) {
-		return f.collect(doc, items, route.key("items"))
+		return f.collect(doc, items, route)
 	}
 
 	o := &Object{Name: n.get("metadata").get("name").scalar(), doc: doc, node: n, route: route}
@@ -167,7 +164,10 @@ func (f *File) collect(doc *document, n *node, route path) error {
 		}
 		return err
 	case kind == policyKind && apiVersion == policyAPIVersion:
-		err := o.load()
+		value, err := o.value()
+		if err == nil {
+			o.JSON, err = json.Marshal(value)
+		}
 		f.Policies = append(f.Policies, &Policy{*o})
 		return err
 	default:
@@ -193,16 +193,6 @@ func (o *Object) nearMiss(kind, apiVersion string) error {
 		return o.At("kind").Errorf("there is no kind %q; write %s", kind, policyKind)
 	}
 	return nil
-}
-
-// load sets JSON.
-func (o *Object) load() error {
-	value, err := o.value()
-	if err != nil {
-		return err
-	}
-	o.JSON, err = json.Marshal(value)
-	return err
 }
 
 // value returns a copy of what the object means.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 type nodeKind uint8
@@ -116,28 +118,19 @@ func (n *node) locate(field string) int {
 	return n.outerStart()
 }
 
-// path leads from a decoded document to one of its values.
-type path []pathStep
+// path leads from a decoded document to one of its objects. It has an index for each list or List on the way.
+type path []int
 
-type pathStep struct {
-	key   string // of a map, or "" for an index
-	index int
-}
-
-func (p path) key(key string) path { return append(slices.Clip(p), pathStep{key: key}) }
-
-func (p path) index(i int) path { return append(slices.Clip(p), pathStep{index: i}) }
+func (p path) index(i int) path { return append(slices.Clip(p), i) }
 
 // in returns the value at the path, or nil.
 func (p path) in(value any) any {
-	for _, step := range p {
-		if list, ok := value.([]any); ok && step.key == "" && step.index < len(list) {
-			value = list[step.index]
-		} else if fields, ok := value.(map[string]any); ok {
-			value = fields[step.key]
-		} else {
-			return nil
+	for _, i := range p {
+		if list, ok := value.(map[string]any); ok {
+			value = list["items"]
 		}
+		items, _ := value.([]any)
+		value = lo.NthOrEmpty(items, i)
 	}
 	return value
 }

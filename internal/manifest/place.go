@@ -3,6 +3,8 @@ package manifest
 import (
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // poolEditor works out the changes to the text of one pool.
@@ -57,12 +59,7 @@ func (e poolEditor) afterProperties(value *node) int {
 // dropAnnotations removes the annotations by which the operator would claim the entry.
 func (e poolEditor) dropAnnotations() {
 	field := e.pool.node.get("metadata").get("annotations")
-	var ours []*node
-	for _, key := range operatorAnnotations {
-		if n := field.get(key); n != nil {
-			ours = append(ours, n)
-		}
-	}
+	ours := lo.Compact(lo.Map(operatorAnnotations, func(key string, _ int) *node { return field.get(key) }))
 	annotations := field.resolve()
 	switch {
 	case len(ours) == 0:

@@ -3,7 +3,6 @@ package manifest
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,6 +19,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
@@ -45,8 +45,8 @@ var loadPolicyRules = sync.OnceValues(func() (rules policyRules, err error) {
 		return rules, err
 	}
 	var props apiextensions.JSONSchemaProps
-	err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(definition.Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil)
-	if err != nil {
+	declared := definition.Spec.Versions[0].Schema.OpenAPIV3Schema
+	if err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(declared, &props, nil); err != nil {
 		return rules, err
 	}
 	// A status in a file is ignored, as it is when the file is applied.
@@ -73,11 +73,7 @@ func (p *Policy) Decode(ctx context.Context) (policy v1alpha1.TrunkCompatibility
 	if faults := rules.apply(ctx, value); len(faults) > 0 {
 		return policy, p.problems(faults)
 	}
-	data, err := json.Marshal(value)
-	if err == nil {
-		err = json.Unmarshal(data, &policy)
-	}
-	if err != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(value, &policy); err != nil {
 		return policy, p.At("").Errorf("%v", err)
 	}
 	// The schema cannot check a selector; the operator would report it as InvalidSelector.
@@ -93,8 +89,8 @@ func (r policyRules) apply(ctx context.Context, value map[string]any) (faults fi
 	} else if metadata == nil || metadata.Name == "" {
 		faults = append(faults, field.Required(field.NewPath("metadata", "name"), ""))
 	}
-	unknown = append(unknown, pruning.PruneWithOptions(value, r.structure, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
-	for _, path := range unknown {
+	pruned := pruning.PruneWithOptions(value, r.structure, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+	for _, path := range slices.Concat(unknown, pruned) {
 		faults = append(faults, field.Forbidden(field.NewPath(path), "unknown field; check its spelling and indentation"))
 	}
 	defaulting.PruneNonNullableNullsWithoutDefaults(value, r.structure)

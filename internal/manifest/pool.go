@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -42,7 +43,7 @@ func newPool(o *Object) (*Pool, error) {
 		return nil, p.At("metadata.name").Errorf("the NodePool has no metadata.name")
 	}
 	if !p.templateSpec().is(mappingNode) {
-		return nil, p.problem("spec.template.spec", "has no spec.template.spec; if this is a patch, %s", patchAdvice)
+		return nil, p.problem("spec.template.spec", "has no spec.template.spec; "+ifAPatch)
 	}
 	if group := p.templateSpec().get("nodeClassRef").get("group").scalar(); isPlaceholder(group) {
 		return nil, p.placeholderProblem("spec.template.spec.nodeClassRef.group", group)
@@ -110,7 +111,8 @@ func (p *Pool) readRequirement(at string, requirement map[string]any, n *node) e
 		return p.problem(at, "has a requirement without a key")
 	}
 	// A placeholder in a key with a prefix of the user's own cannot turn into one of Karpenter's.
-	if prefix, _, _ := strings.Cut(key, "/"); len(validation.IsQualifiedName(key)) > 0 && (isPlaceholder(prefix) || prefix == "karpenter.k8s.aws") {
+	prefix, _, _ := strings.Cut(key, "/")
+	if len(validation.IsQualifiedName(key)) > 0 && (isPlaceholder(prefix) || prefix == "karpenter.k8s.aws") {
 		return p.placeholderProblem(at+".key", key)
 	}
 	if operator, _ := requirement["operator"].(string); !slices.Contains(operators, operator) {
@@ -139,11 +141,7 @@ func (p *Pool) readValues(at, key string, requirement map[string]any, n *node) e
 	nodes := n.get("values").items()
 	for i := range values {
 		field := fmt.Sprintf("%s.values[%d]", at, i)
-		var written *node
-		if i < len(nodes) {
-			written = nodes[i]
-		}
-		text, err := p.readValue(field, values[i], written)
+		text, err := p.readValue(field, values[i], lo.NthOrEmpty(nodes, i))
 		if err != nil {
 			return err
 		}
@@ -225,7 +223,8 @@ func (p *Pool) readValue(field string, value any, n *node) (string, error) {
 	case nil:
 		return "", nil
 	case json.Number, bool:
-		p.Warnings = append(p.Warnings, p.problem(field, "has the value %s, which the API server will refuse until it is in quotes", n.scalar()))
+		unquoted := p.problem(field, "has the value %s, which the API server will refuse until it is in quotes", n.scalar())
+		p.Warnings = append(p.Warnings, unquoted)
 		return n.scalar(), nil
 	default:
 		return "", p.problem(field, "has a value that is not a string")

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // StdinName is the name of the file that "-" stands for.
@@ -30,12 +32,11 @@ type Reader struct {
 func (r *Reader) Read(paths ...string) ([]*File, error) {
 	var files []*File
 	var problems []error
-	listed := map[*File]bool{}
 	add := func(path string, named bool) {
 		if f, err := r.readFile(path, named); err != nil {
 			problems = append(problems, err)
-		} else if !listed[f] {
-			files, listed[f] = append(files, f), true
+		} else {
+			files = append(files, f)
 		}
 	}
 	for _, path := range paths {
@@ -57,7 +58,7 @@ func (r *Reader) Read(paths ...string) ([]*File, error) {
 		})
 		problems = append(problems, err)
 	}
-	return files, errors.Join(problems...)
+	return lo.Uniq(files), errors.Join(problems...)
 }
 
 // readFile reads one file. One that was only found in a folder may be anything, as long as it names none of our kinds.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // splice replaces text[start:end].
@@ -82,7 +84,7 @@ func (e *editor) remove(parent *node, children []*node) {
 		case !slices.Contains(children, child):
 			lastKept = child
 		case parent.flow:
-			e.removeFromFlow(child, lastKept, !slices.ContainsFunc(parent.children[i:], func(n *node) bool { return !slices.Contains(children, n) }))
+			e.removeFromFlow(child, lastKept, lo.Every(children, parent.children[i:]))
 		case parent.kind == sequenceNode:
 			e.removeLines(e.dash(parent, i), child.end)
 		default:

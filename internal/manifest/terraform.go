@@ -10,13 +10,11 @@ var terraformBlock = regexp.MustCompile(`^\x{feff}?((resource|data|module|variab
 
 // terraformProblem explains a file that is Terraform. It goes by the text, since standard input has no name.
 func (s *source) terraformProblem() error {
-	offset := 0
-	for line := range strings.Lines(s.text) {
-		if strings.Contains(line, "{") && terraformBlock.MatchString(line) {
-			return s.position(offset).Errorf(`this is Terraform, not a manifest; move the NodePool to a YAML file, render that, and load it with file(). ` +
-				`See trunkcompat's docs/terraform.md`)
+	for _, offset := range s.lines {
+		if line := s.text[offset:s.lineEnd(offset)]; strings.Contains(line, "{") && terraformBlock.MatchString(line) {
+			return s.position(offset).Errorf("this is Terraform, not a manifest; " +
+				"move the NodePool to a YAML file, render that, and load it with file(). See trunkcompat's docs/terraform.md")
 		}
-		offset += len(line)
 	}
 	return nil
 }

@@ -58,6 +58,7 @@ func (d *document) syntaxError(err error) error {
 
 var (
 	yamlMessage   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	noBreakSpace  = regexp.MustCompile(`(?m)^[^#\n]*\x{a0}`)
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 )
 
@@ -68,7 +69,7 @@ var slips = []struct {
 }{
 	{regexp.MustCompile("(?m)^```"), "the file has a Markdown code fence; remove it"},
 	{regexp.MustCompile(`(?m)^\s*(//|/\*)`), "neither JSON nor YAML has comments that start with a slash; remove it"},
-	{regexp.MustCompile(`(?m)^[^#\n]*\x{a0}`), "invalid YAML: the line has a no-break space, as text from a web page may; use plain spaces"},
+	{noBreakSpace, "invalid YAML: the line has a no-break space, as text from a web page may; use plain spaces"},
 	{regexp.MustCompile(`(?m)^ *\t\s*[^\s#]`), "invalid YAML: the line is indented with a tab; use spaces"},
 }
 
@@ -225,15 +226,4 @@ func (r *yamlReader) scalarEnd(in *yaml.Node, offset int) int {
 	return offset
 }
 
-func trimSpace(text string) string {
-	for text != "" {
-		if text[0] == ' ' || text[0] == '\t' {
-			text = text[1:]
-		} else if size := breakSize(text); size > 0 {
-			text = text[size:]
-		} else {
-			break
-		}
-	}
-	return text
-}
+func trimSpace(text string) string { return strings.TrimLeft(text, " \t\r\n\u0085\u2028\u2029") }

@@ -27,7 +27,12 @@ func Count(n int, noun string) string {
 }
 
 // Plural returns one if n is 1, and otherwise many.
-func Plural(n int, one, many string) string { return lo.Ternary(n == 1, one, many) }
+func Plural(n int, one, many string) string {
+	if n == 1 {
+		return one
+	}
+	return many
+}
 
 // Number returns a count with its thousands separated.
 func Number(n int) string {
