@@ -11,7 +11,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 )
 
@@ -62,8 +61,8 @@ func Cause(err error) (*Error, bool) {
 	if cause, ok := errors.AsType[*Error](err); ok {
 		return cause, true
 	}
-	if answer, ok := errors.AsType[smithy.APIError](err); ok && slices.Contains(rejections, answer.ErrorCode()) {
-		return &Error{text: "AWS refuses the credentials with " + answer.ErrorCode() + " (renew them)", cause: err}, true
+	if code := answerCode(err); slices.Contains(rejections, code) {
+		return &Error{text: "AWS refuses the credentials with " + code + " (renew them)", cause: err}, true
 	}
 	return nil, false
 }

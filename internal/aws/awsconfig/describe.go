@@ -5,11 +5,11 @@ import (
 	"errors"
 	"net"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/smithy-go"
+	"github.com/samber/lo"
 )
 
 // describe words a provider's failure by where the credentials come from, since few of the SDK's errors have a type.
@@ -18,9 +18,7 @@ func describe(provider aws.CredentialsProvider, err error) *Error {
 	if known, ok := provider.(aws.CredentialProviderSource); ok {
 		sources = known.ProviderSources()
 	}
-	from := func(wanted ...aws.CredentialSource) bool {
-		return slices.ContainsFunc(wanted, func(source aws.CredentialSource) bool { return slices.Contains(sources, source) })
-	}
+	from := func(wanted ...aws.CredentialSource) bool { return lo.Some(sources, wanted) }
 	e := &Error{cause: err}
 	switch operation := lastOperation(err); {
 	// A role's failure wraps that of the credentials with which it was to be assumed.

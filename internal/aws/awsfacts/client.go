@@ -85,9 +85,9 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 }
 
 func bounded(timeout time.Duration) middleware.InitializeMiddleware {
-	return middleware.InitializeMiddlewareFunc("Timeout", func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (
-		middleware.InitializeOutput, middleware.Metadata, error,
-	) {
+	return middleware.InitializeMiddlewareFunc("Timeout", func(
+		ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler,
+	) (middleware.InitializeOutput, middleware.Metadata, error) {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		return next.HandleInitialize(ctx, in)
@@ -135,9 +135,7 @@ func collect[Page, Options, Item any](ctx context.Context, pages paginator[Page,
 	return all, nil
 }
 
-// each visits items a few at a time, and returns the first item's error among those that failed.
-func each[T any](items []T, visit func(*T) error) error {
-	errs := make([]error, len(items))
-	workqueue.ParallelizeUntil(context.Background(), parallelCalls, len(items), func(i int) { errs[i] = visit(&items[i]) })
-	return cmp.Or(errs...)
+// inParallel makes some calls, a few at a time. It skips none, so that each meets the end of its context for itself.
+func inParallel(count int, call func(i int)) {
+	workqueue.ParallelizeUntil(context.Background(), parallelCalls, count, call)
 }

@@ -11,6 +11,7 @@ import (
 	autoscalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
+	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
 )
@@ -34,9 +35,7 @@ type source struct {
 
 // NodeGroups lists a cluster's managed node groups, and the Auto Scaling groups that are tagged as its own.
 func (c *Client) NodeGroups(ctx context.Context, cluster string) Listing {
-	var listing Listing
-	var sources []source
-	sources, listing.ManagedErr = c.managedGroups(ctx, cluster)
+	sources, managedErr := c.managedGroups(ctx, cluster)
 	owners := map[string]int{}
 	for i, s := range sources {
 		if resources := s.managed.Resources; resources != nil && len(resources.AutoScalingGroups) > 0 {
@@ -44,9 +43,8 @@ func (c *Client) NodeGroups(ctx context.Context, cluster string) Listing {
 		}
 	}
 
-	var all []autoscalingtypes.AutoScalingGroup
-	all, listing.AutoScalingErr = collect(ctx,
-		autoscaling.NewDescribeAutoScalingGroupsPaginator(c.autoScaling, &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(maxRecords)}),
+	input := &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: aws.Int32(maxRecords)}
+	all, autoScalingErr := collect(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(c.autoScaling, input),
 		func(page *autoscaling.DescribeAutoScalingGroupsOutput) []autoscalingtypes.AutoScalingGroup {
 			return page.AutoScalingGroups
 		})
@@ -59,42 +57,30 @@ func (c *Client) NodeGroups(ctx context.Context, cluster string) Listing {
 		}
 	}
 
-	_ = each(sources, func(s *source) error {
-		s.describe()
-		c.addLaunches(ctx, s)
-		return nil
+	inParallel(len(sources), func(i int) {
+		sources[i].describe()
+		c.addLaunches(ctx, &sources[i])
 	})
-	for _, s := range sources {
-		listing.Groups = append(listing.Groups, s.group)
-	}
-	slices.SortFunc(listing.Groups, func(a, b nodegroup.Group) int {
+	groups := lo.Map(sources, func(s source, _ int) nodegroup.Group { return s.group })
+	slices.SortFunc(groups, func(a, b nodegroup.Group) int {
 		return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.Kind(), b.Kind()))
 	})
-	return listing
+	return Listing{Groups: groups, AutoScalingErr: autoScalingErr, ManagedErr: managedErr}
 }
 
 // managedGroups returns those that could be described, even with an error.
 func (c *Client) managedGroups(ctx context.Context, cluster string) ([]source, error) {
-	sources, err := collect(ctx, eks.NewListNodegroupsPaginator(c.eks, &eks.ListNodegroupsInput{ClusterName: &cluster, MaxResults: aws.Int32(maxRecords)}),
-		func(page *eks.ListNodegroupsOutput) (named []source) {
-			for _, name := range page.Nodegroups {
-				named = append(named, source{managed: &ekstypes.Nodegroup{NodegroupName: &name}})
-			}
-			return named
-		})
+	pages := eks.NewListNodegroupsPaginator(c.eks, &eks.ListNodegroupsInput{ClusterName: &cluster, MaxResults: aws.Int32(maxRecords)})
+	names, err := collect(ctx, pages, func(page *eks.ListNodegroupsOutput) []string { return page.Nodegroups })
 	if err != nil {
 		return nil, err
 	}
-	err = each(sources, func(s *source) error {
-		name := s.managed.NodegroupName
-		s.managed = nil
-		answer, err := c.eks.DescribeNodegroup(ctx, &eks.DescribeNodegroupInput{ClusterName: &cluster, NodegroupName: name})
-		if err == nil {
-			s.managed = answer.Nodegroup
-		}
-		return explain(err)
+	sources, errs := make([]source, len(names)), make([]error, len(names))
+	inParallel(len(names), func(i int) {
+		answer, err := c.eks.DescribeNodegroup(ctx, &eks.DescribeNodegroupInput{ClusterName: &cluster, NodegroupName: &names[i]})
+		sources[i].managed, errs[i] = lo.FromPtr(answer).Nodegroup, explain(err)
 	})
-	return slices.DeleteFunc(sources, func(s source) bool { return s.managed == nil }), err
+	return slices.DeleteFunc(sources, func(s source) bool { return s.managed == nil }), cmp.Or(errs...)
 }
 
 func belongsTo(group *autoscalingtypes.AutoScalingGroup, cluster string) bool {
@@ -113,9 +99,8 @@ func (s *source) describe() {
 			Name: aws.ToString(m.NodegroupName), ARN: aws.ToString(m.NodegroupArn), NodeRole: aws.ToString(m.NodeRole),
 			Tags: m.Tags, Labels: m.Labels, Windows: strings.HasPrefix(string(m.AmiType), "WINDOWS"),
 		}
-		if scaling := m.ScalingConfig; scaling != nil {
-			g.MinSize, g.MaxSize, g.DesiredSize = size(scaling.MinSize), size(scaling.MaxSize), size(scaling.DesiredSize)
-		}
+		scaling := lo.FromPtr(m.ScalingConfig)
+		g.MinSize, g.MaxSize, g.DesiredSize = size(scaling.MinSize), size(scaling.MaxSize), size(scaling.DesiredSize)
 	}
 	if a := s.autoScaling; a != nil {
 		g.AutoScaling = &nodegroup.AutoScalingGroup{Name: aws.ToString(a.AutoScalingGroupName), Tags: nodegroup.Tags{}}
@@ -132,7 +117,8 @@ func (s *source) describe() {
 // Apply sets our one tag. It is the only call in this package that writes.
 func (c *Client) Apply(ctx context.Context, change nodegroup.Change) error {
 	if change.NodegroupARN != "" {
-		_, err := c.eks.TagResource(ctx, &eks.TagResourceInput{ResourceArn: &change.NodegroupARN, Tags: nodegroup.Tags{nodegroup.TagKey: change.Value}})
+		tags := nodegroup.Tags{nodegroup.TagKey: change.Value}
+		_, err := c.eks.TagResource(ctx, &eks.TagResourceInput{ResourceArn: &change.NodegroupARN, Tags: tags})
 		return explain(err)
 	}
 	_, err := c.autoScaling.CreateOrUpdateTags(ctx, &autoscaling.CreateOrUpdateTagsInput{Tags: []autoscalingtypes.Tag{{

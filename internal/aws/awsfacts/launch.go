@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	autoscalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/samber/lo"
 )
 
 var errByAttributes = errors.New("it chooses its instance types by their attributes")
@@ -32,35 +33,32 @@ func (c *Client) addLaunches(ctx context.Context, s *source) {
 		case g.WhyUntyped == "":
 			g.WhyUntyped = cmp.Or(l.err, errors.New("its launch template names no instance type")).Error()
 		}
-		if l.profile != "" {
-			g.InstanceProfiles = append(g.InstanceProfiles, l.profile)
-		}
+		g.InstanceProfiles = append(g.InstanceProfiles, l.profile)
 	}
 	g.InstanceTypes = slices.Compact(slices.Sorted(slices.Values(g.InstanceTypes)))
-	g.InstanceProfiles = slices.Compact(slices.Sorted(slices.Values(g.InstanceProfiles)))
+	g.InstanceProfiles = slices.Compact(slices.Sorted(slices.Values(lo.Compact(g.InstanceProfiles))))
 }
 
 func (c *Client) launches(ctx context.Context, s *source) (launches []launch) {
-	switch group, managed := s.autoScaling, s.managed; {
+	group, managed := s.autoScaling, s.managed
+	mixed := lo.FromPtr(lo.FromPtr(group).MixedInstancesPolicy).LaunchTemplate
+	switch {
 	case managed != nil && len(managed.InstanceTypes) > 0:
-		for _, name := range managed.InstanceTypes {
-			launches = append(launches, launch{instanceType: name})
-		}
-		if group != nil && group.MixedInstancesPolicy != nil && group.MixedInstancesPolicy.LaunchTemplate != nil {
-			// Someone may have added types behind EKS's back.
-			for _, override := range group.MixedInstancesPolicy.LaunchTemplate.Overrides {
-				launches = append(launches, launch{instanceType: aws.ToString(override.InstanceType), err: errByAttributes})
-			}
+		launches = lo.Map(managed.InstanceTypes, func(name string, _ int) launch { return launch{instanceType: name} })
+		// Someone may have added types behind EKS's back.
+		for _, override := range lo.FromPtr(mixed).Overrides {
+			launches = append(launches, launch{instanceType: aws.ToString(override.InstanceType), err: errByAttributes})
 		}
 		return launches
 	case group == nil && managed.LaunchTemplate != nil:
+		template := managed.LaunchTemplate
 		return []launch{c.fromTemplate(ctx, &autoscalingtypes.LaunchTemplateSpecification{
-			LaunchTemplateId: managed.LaunchTemplate.Id, LaunchTemplateName: managed.LaunchTemplate.Name, Version: managed.LaunchTemplate.Version,
+			LaunchTemplateId: template.Id, LaunchTemplateName: template.Name, Version: template.Version,
 		})}
 	case group == nil:
 		return nil
-	case group.MixedInstancesPolicy != nil && group.MixedInstancesPolicy.LaunchTemplate != nil:
-		return c.fromMixedPolicy(ctx, group.MixedInstancesPolicy.LaunchTemplate)
+	case mixed != nil:
+		return c.fromMixedPolicy(ctx, mixed)
 	case aws.ToString(group.LaunchConfigurationName) != "":
 		return []launch{c.fromConfiguration(ctx, *group.LaunchConfigurationName)}
 	default:
@@ -73,8 +71,7 @@ func (c *Client) fromMixedPolicy(ctx context.Context, policy *autoscalingtypes.L
 	if len(policy.Overrides) == 0 {
 		return []launch{base}
 	}
-	launches := make([]launch, len(policy.Overrides))
-	for i, override := range policy.Overrides {
+	return lo.Map(policy.Overrides, func(override autoscalingtypes.LaunchTemplateOverrides, _ int) launch {
 		l := base
 		if override.LaunchTemplateSpecification != nil {
 			l = c.fromTemplate(ctx, override.LaunchTemplateSpecification)
@@ -83,9 +80,8 @@ func (c *Client) fromMixedPolicy(ctx context.Context, policy *autoscalingtypes.L
 			l.instanceType, l.err = "", errByAttributes
 		}
 		l.instanceType = cmp.Or(aws.ToString(override.InstanceType), l.instanceType)
-		launches[i] = l
-	}
-	return launches
+		return l
+	})
 }
 
 func (c *Client) fromTemplate(ctx context.Context, template *autoscalingtypes.LaunchTemplateSpecification) launch {
@@ -106,18 +102,17 @@ func (c *Client) fromTemplate(ctx context.Context, template *autoscalingtypes.La
 		return launch{err: fmt.Errorf("its launch template has no version %s", version)}
 	}
 	data := answer.LaunchTemplateVersions[0].LaunchTemplateData
-	l := launch{instanceType: string(data.InstanceType)}
+	profile := lo.FromPtr(data.IamInstanceProfile)
+	l := launch{instanceType: string(data.InstanceType), profile: cmp.Or(aws.ToString(profile.Name), aws.ToString(profile.Arn))}
 	if data.InstanceRequirements != nil {
 		l.err = errByAttributes
-	}
-	if profile := data.IamInstanceProfile; profile != nil {
-		l.profile = cmp.Or(aws.ToString(profile.Name), aws.ToString(profile.Arn))
 	}
 	return l
 }
 
 func (c *Client) fromConfiguration(ctx context.Context, name string) launch {
-	answer, err := c.autoScaling.DescribeLaunchConfigurations(ctx, &autoscaling.DescribeLaunchConfigurationsInput{LaunchConfigurationNames: []string{name}})
+	input := &autoscaling.DescribeLaunchConfigurationsInput{LaunchConfigurationNames: []string{name}}
+	answer, err := c.autoScaling.DescribeLaunchConfigurations(ctx, input)
 	if err != nil {
 		return launch{err: explain(err)}
 	}

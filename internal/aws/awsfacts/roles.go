@@ -61,7 +61,7 @@ func (c *Client) ProfileRole(ctx context.Context, nameOrARN string) (string, err
 // verdict at all, leaves an action undecided. So does an organization's, since IAM does not say what context that lacked.
 func (c *Client) Simulate(ctx context.Context, roleARN string, actions []string) (denied, undecided []string, err error) {
 	question := &iam.SimulatePrincipalPolicyInput{PolicySourceArn: &roleARN, ActionNames: actions, ContextEntries: []iamtypes.ContextEntry{{
-		ContextKeyName: aws.String("aws:RequestedRegion"), ContextKeyType: iamtypes.ContextKeyTypeEnumString, ContextKeyValues: []string{c.Region},
+		ContextKeyName: new("aws:RequestedRegion"), ContextKeyType: iamtypes.ContextKeyTypeEnumString, ContextKeyValues: []string{c.Region},
 	}}}
 	results, err := collect(ctx, iam.NewSimulatePrincipalPolicyPaginator(c.iam, question),
 		func(page *iam.SimulatePrincipalPolicyOutput) []iamtypes.EvaluationResult {
@@ -91,8 +91,8 @@ func refusedByOrganization(result iamtypes.EvaluationResult) bool {
 
 // HasPodIdentity reports whether EKS Pod Identity gives a ServiceAccount a role.
 func (c *Client) HasPodIdentity(ctx context.Context, cluster, namespace, serviceAccount string) (bool, error) {
-	associations, err := collect(ctx,
-		eks.NewListPodIdentityAssociationsPaginator(c.eks, &eks.ListPodIdentityAssociationsInput{ClusterName: &cluster, Namespace: &namespace, ServiceAccount: &serviceAccount}),
+	input := &eks.ListPodIdentityAssociationsInput{ClusterName: &cluster, Namespace: &namespace, ServiceAccount: &serviceAccount}
+	associations, err := collect(ctx, eks.NewListPodIdentityAssociationsPaginator(c.eks, input),
 		func(page *eks.ListPodIdentityAssociationsOutput) []ekstypes.PodIdentityAssociationSummary {
 			return page.Associations
 		})

@@ -20,12 +20,12 @@ import (
 // Specs describes every instance type of the region. After each page it tells progress how many there are so far.
 func (c *Client) Specs(ctx context.Context, progress func(described int)) (catalog.Specs, error) {
 	described := 0
-	all, err := collect(ctx, ec2.NewDescribeInstanceTypesPaginator(c.ec2, &ec2.DescribeInstanceTypesInput{MaxResults: aws.Int32(maxRecords)}),
-		func(page *ec2.DescribeInstanceTypesOutput) []ec2types.InstanceTypeInfo {
-			described += len(page.InstanceTypes)
-			progress(described)
-			return page.InstanceTypes
-		})
+	pages := ec2.NewDescribeInstanceTypesPaginator(c.ec2, &ec2.DescribeInstanceTypesInput{MaxResults: aws.Int32(maxRecords)})
+	all, err := collect(ctx, pages, func(page *ec2.DescribeInstanceTypesOutput) []ec2types.InstanceTypeInfo {
+		described += len(page.InstanceTypes)
+		progress(described)
+		return page.InstanceTypes
+	})
 	if err != nil {
 		return catalog.Specs{}, err
 	}
@@ -69,7 +69,8 @@ func specsOf(info ec2types.InstanceTypeInfo) instancetype.Specs {
 	case len(neuron) == 1:
 		s.AcceleratorName, s.AcceleratorMaker, s.AcceleratorCount = labelValue(neuron[0].Name), "aws", number(neuron[0].Count)
 	case len(others) == 1 && info.NeuronInfo == nil:
-		s.AcceleratorName, s.AcceleratorMaker, s.AcceleratorCount = labelValue(others[0].Name), labelValue(others[0].Manufacturer), number(others[0].Count)
+		s.AcceleratorName, s.AcceleratorMaker = labelValue(others[0].Name), labelValue(others[0].Manufacturer)
+		s.AcceleratorCount = number(others[0].Count)
 	}
 	return s
 }

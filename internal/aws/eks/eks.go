@@ -79,9 +79,8 @@ func (e callError) Error() string {
 	if cause, ok := awsconfig.Cause(e.cause); ok {
 		return cause.Error()
 	}
-	var fromAWS smithy.APIError
-	switch {
-	case errors.As(e.cause, &fromAWS):
+	switch fromAWS, answered := errors.AsType[smithy.APIError](e.cause); {
+	case answered:
 		return "DescribeCluster failed with " + fromAWS.ErrorCode()
 	case errors.Is(e.cause, context.DeadlineExceeded):
 		return "DescribeCluster timed out"
