@@ -68,10 +68,10 @@ func (f Facts) Build() (c *Catalog, err error) {
 	c = &Catalog{facts: f, types: instancetype.NewTable(lo.Keys(names), f.Specs.ByType, f.Karpenter.networkLabels())}
 	c.facts.Controller, c.facts.Karpenter.Tables = nil, nil
 	c.everTrunks, c.inController, c.inKarpenter = make([]bool, len(names)), make([]bool, len(names)), make([]bool, len(names))
-	if c.releases, err = c.index(f.Controller, c.inController); err == nil {
-		c.karpenter, err = c.index(f.Karpenter.Tables, c.inKarpenter)
+	if c.releases, err = c.index(f.Controller, c.inController); err != nil {
+		return nil, err
 	}
-	if err != nil {
+	if c.karpenter, err = c.index(f.Karpenter.Tables, c.inKarpenter); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -83,7 +83,8 @@ func (c *Catalog) index(tables []Table, listed []bool) (releases []*Release, _ e
 		return nil, fmt.Errorf("release %s is listed twice", twice[0].Version)
 	}
 	for _, table := range tables {
-		release := &Release{Version: table.Version, Source: table.Source, catalog: c, branches: slices.Repeat([]int16{notInRelease}, len(listed))}
+		release := &Release{Version: table.Version, Source: table.Source, catalog: c}
+		release.branches = slices.Repeat([]int16{notInRelease}, len(listed))
 		for name, branches := range table.Branches {
 			i, _ := c.types.Index(name)
 			release.branches[i] = int16(branches) //nolint:gosec // addNamesTo has bounded it
@@ -110,7 +111,8 @@ func tablesOf(releases []*Release) []Table {
 // specs, the other's do, since they come from the user's own EC2.
 func (c *Catalog) Extend(other *Catalog) (*Catalog, error) {
 	f, more := c.Facts(), other.Facts()
-	f.Controller, f.Karpenter, f.Specs = joinTables(f.Controller, more.Controller), f.Karpenter.Extend(more.Karpenter), f.Specs.Extend(more.Specs)
+	f.Controller = joinTables(f.Controller, more.Controller)
+	f.Karpenter, f.Specs = f.Karpenter.Extend(more.Karpenter), f.Specs.Extend(more.Specs)
 	f.Bounds = append(slices.Clip(f.Bounds), lo.Reject(more.Bounds, func(bound Bound, _ int) bool {
 		return slices.ContainsFunc(f.Bounds, func(have Bound) bool { return reflect.DeepEqual(have, bound) })
 	})...)

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-
-	"github.com/samber/lo"
 )
 
 // The ConfigMap that adds to the built-in catalogue, and its keys.
@@ -48,45 +46,30 @@ func (files Files) Parse() (*Catalog, error) {
 	if files.Controller == "" {
 		return nil, errors.New("it has no key " + Key)
 	}
-	f, err := parseController([]byte(files.Controller))
-	if err != nil {
-		return nil, err
-	}
-	c, err := f.Build()
+	var f Facts
+	c, err := f.addController([]byte(files.Controller))
 	if err == nil && files.Karpenter != "" {
-		if f.Karpenter, err = parseKarpenter([]byte(files.Karpenter)); err == nil {
-			c, err = f.Build()
+		if c, err = f.addKarpenter([]byte(files.Karpenter)); err != nil {
+			return nil, fmt.Errorf("%s: %w", KarpenterKey, err)
 		}
-		err = inKey(KarpenterKey, err)
 	}
 	if err == nil && files.Specs != "" {
-		if f.Specs, err = parseSpecs([]byte(files.Specs)); err == nil {
-			c, err = f.Build()
+		if c, err = f.addSpecs([]byte(files.Specs)); err != nil {
+			return nil, fmt.Errorf("%s: %w", SpecsKey, err)
 		}
-		err = inKey(SpecsKey, err)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
-}
-
-func inKey(key string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", key, err)
+	return c, err
 }
 
 // Files returns the stored form. A file that would hold nothing is empty.
 func (c *Catalog) Files() (Files, error) {
-	k := c.facts.Karpenter
-	controller, controllerErr := c.Marshal()
-	karpenter, karpenterErr := encode(karpenterDocument{header{FormatVersion}, k.InNoTable, differences(tablesOf(c.karpenter)), k.NetworkMbps})
-	specs, specsErr := encode(c.Specs().document())
-	return Files{
-		Controller: string(controller),
-		Karpenter:  lo.Ternary(len(c.karpenter) > 0, string(karpenter), ""),
-		Specs:      lo.Ternary(len(c.Specs().ByType) > 0, string(specs), ""),
-	}, errors.Join(controllerErr, karpenterErr, specsErr)
+	controller, err := c.Marshal()
+	var karpenter, specs []byte
+	if k := c.Facts().Karpenter; err == nil && len(k.Tables) > 0 {
+		karpenter, err = encode(karpenterDocument{header{FormatVersion}, k.InNoTable, differences(k.Tables), k.NetworkMbps})
+	}
+	if err == nil && len(c.Specs().ByType) > 0 {
+		specs, err = encode(c.Specs().document())
+	}
+	return Files{string(controller), string(karpenter), string(specs)}, err
 }

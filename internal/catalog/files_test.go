@@ -34,6 +34,18 @@ func TestBadFilesAreNamed(t *testing.T) {
 	}
 }
 
+func TestEachValueOfARowGoesToItsField(t *testing.T) {
+	want := instancetype.Specs{
+		Architecture: "arm64", CPUs: "64", CPUMaker: "aws", MemoryMiB: "131072", Hypervisor: "nitro", LocalNVMeGB: "900",
+		GPUName: "t4g", GPUMaker: "nvidia", GPUCount: "2", GPUMemoryMiB: "16384",
+		AcceleratorName: "u30", AcceleratorMaker: "xilinx", AcceleratorCount: "4", EBSMbps: "19000", EncryptionInTransit: "false",
+	}
+	got, err := instancetype.ParseSpecs("arm64,64,aws,131072,nitro,900,t4g,nvidia,2,16384,u30,xilinx,4,19000,false")
+	if err != nil || got != want {
+		t.Errorf("got %#v, %v", got, err)
+	}
+}
+
 func FuzzSpecs(f *testing.F) {
 	f.Add("amd64,2,intel,8192,nitro,,,,,,,,,4750,false")
 	f.Add("arm64,64,aws,131072,,,t4g,nvidia,2,16384,,,,19000,false")

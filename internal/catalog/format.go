@@ -46,35 +46,37 @@ type storedRelease struct {
 }
 
 // Parse reads a catalogue that has only the controller's file.
-func Parse(data []byte) (*Catalog, error) {
-	f, err := parseController(data)
-	if err != nil {
+func Parse(data []byte) (*Catalog, error) { return new(Facts).addController(data) }
+
+// addController, like addKarpenter and addSpecs, builds the catalogue so far, so that a fault is found with its file.
+func (f *Facts) addController(data []byte) (_ *Catalog, err error) {
+	var doc document
+	if err = decode(data, "the catalogue", &doc); err != nil {
+		return nil, err
+	}
+	f.Bounds = doc.Bounds
+	if f.Controller, err = expand(doc.Releases); err != nil {
 		return nil, err
 	}
 	return f.Build()
 }
 
-func parseController(data []byte) (f Facts, err error) {
-	var doc document
-	if err = decode(data, "the catalogue", &doc); err == nil {
-		f.Bounds = doc.Bounds
-		f.Controller, err = expand(doc.Releases)
-	}
-	return f, err
-}
-
-func parseKarpenter(data []byte) (KarpenterFacts, error) {
+func (f *Facts) addKarpenter(data []byte) (*Catalog, error) {
 	var doc karpenterDocument
 	if err := decode(data, "the file of Karpenter's tables", &doc); err != nil {
-		return KarpenterFacts{}, err
+		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(doc.NetworkMbps)) {
 		if doc.NetworkMbps[name] <= 0 {
-			return KarpenterFacts{}, fmt.Errorf("%.70q cannot have a network bandwidth of %d", name, doc.NetworkMbps[name])
+			return nil, fmt.Errorf("%.70q cannot have a network bandwidth of %d", name, doc.NetworkMbps[name])
 		}
 	}
 	tables, err := expand(doc.Releases)
-	return KarpenterFacts{tables, doc.NetworkMbps, doc.InNoTable}, err
+	if err != nil {
+		return nil, err
+	}
+	f.Karpenter = KarpenterFacts{tables, doc.NetworkMbps, doc.InNoTable}
+	return f.Build()
 }
 
 // decode reads one of the stored files. what names it in an error.
@@ -87,7 +89,7 @@ func decode[T any](data []byte, what string, doc *T) error {
 	case err != nil:
 		return fmt.Errorf("%s is truncated or not JSON: %.300w", what, err)
 	case h.FormatVersion > FormatVersion:
-		return fmt.Errorf("%s has the newer format %d, and this version of trunkcompat reads up to %d", what, h.FormatVersion, FormatVersion)
+		return fmt.Errorf("%s has the newer format %d, and this trunkcompat reads up to %d", what, h.FormatVersion, FormatVersion)
 	case h.FormatVersion < 1:
 		return fmt.Errorf("%s lacks \"formatVersion\": %d", what, FormatVersion)
 	}
@@ -110,7 +112,8 @@ func expand(releases []storedRelease) ([]Table, error) {
 		}
 		maps.Copy(branches, release.Set)
 		if len(branches) != release.Count {
-			return nil, fmt.Errorf("release %s should have %d instance types but has %d: part of the catalogue is missing", release.Version, release.Count, len(branches))
+			return nil, fmt.Errorf("release %s should have %d instance types but has %d: part of the catalogue is missing",
+				release.Version, release.Count, len(branches))
 		}
 		if facts += len(branches); facts > maxFacts {
 			return nil, fmt.Errorf("the catalogue is too large: its releases list more than %d instance types between them", maxFacts)

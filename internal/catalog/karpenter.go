@@ -19,7 +19,8 @@ type KarpenterFacts struct {
 
 // Extend adds other facts. Where both have a release or a type, k's stands.
 func (k KarpenterFacts) Extend(other KarpenterFacts) KarpenterFacts {
-	return KarpenterFacts{joinTables(k.Tables, other.Tables), lo.Assign(other.NetworkMbps, k.NetworkMbps), lo.Union(k.InNoTable, other.InNoTable)}
+	bandwidths := lo.Assign(other.NetworkMbps, k.NetworkMbps)
+	return KarpenterFacts{joinTables(k.Tables, other.Tables), bandwidths, lo.Union(k.InNoTable, other.InNoTable)}
 }
 
 // networkLabels has the label's value for each type that Karpenter knows. It gives some of them no label.

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // Platform is an EKS platform, such as 1.34 eks.9. Without AWS only the Kubernetes version is known.
@@ -64,22 +67,12 @@ type Bound struct {
 }
 
 func (b Bound) covers(p Platform) bool {
-	laterThanAll := len(b.From) > 0
-	for _, first := range b.From {
-		if p.Follows(first) {
-			return true
-		}
-		laterThanAll = laterThanAll && p.minor() > first.minor()
-	}
-	return laterThanAll
+	laterThanAll := len(b.From) > 0 && lo.EveryBy(b.From, func(first Platform) bool { return p.minor() > first.minor() })
+	return laterThanAll || slices.ContainsFunc(b.From, p.Follows)
 }
 
 // LowerBound returns the highest bound that holds for a platform.
 func (c *Catalog) LowerBound(p Platform) (highest Bound, found bool) {
-	for _, bound := range c.facts.Bounds {
-		if bound.covers(p) && (!found || bound.AtLeast.Compare(highest.AtLeast) > 0) {
-			highest, found = bound, true
-		}
-	}
-	return highest, found
+	holding := lo.Filter(c.facts.Bounds, func(bound Bound, _ int) bool { return bound.covers(p) })
+	return lo.MaxBy(holding, func(a, b Bound) bool { return a.AtLeast.Compare(b.AtLeast) > 0 }), len(holding) > 0
 }

@@ -33,22 +33,21 @@ type specsDocument struct {
 	InstanceTypes map[string]string `json:"instanceTypes"`
 }
 
-func parseSpecs(data []byte) (Specs, error) {
+func (f *Facts) addSpecs(data []byte) (_ *Catalog, err error) {
 	var doc specsDocument
-	if err := decode(data, "the file of specs", &doc); err != nil {
-		return Specs{}, err
+	if err = decode(data, "the file of specs", &doc); err != nil {
+		return nil, err
 	}
 	if !slices.Equal(doc.Labels, instancetype.SpecKeys) {
-		return Specs{}, fmt.Errorf("the specs' labels are not those of format %d", FormatVersion)
+		return nil, fmt.Errorf("the specs' labels are not those of format %d", FormatVersion)
 	}
-	specs := Specs{Sources: doc.Sources, ByType: make(map[string]instancetype.Specs, len(doc.InstanceTypes))}
+	f.Specs = Specs{Sources: doc.Sources, ByType: make(map[string]instancetype.Specs, len(doc.InstanceTypes))}
 	for _, name := range slices.Sorted(maps.Keys(doc.InstanceTypes)) {
-		var err error
-		if specs.ByType[name], err = instancetype.ParseSpecs(doc.InstanceTypes[name]); err != nil {
-			return Specs{}, fmt.Errorf("the specs of %.70q: %w", name, err)
+		if f.Specs.ByType[name], err = instancetype.ParseSpecs(doc.InstanceTypes[name]); err != nil {
+			return nil, fmt.Errorf("the specs of %.70q: %w", name, err)
 		}
 	}
-	return specs, nil
+	return f.Build()
 }
 
 func (s Specs) document() specsDocument {

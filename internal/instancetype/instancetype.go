@@ -115,10 +115,10 @@ func (t *Type) Label(key string) (value string, known bool) {
 	return "", false
 }
 
+var describedKeys = append([]string{KeyName, KeyFamily, KeyCategory, KeyGeneration, KeySize, KeyFlex, KeyNetworkBandwidth}, SpecKeys...)
+
 // Describes reports whether a label follows from a type's name or specs.
-func Describes(key string) bool {
-	return slices.Contains(SpecKeys, key) || slices.Contains([]string{KeyName, KeyFamily, KeyCategory, KeyGeneration, KeySize, KeyFlex, KeyNetworkBandwidth}, key)
-}
+func Describes(key string) bool { return slices.Contains(describedKeys, key) }
 
 // IsMac reports whether the type is a Mac, which Karpenter never launches.
 func (t *Type) IsMac() bool { return strings.HasPrefix(t.Family, "mac") }

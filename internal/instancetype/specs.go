@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 )
 
@@ -47,18 +48,16 @@ var SpecKeys = []string{
 
 func (s *Specs) fields() [15]*string {
 	return [...]*string{
-		&s.Architecture, &s.CPUs, &s.CPUMaker, &s.MemoryMiB, &s.Hypervisor, &s.LocalNVMeGB, &s.GPUName, &s.GPUMaker, &s.GPUCount, &s.GPUMemoryMiB,
+		&s.Architecture, &s.CPUs, &s.CPUMaker, &s.MemoryMiB, &s.Hypervisor, &s.LocalNVMeGB,
+		&s.GPUName, &s.GPUMaker, &s.GPUCount, &s.GPUMemoryMiB,
 		&s.AcceleratorName, &s.AcceleratorMaker, &s.AcceleratorCount, &s.EBSMbps, &s.EncryptionInTransit,
 	}
 }
 
 // String gives the values in the order of SpecKeys, with commas between them.
 func (s Specs) String() string {
-	var values []string
-	for _, field := range s.fields() {
-		values = append(values, *field)
-	}
-	return strings.Join(values, ",")
+	fields := s.fields()
+	return strings.Join(lo.FromSlicePtr(fields[:]), ",")
 }
 
 // ParseSpecs reads what String gives, and checks it.

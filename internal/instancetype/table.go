@@ -3,6 +3,8 @@ package instancetype
 import (
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // Table is a set of instance types, sorted by name. It never changes.
@@ -58,10 +60,7 @@ func (t *Table) Index(name string) (int, bool) {
 }
 
 // Has reports whether the table has a type.
-func (t *Table) Has(name string) bool {
-	_, found := t.index[name]
-	return found
-}
+func (t *Table) Has(name string) bool { return lo.HasKey(t.index, name) }
 
 // Get looks a type up. Of a type that the table lacks, it returns what the name shows.
 func (t *Table) Get(name string) *Type {

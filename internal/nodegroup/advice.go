@@ -75,7 +75,8 @@ func (a Advisor) Advise(group Group) Advice {
 		case low == 0 && !a.catalog.Has(name):
 			doubt = "no catalogued controller release has " + name
 		case high == 0:
-			doubt = fmt.Sprintf("the catalogue has no branch count for %s under controller %s, and no running node shows one", name, a.policy.Controller.Version)
+			doubt = fmt.Sprintf("the catalogue has no branch count for %s under controller %s, and no running node shows one",
+				name, a.policy.Controller.Version)
 		case low == 0:
 			doubt = "only some releases support " + name + ", and the controller's exact version is unknown"
 		case low < advice.Branches:

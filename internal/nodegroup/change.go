@@ -52,10 +52,11 @@ var shorthandWord = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
 
 // Command returns the change as an AWS CLI command that is safe to paste.
 func (c Change) Command(region string) string {
-	if c.NodegroupARN != "" {
-		return text.Command("aws", "eks", "tag-resource", "--region", region, "--resource-arn", c.NodegroupARN, "--tags", TagKey+"="+c.Value)
+	if arn := c.NodegroupARN; arn != "" {
+		return text.Command("aws", "eks", "tag-resource", "--region", region, "--resource-arn", arn, "--tags", TagKey+"="+c.Value)
 	}
-	tag := fmt.Sprintf("ResourceId=%s,ResourceType=auto-scaling-group,Key=%s,Value=%s,PropagateAtLaunch=%t", c.AutoScalingGroup, TagKey, c.Value, c.Propagate)
+	tag := fmt.Sprintf("ResourceId=%s,ResourceType=auto-scaling-group,Key=%s,Value=%s,PropagateAtLaunch=%t",
+		c.AutoScalingGroup, TagKey, c.Value, c.Propagate)
 	if !shorthandWord.MatchString(c.AutoScalingGroup) {
 		tag = fmt.Sprintf(`[{"ResourceId":%s,"ResourceType":"auto-scaling-group","Key":%q,"Value":%q,"PropagateAtLaunch":%t}]`,
 			quote(c.AutoScalingGroup), TagKey, c.Value, c.Propagate)

@@ -78,11 +78,9 @@ func (g Group) Autoscaled() bool {
 // Labels are those that the group is known to give its nodes.
 func (g Group) Labels() map[string]string {
 	labels := map[string]string{}
-	if g.AutoScaling != nil {
-		for key, value := range g.AutoScaling.Tags {
-			if label, ok := strings.CutPrefix(key, labelPrefix); ok {
-				labels[label] = value
-			}
+	for key, value := range lo.FromPtr(g.AutoScaling).Tags {
+		if label, ok := strings.CutPrefix(key, labelPrefix); ok {
+			labels[label] = value
 		}
 	}
 	if g.Managed != nil {
@@ -101,16 +99,12 @@ func (g Group) Tag() (value string, tagged bool) {
 }
 
 func (g Group) managedTag() (value string, tagged bool) {
-	if g.Managed != nil {
-		value, tagged = g.Managed.Tags[TagKey]
-	}
+	value, tagged = lo.FromPtr(g.Managed).Tags[TagKey]
 	return value, tagged
 }
 
 func (g Group) autoScalingTag() (value string, tagged bool) {
-	if g.AutoScaling != nil {
-		value, tagged = g.AutoScaling.Tags[TagKey]
-	}
+	value, tagged = lo.FromPtr(g.AutoScaling).Tags[TagKey]
 	return value, tagged
 }
 

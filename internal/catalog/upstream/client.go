@@ -3,6 +3,7 @@ package upstream
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -173,12 +174,8 @@ func openFile(urlPath string) (io.ReadCloser, error) {
 	return file, err
 }
 
-func withoutURL(err error) error {
-	if quoting, ok := errors.AsType[*url.Error](err); ok {
-		return quoting.Err
-	}
-	return err
-}
+// withoutURL unwraps a url.Error, which quotes the address and any token in it.
+func withoutURL(err error) error { return cmp.Or(errors.Unwrap(err), err) }
 
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	// The referrer would carry a token in the proxy's path to another host.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"golang.org/x/mod/module"
@@ -25,6 +26,8 @@ func (p proxy) String() string {
 	return p.url.Scheme + "://" + p.url.Host
 }
 
+var listEntry = regexp.MustCompile(`([^,|]*)([,|]?)`)
+
 // proxies reads the settings as the go tool does. Going to the repository itself would need git, so
 // "direct" ends the list just as "off" does.
 func (s Settings) proxies(m Module) ([]proxy, error) {
@@ -33,14 +36,8 @@ func (s Settings) proxies(m Module) ([]proxy, error) {
 		return nil, fmt.Errorf("GONOPROXY or GOPRIVATE keeps %s from every proxy; set GONOPROXY=none for this command", m.Path)
 	}
 	var list []proxy
-	for rest := s.GOPROXY; rest != ""; {
-		entry, separator := rest, ""
-		if i := strings.IndexAny(rest, ",|"); i >= 0 {
-			entry, separator = rest[:i], rest[i:i+1]
-		}
-		rest = rest[len(entry)+len(separator):]
-
-		switch entry = strings.TrimSpace(entry); entry {
+	for _, match := range listEntry.FindAllStringSubmatch(s.GOPROXY, -1) {
+		switch entry, separator := strings.TrimSpace(match[1]), match[2]; entry {
 		case "":
 		case "off", "direct":
 			if len(list) == 0 {

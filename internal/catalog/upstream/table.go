@@ -9,8 +9,10 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"io"
+	"io/fs"
 	"strconv"
+
+	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 )
@@ -48,20 +50,17 @@ func (m Module) Read(archive *zip.Reader, version catalog.Version) (r Release, e
 	return r, err
 }
 
-func readFile(archive *zip.Reader, path string, parse func([]byte) (map[string]int, error)) (map[string]int, error) {
-	file, err := archive.Open(path)
-	if err != nil {
+func readFile(archive *zip.Reader, path string, parse func([]byte) (map[string]int, error)) (table map[string]int, err error) {
+	// The archive refuses to give more of a file than the size that it states.
+	if info, err := fs.Stat(archive, path); err != nil {
 		return nil, err
-	}
-	defer file.Close()
-	source, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if len(source) > maxFileBytes {
+	} else if info.Size() < 0 || info.Size() > maxFileBytes {
 		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
 	}
-	table, err := parse(source)
+	source, err := fs.ReadFile(archive, path)
+	if err == nil {
+		table, err = parse(source)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -69,41 +68,43 @@ func readFile(archive *zip.Reader, path string, parse func([]byte) (map[string]i
 }
 
 func parseBandwidths(source []byte) (map[string]int, error) {
-	table, err := findMap(source, bandwidthVariable)
-	if err != nil {
-		return nil, err
-	}
-	bandwidths := map[string]int{}
-	for _, element := range table.Elts {
-		name, value, err := keyOf(element)
-		if err != nil {
-			return nil, err
+	return parseMap(source, bandwidthVariable, func(name string, value ast.Expr) (int, error) {
+		if mbps, _ := strconv.Atoi(literal(value)); mbps > 0 {
+			return mbps, nil
 		}
-		if bandwidths[name], _ = strconv.Atoi(literal(value)); bandwidths[name] <= 0 {
-			return nil, fmt.Errorf("the bandwidth of %.70q is not a plain number", name)
-		}
-	}
-	return bandwidths, nil
+		return 0, fmt.Errorf("the bandwidth of %.70q is not a plain number", name)
+	})
 }
 
 func parseTable(source []byte) (map[string]int, error) {
-	table, err := findMap(source, tableVariable)
+	branches, err := parseMap(source, tableVariable, parseLimits)
+	if err == nil && lo.Max(lo.Values(branches)) == 0 {
+		return nil, errors.New("no instance type has a trunk, so the table's fields must have been renamed")
+	}
+	return branches, err
+}
+
+// parseMap reads the map literal that is assigned to a variable.
+func parseMap(source []byte, variable string, parseValue func(name string, value ast.Expr) (int, error)) (map[string]int, error) {
+	table, err := findMap(source, variable)
 	if err != nil {
 		return nil, err
 	}
-	branches, anyTrunks := map[string]int{}, false
+	byName := map[string]int{}
 	for _, element := range table.Elts {
-		name, count, err := parseRow(element)
+		row, ok := element.(*ast.KeyValueExpr)
+		if !ok {
+			return nil, errors.New("the table is not a map")
+		}
+		name, err := strconv.Unquote(literal(row.Key))
 		if err != nil {
+			return nil, errors.New("a key of the table is not a plain string")
+		}
+		if byName[name], err = parseValue(name, row.Value); err != nil {
 			return nil, err
 		}
-		branches[name] = count
-		anyTrunks = anyTrunks || count > 0
 	}
-	if !anyTrunks {
-		return nil, errors.New("no instance type has a trunk, so the table's fields must have been renamed")
-	}
-	return branches, nil
+	return byName, nil
 }
 
 func findMap(source []byte, variable string) (*ast.CompositeLit, error) {
@@ -121,35 +122,19 @@ func findMap(source []byte, variable string) (*ast.CompositeLit, error) {
 	return nil, fmt.Errorf("no map literal is assigned to %s", variable)
 }
 
-// keyOf takes a row of a map literal apart.
-func keyOf(element ast.Expr) (key string, value ast.Expr, err error) {
-	row, ok := element.(*ast.KeyValueExpr)
-	if !ok {
-		return "", nil, errors.New("the table is not a map")
-	}
-	if key, err = strconv.Unquote(literal(row.Key)); err != nil {
-		return "", nil, errors.New("a key of the table is not a plain string")
-	}
-	return key, row.Value, nil
-}
-
-func parseRow(element ast.Expr) (name string, branches int, err error) {
-	name, value, err := keyOf(element)
-	if err != nil {
-		return "", 0, err
-	}
+func parseLimits(name string, value ast.Expr) (branches int, err error) {
 	if pointer, ok := value.(*ast.UnaryExpr); ok {
 		value = pointer.X
 	}
 	limits, ok := value.(*ast.CompositeLit)
 	if !ok {
-		return "", 0, fmt.Errorf("the limits of %.70q are not a literal", name)
+		return 0, fmt.Errorf("the limits of %.70q are not a literal", name)
 	}
 	trunks := false
 	for _, element := range limits.Elts {
 		field, ok := element.(*ast.KeyValueExpr)
 		if !ok {
-			return "", 0, fmt.Errorf("the limits of %.70q have unnamed fields", name)
+			return 0, fmt.Errorf("the limits of %.70q have unnamed fields", name)
 		}
 		switch literal(field.Key) {
 		case "IsTrunkingCompatible":
@@ -158,13 +143,13 @@ func parseRow(element ast.Expr) (name string, branches int, err error) {
 			branches, err = strconv.Atoi(literal(field.Value))
 		}
 		if err != nil {
-			return "", 0, fmt.Errorf("%s of %.70q is not a plain value", literal(field.Key), name)
+			return 0, fmt.Errorf("%s of %.70q is not a plain value", literal(field.Key), name)
 		}
 	}
 	if !trunks {
-		branches = 0
+		return 0, nil
 	}
-	return name, branches, nil
+	return branches, nil
 }
 
 // literal returns the text of a name or a basic literal, and "" for anything that would need evaluating.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 )
 
@@ -35,21 +37,11 @@ func (m Module) Releases(known *catalog.Catalog) []*catalog.Release {
 // Add returns a catalogue with one more release. It refuses a table that has lost much of the release
 // before it: that is more likely misread than real, and would close those types on every pool.
 func (m Module) Add(known *catalog.Catalog, release Release) (*catalog.Catalog, error) {
-	table, before := release.Table, m.Releases(known)[0]
-	for _, earlier := range m.Releases(known) {
-		if earlier.Version.Compare(table.Version) <= 0 {
-			before = earlier
-		}
-	}
-	var trunked, kept int
-	for _, name := range known.InstanceTypes() {
-		if before.Trunks(name) {
-			trunked++
-			if table.Branches[name] > 0 {
-				kept++
-			}
-		}
-	}
+	table, releases := release.Table, m.Releases(known)
+	earlier := lo.Filter(releases, func(r *catalog.Release, _ int) bool { return r.Version.Compare(table.Version) <= 0 })
+	before := lo.LastOr(earlier, releases[0])
+	trunked := lo.CountBy(known.InstanceTypes(), before.Trunks)
+	kept := lo.CountBy(known.InstanceTypes(), func(name string) bool { return before.Trunks(name) && table.Branches[name] > 0 })
 	if kept*100 < trunked*minKeptPercent {
 		return nil, fmt.Errorf("its table is implausibly small: it trunks %d of the %d instance types that %s does, which is under %d%%",
 			kept, trunked, before.Version, minKeptPercent)

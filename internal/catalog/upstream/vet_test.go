@@ -22,7 +22,12 @@ func TestEveryRealReleaseIsPlausible(t *testing.T) {
 	for i := 1; i < len(tables) && err == nil; i++ {
 		known, err = Controller.Add(known, Release{Table: tables[i]})
 	}
-	expectError(t, err, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := len(known.Releases()); got != len(tables) {
+		t.Errorf("got %d releases, want %d", got, len(tables))
+	}
 }
 
 func TestAdd(t *testing.T) {
@@ -44,8 +49,13 @@ func TestAdd(t *testing.T) {
 		"a name that is no type":        {future, goproxy.NewestWith("z99 large\n"), "not an instance type"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := Controller.Add(catalog.Embedded(), Release{Table: catalog.Table{Version: tc.version, Branches: tc.branches}})
-			expectError(t, err, tc.err)
+			larger, err := Controller.Add(catalog.Embedded(), Release{Table: catalog.Table{Version: tc.version, Branches: tc.branches}})
+			if expectError(t, err, tc.err); err != nil {
+				return
+			}
+			if added, found := larger.Release(tc.version); !found || !maps.Equal(added.Table().Branches, tc.branches) {
+				t.Errorf("the catalogue lacks the table of %s", tc.version)
+			}
 		})
 	}
 }
