@@ -38,7 +38,8 @@ func main() {
 	flag.BoolVar(&o.leaderElect, "leader-elect", false, "Elect a leader. Needed with more than one replica.")
 	flag.BoolVar(&o.enableWebhook, "enable-webhook", false, "Serve the webhooks that add the entry to NodePools and the affinity to pods.")
 	flag.StringVar(&o.webhookAddress, "webhook-bind-address", ":9443", "Where to serve the webhook.")
-	flag.StringVar(&o.webhookCertPath, "webhook-cert-path", "", "A folder with your own tls.crt and tls.key. If empty, the operator issues a certificate.")
+	flag.StringVar(&o.webhookCertPath, "webhook-cert-path", "",
+		"A folder with your own tls.crt and tls.key. If empty, the operator issues a certificate.")
 	printVersion := flag.Bool("version", false, "Print the version and exit.")
 	var logging zap.Options
 	logging.BindFlags(flag.CommandLine)

@@ -35,8 +35,9 @@ func run(ctx context.Context, o options) error {
 		current, _ := facts.CurrentCatalog()
 		return current
 	})
-	operator := controllers.New(facts, controllers.NewClients(client, &eks.Client{}), mgr.GetEventRecorder("trunkcompat"), collector, clock.RealClock{},
-		controllers.Settings{Namespace: o.namespace, ClusterName: o.clusterName, WebhookEnabled: o.enableWebhook})
+	clients := controllers.NewClients(client, &eks.Client{})
+	settings := controllers.Settings{Namespace: o.namespace, ClusterName: o.clusterName, WebhookEnabled: o.enableWebhook}
+	operator := controllers.New(facts, clients, mgr.GetEventRecorder("trunkcompat"), collector, clock.RealClock{}, settings)
 	err = errors.Join(
 		crmetrics.Registry.Register(collector),
 		mgr.Add(everyReplica(func(ctx context.Context) { facts.Follow(ctx, client) })),

@@ -7,9 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/utils/clock"
-
 	"github.com/samber/lo"
+	"k8s.io/utils/clock"
 
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
@@ -59,8 +58,8 @@ func newClaimReader(api API, c *cache.Cache, now clock.PassiveClock) *claimReade
 }
 
 // refresh returns a pool's facts with fresh reads of those NodeClaims that could make the planner replace a node.
-func (r *claimReader) refresh(ctx context.Context, planner *plan.Planner, pool nodepool.NodePool, facts plan.PoolFacts) (plan.PoolFacts, error) {
-	read, first, reused := r.join(planner, pool, facts)
+func (r *claimReader) refresh(ctx context.Context, p *plan.Planner, pool nodepool.NodePool, facts plan.PoolFacts) (plan.PoolFacts, error) {
+	read, first, reused := r.join(p, pool, facts)
 	if first {
 		r.run(ctx, read)
 	}

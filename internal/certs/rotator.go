@@ -18,6 +18,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	admissionclient "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -34,6 +35,8 @@ const (
 	checkInterval = 10 * time.Second
 	retryInterval = 2 * time.Second
 )
+
+type webhookConfiguration = admissionv1.MutatingWebhookConfiguration
 
 // Rotator keeps the Secret valid, the webhooks' configurations trusting it, and this replica serving it.
 type Rotator struct {
@@ -87,8 +90,7 @@ func (r *Rotator) Sync(ctx context.Context) error {
 	defer cancel()
 	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	return retry.OnError(retry.DefaultRetry, lostRace, func() error {
-		configurations := r.Client.AdmissionregistrationV1().MutatingWebhookConfigurations()
-		configuration, err := configurations.Get(ctx, ConfigurationName, metav1.GetOptions{})
+		configuration, err := r.configurations().Get(ctx, ConfigurationName, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
@@ -102,9 +104,7 @@ func (r *Rotator) Sync(ctx context.Context) error {
 			return renewal
 		}
 		// The API server must trust a certificate before it is served.
-		if trust(configuration, authorities) {
-			_, err = configurations.Update(ctx, configuration, metav1.UpdateOptions{FieldManager: kube.FieldManager})
-		}
+		err = r.trust(ctx, configuration, authorities)
 		if pods != nil {
 			r.trustForPods(ctx, pods, authorities)
 		}
@@ -115,8 +115,8 @@ func (r *Rotator) Sync(ctx context.Context) error {
 	})
 }
 
-// ensureSecret returns the certificate to serve. One that is still valid comes with the error of a failed renewal.
-func (r *Rotator) ensureSecret(ctx context.Context, configuration *admissionv1.MutatingWebhookConfiguration) (pair *tls.Certificate, authorities []byte, err error) {
+// ensureSecret returns the certificate to serve, and its authorities. One that is still valid comes with a failed renewal's error.
+func (r *Rotator) ensureSecret(ctx context.Context, configuration *webhookConfiguration) (*tls.Certificate, []byte, error) {
 	hosts := hostsOf(configuration)
 	if len(hosts) == 0 {
 		return nil, nil, errors.New("the webhook's configuration names no host to issue it for")
@@ -130,7 +130,8 @@ func (r *Rotator) ensureSecret(ctx context.Context, configuration *admissionv1.M
 		return nil, nil, err
 	}
 	current := materialOf(secret)
-	if pair = current.valid(hosts, time.Now()); pair == nil {
+	pair := current.valid(hosts, time.Now())
+	if pair == nil {
 		// The Secret may be lost, while replicas still serve the certificate that the configuration trusts.
 		current.authorities = configuration.Webhooks[0].ClientConfig.CABundle
 	} else if !due(pair.Leaf, time.Now()) {
@@ -157,7 +158,7 @@ func (r *Rotator) ensureSecret(ctx context.Context, configuration *admissionv1.M
 	return &issued, renewed.authorities, nil
 }
 
-func hostsOf(configuration *admissionv1.MutatingWebhookConfiguration) (hosts []string) {
+func hostsOf(configuration *webhookConfiguration) (hosts []string) {
 	for _, webhook := range configuration.Webhooks {
 		if service := webhook.ClientConfig.Service; service != nil {
 			hosts = append(hosts, service.Name+"."+service.Namespace+".svc")
@@ -168,12 +169,20 @@ func hostsOf(configuration *admissionv1.MutatingWebhookConfiguration) (hosts []s
 	return hosts
 }
 
-// trust sets the authorities, and reports whether that changed anything.
-func trust(configuration *admissionv1.MutatingWebhookConfiguration, authorities []byte) (changed bool) {
+func (r *Rotator) configurations() admissionclient.MutatingWebhookConfigurationInterface {
+	return r.Client.AdmissionregistrationV1().MutatingWebhookConfigurations()
+}
+
+// trust sets a configuration's authorities, and writes it if that changed anything.
+func (r *Rotator) trust(ctx context.Context, configuration *webhookConfiguration, authorities []byte) (err error) {
+	changed := false
 	for i := range configuration.Webhooks {
 		client := &configuration.Webhooks[i].ClientConfig
 		changed = changed || !bytes.Equal(client.CABundle, authorities)
 		client.CABundle = authorities
 	}
-	return changed
+	if changed {
+		_, err = r.configurations().Update(ctx, configuration, metav1.UpdateOptions{FieldManager: kube.FieldManager})
+	}
+	return err
 }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,14 +19,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-
-	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
@@ -86,17 +84,13 @@ func (c *Client) ListClaims(ctx context.Context, pools []string, exceptTypes ...
 	if len(pools) == 0 {
 		return nil, nil
 	}
-	ofPools, err := labels.NewRequirement(LabelNodePool, selection.In, pools)
+	terms := []metav1.LabelSelectorRequirement{{Key: LabelNodePool, Operator: "In", Values: pools}}
+	if len(exceptTypes) > 0 {
+		terms = append(terms, metav1.LabelSelectorRequirement{Key: corev1.LabelInstanceTypeStable, Operator: "NotIn", Values: exceptTypes})
+	}
+	selector, err := metav1.LabelSelectorAsSelector(&metav1.LabelSelector{MatchExpressions: terms})
 	if err != nil {
 		return nil, err
-	}
-	selector := labels.NewSelector().Add(*ofPools)
-	if len(exceptTypes) > 0 {
-		others, err := labels.NewRequirement(corev1.LabelInstanceTypeStable, selection.NotIn, exceptTypes)
-		if err != nil {
-			return nil, err
-		}
-		selector = selector.Add(*others)
 	}
 	list, err := c.Dynamic.Resource(NodeClaims).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
 	if err != nil {
@@ -132,7 +126,7 @@ func (c *Client) ProtectedPod(ctx context.Context, node string) (name string, er
 
 // DeleteClaim deletes this very NodeClaim, and never a later one of the same name.
 func (c *Client) DeleteClaim(ctx context.Context, claim NodeClaim) error {
-	return c.Dynamic.Resource(NodeClaims).Delete(ctx, claim.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &claim.UID}})
+	return c.Dynamic.Resource(NodeClaims).Delete(ctx, claim.Name, *metav1.NewPreconditionDeleteOptions(string(claim.UID)))
 }
 
 // UpdateStatus writes a policy's status, under an optimistic lock.
@@ -140,12 +134,15 @@ func (c *Client) UpdateStatus(ctx context.Context, policy v1alpha1.TrunkCompatib
 	return c.updateStatus(ctx, policy)
 }
 
-func (c *Client) updateStatus(ctx context.Context, policy v1alpha1.TrunkCompatibilityPolicy, dryRun ...string) (v1alpha1.TrunkCompatibilityPolicy, error) {
+func (c *Client) updateStatus(
+	ctx context.Context, policy v1alpha1.TrunkCompatibilityPolicy, dryRun ...string,
+) (v1alpha1.TrunkCompatibilityPolicy, error) {
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&policy)
 	if err != nil {
 		return policy, err
 	}
-	written, err := c.Dynamic.Resource(Policies).UpdateStatus(ctx, &unstructured.Unstructured{Object: content}, metav1.UpdateOptions{FieldManager: FieldManager, DryRun: dryRun})
+	options := metav1.UpdateOptions{FieldManager: FieldManager, DryRun: dryRun}
+	written, err := c.Dynamic.Resource(Policies).UpdateStatus(ctx, &unstructured.Unstructured{Object: content}, options)
 	if err != nil {
 		return policy, err
 	}
@@ -165,7 +162,8 @@ func (c *Client) SaveState(ctx context.Context, before Document, data []byte) (D
 		object.ResourceVersion = before.ResourceVersion
 		var patch []byte
 		if patch, err = json.Marshal(object); err == nil {
-			object, err = configMaps.Patch(ctx, resolve.StateConfigMap, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
+			options := metav1.PatchOptions{FieldManager: FieldManager}
+			object, err = configMaps.Patch(ctx, resolve.StateConfigMap, types.MergePatchType, patch, options)
 		}
 	}
 	if err != nil {
@@ -180,10 +178,7 @@ func IsRejection(err error) bool {
 	if !errors.As(err, &status) {
 		return false
 	}
-	switch code := status.Status().Code; code {
-	case http.StatusNotFound, http.StatusConflict, http.StatusTooManyRequests:
-		return false
-	default:
-		return code >= http.StatusBadRequest && code < http.StatusInternalServerError
-	}
+	code := status.Status().Code
+	mayPass := code == http.StatusNotFound || code == http.StatusConflict || code == http.StatusTooManyRequests
+	return code >= http.StatusBadRequest && code < http.StatusInternalServerError && !mayPass
 }

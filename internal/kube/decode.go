@@ -154,7 +154,8 @@ func DecodeLease(object *coordinationv1.Lease) Lease {
 	spec := object.Spec
 	lease := Lease{Namespace: object.Namespace, Created: object.CreationTimestamp.Time, Released: ptr.Deref(spec.HolderIdentity, "") == ""}
 	if spec.RenewTime != nil {
-		lease.Renewed, lease.Expires = spec.RenewTime.Time, spec.RenewTime.Add(time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0))*time.Second)
+		lease.Renewed = spec.RenewTime.Time
+		lease.Expires = lease.Renewed.Add(time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0)) * time.Second)
 	}
 	return lease
 }

@@ -2,34 +2,25 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 
+	"github.com/samber/lo"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/version"
 )
 
 var eksServerVersion = regexp.MustCompile(`^v(1\.\d{1,4})\.\d+-eks-`)
 
 // ServerMinor returns the Kubernetes version, such as 1.34, of an EKS API server, and "" for any other.
 func (c *Client) ServerMinor(ctx context.Context) (string, error) {
-	body, err := c.CoreV1().RESTClient().Get().AbsPath("/version").SetHeader("Accept", runtime.ContentTypeJSON).DoRaw(ctx)
+	info, err := c.Discovery().ServerVersionWithContext(ctx)
 	if err != nil {
 		return "", err
 	}
-	var info version.Info
-	if err := json.Unmarshal(body, &info); err != nil {
-		return "", err
-	}
-	if parts := eksServerVersion.FindStringSubmatch(info.GitVersion); parts != nil {
-		return parts[1], nil
-	}
-	return "", nil
+	return lo.NthOrEmpty(eksServerVersion.FindStringSubmatch(info.GitVersion), 1), nil
 }
 
 // ClusterName finds the cluster's name in EKS, from a CNINode's tags or from Karpenter's settings.

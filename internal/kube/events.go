@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/internal/text"
@@ -18,11 +18,9 @@ func DecodeEvent(event *corev1.Event) (fact resolve.Event, ok bool) {
 	if event.Source.Component != ControllerComponent || event.InvolvedObject.Kind != "Node" {
 		return resolve.Event{}, false
 	}
-	if fact, ok = resolve.ParseEvent(event.Reason, event.Message); !ok {
-		return resolve.Event{}, false
-	}
-	at, ok := believableTime(event)
-	if !ok {
+	fact, ok = resolve.ParseEvent(event.Reason, event.Message)
+	at, believable := believableTime(event)
+	if !ok || !believable {
 		return resolve.Event{}, false
 	}
 	fact.At = resolve.Moment{Time: at, Sequence: Sequence(event.ResourceVersion)}
@@ -35,7 +33,7 @@ func DecodeEvent(event *corev1.Event) (fact resolve.Event, ok bool) {
 
 // EventTime returns when an event last happened.
 func EventTime(event *corev1.Event) time.Time {
-	return cmp.Or(ptr.Deref(event.Series, corev1.EventSeries{}).LastObservedTime.Time,
+	return cmp.Or(lo.FromPtr(event.Series).LastObservedTime.Time,
 		event.LastTimestamp.Time, event.EventTime.Time, event.FirstTimestamp.Time, event.CreationTimestamp.Time)
 }
 
@@ -51,9 +49,7 @@ func believableTime(event *corev1.Event) (at time.Time, ok bool) {
 
 func lastWritten(object metav1.Object) (last time.Time) {
 	for _, entry := range object.GetManagedFields() {
-		if entry.Time != nil && entry.Time.After(last) {
-			last = entry.Time.Time
-		}
+		last = lo.Latest(last, lo.FromPtr(entry.Time).Time)
 	}
 	return last
 }
@@ -77,5 +73,6 @@ func DecodePoolEvent(event *corev1.Event) *PoolEvent {
 	if !ok {
 		return nil
 	}
-	return &PoolEvent{resolve.PoolEvent{At: at, Message: text.Clip(event.Message, maxQuotedBytes)}, event.InvolvedObject.Name, event.InvolvedObject.UID}
+	fact := resolve.PoolEvent{At: at, Message: text.Clip(event.Message, maxQuotedBytes)}
+	return &PoolEvent{fact, event.InvolvedObject.Name, event.InvolvedObject.UID}
 }

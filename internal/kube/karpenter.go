@@ -31,10 +31,7 @@ func (c *Client) KarpenterDeployments(ctx context.Context) ([]appsv1.Deployment,
 	if err == nil && len(list.Items) == 0 {
 		list, err = c.AppsV1().Deployments("").List(ctx, KarpenterByName)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return list.Items, nil
+	return lo.FromPtr(list).Items, err
 }
 
 // MainContainer returns the container with the usual name, or else the first.

@@ -30,12 +30,8 @@ func Branches(pod *corev1.Pod) (branches int) {
 
 // WantsWindowsAddress reports whether a pod requests PrivateIPv4Address.
 func WantsWindowsAddress(pod *corev1.Pod) bool {
-	for i := range pod.Spec.Containers {
-		if quantity(pod.Spec.Containers[i].Resources.Requests, ResourcePrivateIPv4) > 0 {
-			return true
-		}
-	}
-	return false
+	wants := func(c corev1.Container) bool { return quantity(c.Resources.Requests, ResourcePrivateIPv4) > 0 }
+	return slices.ContainsFunc(pod.Spec.Containers, wants)
 }
 
 // DecodeNewPod reads the facts out of a pod that is being created. ok is false unless it requests pod-eni.
@@ -43,8 +39,8 @@ func DecodeNewPod(pod *corev1.Pod) (_ plan.Pod, ok bool) {
 	if Branches(pod) == 0 {
 		return plan.Pod{}, false
 	}
-	hasNode := pod.Spec.NodeName != ""
-	return plan.Pod{Pod: requirements.NewPod(&pod.Spec), Name: pod.Name, Workload: workloadOf(pod), NamesNode: hasNode, Pending: !hasNode}, true
+	bound := pod.Spec.NodeName != ""
+	return plan.Pod{Pod: requirements.NewPod(&pod.Spec), Name: pod.Name, Workload: workloadOf(pod), NamesNode: bound, Pending: !bound}, true
 }
 
 // DecodePod is DecodeNewPod for an unfinished pod in a list. ok is also false if Karpenter would never reschedule it.
@@ -67,7 +63,8 @@ func workloadOf(pod *corev1.Pod) plan.Workload {
 	if owner == nil {
 		return plan.Workload{Namespace: pod.Namespace, Kind: plan.KindPod, Name: pod.Name}
 	}
-	if name, found := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); found && owner.Kind == "ReplicaSet" {
+	hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	if name, found := strings.CutSuffix(owner.Name, "-"+hash); found && owner.Kind == "ReplicaSet" {
 		return plan.Workload{Namespace: pod.Namespace, Kind: "Deployment", Name: name}
 	}
 	return plan.Workload{Namespace: pod.Namespace, Kind: owner.Kind, Name: owner.Name}

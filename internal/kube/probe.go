@@ -89,7 +89,7 @@ func (c *Client) ProbeNodes(ctx context.Context) (found []ProbeNode, _ error) {
 
 // HasNode asks with a list, so that the probe needs no right to get Nodes.
 func (c *Client) HasNode(ctx context.Context, name string) (bool, error) {
-	list, err := c.CoreV1().Nodes().List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String()})
+	list, err := c.CoreV1().Nodes().List(ctx, metav1.SingleObject(metav1.ObjectMeta{Name: name}))
 	if err != nil {
 		return false, fmt.Errorf("cannot list Nodes: %w", err)
 	}
@@ -118,8 +118,10 @@ type Notice struct {
 
 // NoticeAbout returns the controller's notice about one node, or nil. It prefers one that has a version.
 func (c *Client) NoticeAbout(ctx context.Context, node string) (notice *Notice, _ error) {
-	selector := fields.Set{"source": ControllerComponent, "reason": resolve.ReasonNotice, "involvedObject.kind": "Node", "involvedObject.name": node}
-	_, err := Each(ctx, c.CoreV1().Events(metav1.NamespaceDefault).List, metav1.ListOptions{FieldSelector: selector.String()}, func(event *corev1.Event) error {
+	selector := fields.Set{"source": ControllerComponent, "reason": resolve.ReasonNotice}
+	selector["involvedObject.kind"], selector["involvedObject.name"] = "Node", node
+	events := c.CoreV1().Events(metav1.NamespaceDefault)
+	_, err := Each(ctx, events.List, metav1.ListOptions{FieldSelector: selector.String()}, func(event *corev1.Event) error {
 		if fact, ok := DecodeEvent(event); ok || notice == nil {
 			notice = &Notice{Version: fact.Version, Message: text.Clip(event.Message, maxQuotedBytes)}
 		}
@@ -132,16 +134,16 @@ func (c *Client) NoticeAbout(ctx context.Context, node string) (notice *Notice, 
 }
 
 // Right is a verb on a resource of the core API group.
-type Right struct{ Verb, Resource, Namespace string }
+type Right = authorizationv1.ResourceAttributes
 
 // MissingProbeRights returns the rights that the probe needs and the user lacks.
 func (c *Client) MissingProbeRights(ctx context.Context) (missing []Right, _ error) {
-	for _, right := range []Right{{"create", "nodes", ""}, {"delete", "nodes", ""}, {"list", "nodes", ""}, {"list", "events", metav1.NamespaceDefault}} {
-		review, err := c.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-			Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: right.Verb, Resource: right.Resource, Namespace: right.Namespace},
-			},
-		}, metav1.CreateOptions{})
+	for _, right := range []Right{
+		{Verb: "create", Resource: "nodes"}, {Verb: "delete", Resource: "nodes"}, {Verb: "list", Resource: "nodes"},
+		{Verb: "list", Resource: "events", Namespace: metav1.NamespaceDefault},
+	} {
+		question := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
+		review, err := c.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})
 		if err != nil {
 			return nil, err
 		}

@@ -11,13 +11,12 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 )
@@ -50,7 +49,8 @@ type Cluster struct {
 // Connect sends no request yet.
 func Connect(config *rest.Config, options Options) (*Cluster, error) {
 	c := &Cluster{Host: config.Host, options: options}
-	transport := timeoutTransport{first: min(answerTimeout, SilenceLimit), silence: SilenceLimit, total: requestLimit, stalled: &c.stalled, gaveUp: options.GaveUp}
+	transport := timeoutTransport{stalled: &c.stalled, gaveUp: options.GaveUp}
+	transport.first, transport.silence, transport.total = min(answerTimeout, SilenceLimit), SilenceLimit, requestLimit
 	if options.Timeout != nil {
 		transport.first, transport.silence, transport.total = noLimit, noLimit, cmp.Or(*options.Timeout, noLimit)
 	}
@@ -93,7 +93,9 @@ func (c *Cluster) Name(ctx context.Context) (string, error) {
 }
 
 // List reads every object of a custom resource. Without its CRD there are none.
-func List[T any](ctx context.Context, c *Cluster, resource schema.GroupVersionResource, decode func(*unstructured.Unstructured) (T, error)) (all []T, _ error) {
+func List[T any](
+	ctx context.Context, c *Cluster, resource schema.GroupVersionResource, decode func(*unstructured.Unstructured) (T, error),
+) (all []T, _ error) {
 	_, err := kube.Each(ctx, c.Dynamic.Resource(resource).List, metav1.ListOptions{}, func(object *unstructured.Unstructured) error {
 		decoded, err := decode(object)
 		all = append(all, decoded)

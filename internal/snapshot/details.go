@@ -43,7 +43,8 @@ func (d *details) keep(object runtime.Object) {
 	switch object := object.(type) {
 	case *corev1.Node:
 		d.nodes[object.Name] = doctor.Node{
-			Node: kube.DecodeNode(object), Labels: object.Labels, Taints: object.Spec.Taints, Cordoned: object.Spec.Unschedulable, Deleting: object.DeletionTimestamp != nil,
+			Node: kube.DecodeNode(object), Labels: object.Labels, Taints: object.Spec.Taints,
+			Cordoned: object.Spec.Unschedulable, Deleting: object.DeletionTimestamp != nil,
 		}
 		if len(d.nodes)%progressStep == 0 {
 			d.progress("Reading nodes: %s", text.Number(len(d.nodes)))

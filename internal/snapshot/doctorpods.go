@@ -10,12 +10,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
+	"github.com/samber/lo/parallel"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
@@ -28,7 +28,7 @@ const maxQuotedBytes = 480
 
 // FindPod reads one pod. It lists, so that the doctor's role needs no right to get pods.
 func (c *Cluster) FindPod(ctx context.Context, namespace, name string) (*corev1.Pod, error) {
-	list, err := c.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()})
+	list, err := c.CoreV1().Pods(namespace).List(ctx, metav1.SingleObject(metav1.ObjectMeta{Name: name}))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read pod %s/%s: %w", namespace, name, explain(err, "list", corev1.Resource("pods")))
 	}
@@ -40,8 +40,11 @@ func (c *Cluster) FindPod(ctx context.Context, namespace, name string) (*corev1.
 
 // CountStuckPods counts the pod-eni pods that have been Pending for too long.
 func (c *Cluster) CountStuckPods(ctx context.Context, now time.Time) (stuck int, _ error) {
-	_, err := kube.Each(ctx, c.CoreV1().Pods("").List, metav1.ListOptions{FieldSelector: "status.phase=Pending"}, func(pod *corev1.Pod) error {
-		stuck += lo.Ternary(decodePod(pod).Stuck(now), 1, 0)
+	pending := metav1.ListOptions{FieldSelector: "status.phase=Pending"}
+	_, err := kube.Each(ctx, c.CoreV1().Pods("").List, pending, func(pod *corev1.Pod) error {
+		if decodePod(pod).Stuck(now) {
+			stuck++
+		}
 		return nil
 	})
 	return stuck, explain(err, "list", corev1.Resource("pods"))
@@ -49,7 +52,8 @@ func (c *Cluster) CountStuckPods(ctx context.Context, now time.Time) (stuck int,
 
 // addPods reads the pods, and the events of the Pending ones. The followed pod, if any, counts even if no other can be read.
 func (s *Snapshot) addPods(ctx context.Context, f *doctor.Facts, scanner *plan.PodScanner, followed *corev1.Pod) {
-	sum := podSummary{Pods: doctor.Pods{ByNode: map[string]doctor.Usage{}}, demands: map[string]*doctor.Demand{}, pending: map[string]pendingPod{}}
+	sum := podSummary{demands: map[string]*doctor.Demand{}, pending: map[string]pendingPod{}}
+	sum.ByNode = map[string]doctor.Usage{}
 	if followed != nil {
 		pod := sum.add(followed)
 		f.Followed = doctor.NewDemand(followed, pod.Wants)
@@ -89,7 +93,9 @@ func (s *podSummary) add(object *corev1.Pod) *doctor.Pod {
 	if pod.Node != "" && pod.Wants != (doctor.Wants{}) {
 		used := s.ByNode[pod.Node]
 		used.Branches += pod.Branches
-		used.WindowsAddresses += lo.Ternary(pod.WindowsAddress, 1, 0)
+		if pod.WindowsAddress {
+			used.WindowsAddresses++
+		}
 		if pod.Served {
 			used.LastServed = lo.Latest(used.LastServed, pod.Bound)
 		}
@@ -120,7 +126,10 @@ func decodePod(object *corev1.Pod) *doctor.Pod {
 		Bare: metav1.GetControllerOfNoCopy(object) == nil,
 	}
 	// The controller's annotations have the names of its resources.
-	pod.Served = object.Annotations[string(lo.Ternary(pod.WindowsAddress, kube.ResourcePrivateIPv4, kube.ResourcePodENI))] != ""
+	pod.Served = object.Annotations[string(kube.ResourcePodENI)] != ""
+	if pod.WindowsAddress {
+		pod.Served = object.Annotations[string(kube.ResourcePrivateIPv4)] != ""
+	}
 	for _, c := range object.Status.Conditions {
 		switch met := c.Status == corev1.ConditionTrue; {
 		case c.Type == corev1.PodScheduled && met:
@@ -146,23 +155,21 @@ func (c *Cluster) addPodEvents(ctx context.Context, pods map[string]pendingPod, 
 		namespace, about["involvedObject.name"] = only.Namespace, only.Name
 	}
 	var mu sync.Mutex
-	var lists sync.WaitGroup
-	kinds := []string{"type=" + corev1.EventTypeWarning, "reason=" + doctor.ReasonNominated}
-	errs := make([]error, len(kinds))
-	for i, kind := range kinds {
-		lists.Go(func() {
-			_, errs[i] = kube.Each(ctx, c.CoreV1().Events(namespace).List, metav1.ListOptions{FieldSelector: about.String() + "," + kind}, func(event *corev1.Event) error {
-				// A StatefulSet's pod has the name of the one before it.
-				if pod, found := pods[event.InvolvedObject.Namespace+"/"+event.InvolvedObject.Name]; found && cmp.Or(event.InvolvedObject.UID, pod.uid) == pod.uid {
-					mu.Lock()
-					defer mu.Unlock()
-					pod.Events = pod.Events.With(decodeEvent(event))
-				}
-				return nil
-			})
-		})
+	add := func(event *corev1.Event) error {
+		mu.Lock()
+		defer mu.Unlock()
+		involved := event.InvolvedObject
+		// A StatefulSet's pod has the name of the one before it.
+		if pod, found := pods[involved.Namespace+"/"+involved.Name]; found && cmp.Or(involved.UID, pod.uid) == pod.uid {
+			pod.Events = pod.Events.With(decodeEvent(event))
+		}
+		return nil
 	}
-	lists.Wait()
+	kinds := []string{"type=" + corev1.EventTypeWarning, "reason=" + doctor.ReasonNominated}
+	errs := parallel.Map(kinds, func(kind string, _ int) error {
+		_, err := kube.Each(ctx, c.CoreV1().Events(namespace).List, metav1.ListOptions{FieldSelector: about.String() + "," + kind}, add)
+		return err
+	})
 	return explain(cmp.Or(errs...), "list", corev1.Resource("events"))
 }
 

@@ -3,11 +3,10 @@ package snapshot
 import (
 	"context"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-
 	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
 	"github.com/trunkcompat/trunkcompat/internal/kube"

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -69,9 +70,11 @@ func (c *Cluster) machines(ctx context.Context) (found []machine, unread error) 
 	kinds := []string{"AWSMachineTemplate", "AWSMachinePool", "AWSMachine"}
 	missing := 0
 	for _, kind := range kinds {
-		err := eachCustom(ctx, c, clusterAPI.WithResource(strings.ToLower(kind)+"s"), func(object *unstructured.Unstructured, fields machineFields) {
+		resource := clusterAPI.WithResource(strings.ToLower(kind) + "s")
+		err := eachCustom(ctx, c, resource, func(object *unstructured.Unstructured, fields machineFields) {
 			if field, filters := fields.subnetChoice(kind); len(filters) > 0 && object.GetDeletionTimestamp() == nil {
-				found = append(found, machine{doctor.Machine{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), Field: field}, filters})
+				named := doctor.Machine{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), Field: field}
+				found = append(found, machine{named, filters})
 			}
 		})
 		if doctor.IsNotInstalled(err) {
@@ -89,14 +92,12 @@ func (c *Cluster) machines(ctx context.Context) (found []machine, unread error) 
 // withSubnets asks each question once, since the machines of one template all put the same.
 func withSubnets(ctx context.Context, client *awsfacts.Client, found []machine) []doctor.Machine {
 	answers := map[string]doctor.Fact[[]doctor.Subnet]{}
-	var machines []doctor.Machine
-	for _, m := range found {
+	return lo.Map(found, func(m machine, _ int) doctor.Machine {
 		question := fmt.Sprintf("%q", m.filters)
 		if _, asked := answers[question]; !asked {
 			answers[question] = fact(client.Subnets(ctx, m.filters))
 		}
 		m.Subnets = answers[question]
-		machines = append(machines, m.Machine)
-	}
-	return machines
+		return m.Machine
+	})
 }

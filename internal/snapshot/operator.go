@@ -56,7 +56,8 @@ func (c *Cluster) findOperator(ctx context.Context) string {
 		}
 		// An earlier install may have left its state behind.
 		lease, _, _ := c.Leader(ctx)
-		return lo.FirstOr(lo.Filter([]string{lease.Namespace, kube.DefaultNamespace}, func(likely string, _ int) bool { return slices.Contains(namespaces, likely) }), namespaces[0])
+		isFound := func(namespace string) bool { return slices.Contains(namespaces, namespace) }
+		return lo.FindOrElse([]string{lease.Namespace, kube.DefaultNamespace}, namespaces[0], isFound)
 	}
 	return kube.DefaultNamespace
 }

@@ -34,7 +34,8 @@ type identity struct{ role, profile string }
 func nodeRoles(ctx context.Context, client *awsfacts.Client, f *doctor.Facts) ([]doctor.Role, error) {
 	users, unread := identities(f)
 	byARN := map[string][]string{}
-	for _, id := range slices.SortedFunc(maps.Keys(users), func(a, b identity) int { return cmp.Compare(a.role+"/"+a.profile, b.role+"/"+b.profile) }) {
+	byName := func(a, b identity) int { return cmp.Compare(a.role+"/"+a.profile, b.role+"/"+b.profile) }
+	for _, id := range slices.SortedFunc(maps.Keys(users), byName) {
 		lookUp := client.RoleARN
 		if id.role == "" {
 			lookUp = client.ProfileRole
@@ -75,7 +76,8 @@ func identities(f *doctor.Facts) (map[identity][]string, error) {
 			add(identity{profile: profile}, user)
 		}
 		if len(group.InstanceProfiles) == 0 {
-			unread = cmp.Or(unread, fmt.Errorf("the role of %s is unknown: %s", user, cmp.Or(group.WhyUntyped, "no instance profile was found")))
+			why := cmp.Or(group.WhyUntyped, "no instance profile was found")
+			unread = cmp.Or(unread, fmt.Errorf("the role of %s is unknown: %s", user, why))
 		}
 	}
 	for name, class := range f.NodeClasses.Value {
@@ -96,7 +98,8 @@ func (c *Cluster) cniHasRole(ctx context.Context, client *awsfacts.Client, clust
 	}
 	namespace, name := cni.Value.Namespace, cmp.Or(cni.Value.ServiceAccount, "default")
 	account, accountErr := c.CoreV1().ServiceAccounts(namespace).Get(ctx, name, metav1.GetOptions{})
-	if _, byHand := cni.Value.Env["AWS_ROLE_ARN"]; byHand || (accountErr == nil && account.Annotations["eks.amazonaws.com/role-arn"] != "") {
+	byIRSA := accountErr == nil && account.Annotations["eks.amazonaws.com/role-arn"] != ""
+	if _, byHand := cni.Value.Env["AWS_ROLE_ARN"]; byHand || byIRSA {
 		return true, nil
 	}
 	associated, err := client.HasPodIdentity(ctx, cluster, namespace, name)

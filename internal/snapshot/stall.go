@@ -48,7 +48,8 @@ func (t timeoutTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	if err, stalled := earlier.(error); stalled && reads {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(request.Context(), t.total, fmt.Errorf("%w did not finish its answer in %s", ErrStalled, t.total))
+	unfinished := fmt.Errorf("%w did not finish its answer in %s", ErrStalled, t.total)
+	ctx, cancel := context.WithTimeoutCause(request.Context(), t.total, unfinished)
 	defer cancel()
 	ctx, giveUp := context.WithCancelCause(ctx)
 	silence := time.AfterFunc(t.silence, func() { giveUp(fmt.Errorf("%w sent nothing for %s", ErrStalled, t.silence)) })

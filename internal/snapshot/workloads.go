@@ -73,8 +73,8 @@ func (s *Snapshot) karpenter(ctx context.Context) ([]doctor.Workload, error) {
 
 func workloadOf(kind string, object metav1.Object, pod corev1.PodSpec, container corev1.Container) doctor.Workload {
 	w := doctor.Workload{
-		Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), Container: container.Name, ServiceAccount: pod.ServiceAccountName,
-		Env: map[string]doctor.Fact[string]{}, Imports: len(container.EnvFrom) > 0,
+		Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), Container: container.Name,
+		ServiceAccount: pod.ServiceAccountName, Env: map[string]doctor.Fact[string]{}, Imports: len(container.EnvFrom) > 0,
 	}
 	for _, variable := range container.Env {
 		value := doctor.Fact[string]{Value: variable.Value}

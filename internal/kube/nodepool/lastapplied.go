@@ -42,14 +42,10 @@ func (c Client) restoreLastApplied(ctx context.Context, before, written NodePool
 		return written, nil
 	}
 	path := annotationPath(corev1.LastAppliedConfigAnnotation)
-	body, err := json.Marshal([]jsonpatch.Operation{
+	restored, err := send(ctx, c.patch(written.Name, types.JSONPatchType, kube.FieldManager), []jsonpatch.Operation{
 		jsonpatch.NewOperation("test", path, written.lastApplied),
 		jsonpatch.NewOperation("replace", path, before.lastApplied),
 	})
-	if err != nil {
-		return written, err
-	}
-	restored, err := parseAnswer(c.patch(written.Name, types.JSONPatchType, kube.FieldManager, body).Do(ctx))
 	if apierrors.IsInvalid(err) {
 		return written, nil // the test failed: a deploy has recorded its own manifest since
 	}

@@ -60,4 +60,8 @@ func TestSamePoolDecodesToEqualFacts(t *testing.T) {
 	if err != nil || !reflect.DeepEqual(first, second) {
 		t.Errorf("%+v differs from %+v: %v", first, second, err)
 	}
+	const want = `{"key":"karpenter.k8s.aws/instance-family","operator":"In","values":["m5"]}`
+	if len(first.userEntries) != 1 || string(first.userEntries[0]) != want || first.Entry != nil {
+		t.Errorf("got the user's entries %s, and ours %v", first.userEntries, first.Entry)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -42,10 +43,7 @@ func newPoolPatch(pool NodePool) *poolPatch {
 
 // annotate sets an annotation, or removes it if the value is empty.
 func (p *poolPatch) annotate(key, value string) *poolPatch {
-	p.Metadata.Annotations[key] = &value
-	if value == "" {
-		p.Metadata.Annotations[key] = nil
-	}
+	p.Metadata.Annotations[key] = lo.EmptyableToPtr(value)
 	return p
 }
 
@@ -57,11 +55,8 @@ func (c Client) AskWebhook(ctx context.Context, pool NodePool, revision string) 
 // ProbeWebhook reports whether the webhook sees writes to a pool. It stores nothing.
 func (c Client) ProbeWebhook(ctx context.Context, name string) (bool, error) {
 	const unwanted = "probe"
-	body, err := json.Marshal(newPoolPatch(NodePool{}).annotate(v1alpha1.RevisionAnnotation, unwanted))
-	if err != nil {
-		return false, err
-	}
-	answer, err := parseAnswer(c.patch(name, types.MergePatchType, kube.FieldManager, body).Param("dryRun", metav1.DryRunAll).Do(ctx))
+	dryRun := c.patch(name, types.MergePatchType, kube.FieldManager).Param("dryRun", metav1.DryRunAll)
+	answer, err := send(ctx, dryRun, newPoolPatch(NodePool{}).annotate(v1alpha1.RevisionAnnotation, unwanted))
 	return err == nil && answer.Revision != unwanted, err
 }
 
@@ -109,25 +104,15 @@ func (c Client) applyAsOwner(ctx context.Context, pool NodePool, list []json.Raw
 		// The revision tells the webhook that the entry is not missing by accident.
 		annotations[v1alpha1.RevisionAnnotation] = plan.NoEntryRevision
 	}
-	for key, value := range annotations {
-		if err := unstructured.SetNestedField(config.Object, value, "metadata", "annotations", key); err != nil {
-			return NodePool{}, err
-		}
-	}
-	entries := make([]any, len(list))
-	for i, raw := range list {
-		if err := utiljson.Unmarshal(raw, &entries[i]); err != nil {
-			return NodePool{}, err
-		}
+	config.SetAnnotations(lo.Assign(config.GetAnnotations(), annotations))
+	var entries []any
+	if err := utiljson.Unmarshal([]byte(asJSON(list)), &entries); err != nil {
+		return NodePool{}, err
 	}
 	if err := unstructured.SetNestedField(config.Object, entries, requirementsPath...); err != nil {
 		return NodePool{}, err
 	}
-	body, err := config.MarshalJSON()
-	if err != nil {
-		return NodePool{}, err
-	}
-	written, err := parseAnswer(c.patch(pool.Name, types.ApplyPatchType, pool.applier, body).Param("force", "true").Do(ctx))
+	written, err := send(ctx, c.patch(pool.Name, types.ApplyPatchType, pool.applier).Param("force", "true"), config)
 	if err != nil {
 		return NodePool{}, err
 	}
@@ -170,9 +155,5 @@ func (c Client) ReleasePool(ctx context.Context, name string) (released bool, er
 }
 
 func (c Client) mergePool(ctx context.Context, name string, patch *poolPatch, manager string) (NodePool, error) {
-	body, err := json.Marshal(patch)
-	if err != nil {
-		return NodePool{}, err
-	}
-	return parseAnswer(c.patch(name, types.MergePatchType, manager, body).Do(ctx))
+	return send(ctx, c.patch(name, types.MergePatchType, manager), patch)
 }
