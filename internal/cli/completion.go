@@ -69,7 +69,8 @@ func addCompletions(e *command.Env, root *cobra.Command) {
 
 func oneOf(choices func() []string) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return lo.Filter(choices(), func(choice string, _ int) bool { return strings.HasPrefix(choice, typed) }), cobra.ShellCompDirectiveNoFileComp
+		found := lo.Filter(choices(), func(choice string, _ int) bool { return strings.HasPrefix(choice, typed) })
+		return found, cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
@@ -85,6 +86,9 @@ func listOf(choices func() []string) cobra.CompletionFunc {
 
 func upTo(count int, complete cobra.CompletionFunc) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return lo.Ternary(len(args) < count, complete, cobra.NoFileCompletions)(cmd, args, typed)
+		if len(args) >= count {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return complete(cmd, args, typed)
 	}
 }

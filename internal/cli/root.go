@@ -79,7 +79,8 @@ and 2 on an error.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
 	})
-	fitted := strings.NewReplacer(".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", e.Stdout.Columns()), " information about a command.", ".")
+	wrapped := fmt.Sprintf(".FlagUsagesWrapped %d ", e.Stdout.Columns())
+	fitted := strings.NewReplacer(".FlagUsages ", wrapped, " information about a command.", ".")
 	root.SetUsageTemplate(fitted.Replace(root.UsageTemplate()))
 	root.CompletionOptions.HiddenDefaultCmd = true
 	e.AddFlags(root.PersistentFlags())

@@ -2,6 +2,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,8 @@ ConfigMap added. They need no cluster.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.PersistentFlags().BoolVar(&flags.offline, "offline", false, "Do not read the cluster, even if there is one")
-	cmd.PersistentFlags().StringVarP(&flags.file, "filename", "f", "", "Add the releases in a `file`: a catalogue or its ConfigMap, or - for standard input")
+	cmd.PersistentFlags().StringVarP(&flags.file, "filename", "f", "",
+		"Add the releases in a `file`: a catalogue or its ConfigMap, or - for standard input")
 	cmd.AddCommand(newListCommand(e, &flags), newShowCommand(e, &flags), newDiffCommand(e, &flags), newUpdateCommand(e, &flags))
 	return cmd
 }
@@ -63,9 +65,7 @@ func (j *joinedCatalog) add(origin string, other *catalog.Catalog) error {
 		j.ownSpecs = j.ownSpecs.Extend(other.Specs())
 	}
 	for _, release := range other.Releases() {
-		if j.originOf[release.Version] == "" {
-			j.originOf[release.Version] = origin
-		}
+		j.originOf[release.Version] = cmp.Or(j.originOf[release.Version], origin)
 	}
 	return nil
 }

@@ -57,7 +57,8 @@ func (j *joinedCatalog) diff(fromVersion, toVersion string) (releaseDiff, error)
 	if err != nil {
 		return releaseDiff{}, err
 	}
-	diff := releaseDiff{From: from.versionLookup, To: to.versionLookup, Catalogs: j.origins, Opened: []string{}, Closed: []string{}, BranchENIs: []branchChange{}}
+	diff := releaseDiff{From: from.versionLookup, To: to.versionLookup, Catalogs: j.origins}
+	diff.Opened, diff.Closed, diff.BranchENIs = []string{}, []string{}, []branchChange{}
 	for _, name := range j.InstanceTypes() {
 		before, wasAllowed := from.BranchENIs[name]
 		after, isAllowed := to.BranchENIs[name]

@@ -14,37 +14,32 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
-// fetch adds the missing releases to the catalogue, and returns the specs that EC2 gave if those were asked for.
+// fetch adds the missing releases to the catalogue, and keeps the specs that EC2 gave if those were asked for.
 // Only what the user came for can fail it: reports alone depend on Karpenter's table, and --specs needs no proxy.
-func (u *catalogUpdate) fetch(ctx context.Context, store *catalogStore, joined *joinedCatalog) (result updateResult, specs catalog.Specs, err error) {
+func (u *catalogUpdate) fetch(ctx context.Context, store *catalogStore, joined *joinedCatalog) error {
 	skipped, err := lo.MapErr(u.skip, func(typed string, _ int) (string, error) {
 		version, err := command.ParseVersion(typed)
 		return string(version), err
 	})
 	if err != nil {
-		return result, specs, fmt.Errorf("--skip: %w", err)
+		return fmt.Errorf("--skip: %w", err)
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, u.timeout, fmt.Errorf("gave up after %s; --timeout allows more", u.timeout))
 	defer cancel()
 	if u.specs {
-		if specs, err = u.describeTypes(limited, store); err != nil {
-			return result, specs, fmt.Errorf("cannot read the specs: %w.\nNothing was written", err)
+		if u.described, err = u.describeTypes(limited, store); err != nil {
+			return fmt.Errorf("cannot read the specs: %w.\nNothing was written", err)
 		}
-		result.SpecsCount = len(specs.ByType)
 	}
-	controller, karpenter := newDownload(u.Env, upstream.Controller, "the controller"), newDownload(u.Env, upstream.Karpenter, "Karpenter")
-	if err := controller.run(limited, joined, skipped); err != nil && !u.specs {
-		if controller.failed != "" {
-			err = fmt.Errorf("%w.\nNothing was written. To go on without that release, pass --skip %s", err, controller.failed)
-		}
-		return result, specs, err
+	u.result.SpecsCount = len(u.described.ByType)
+	if err := u.download(limited, upstream.Controller, joined, skipped); err != nil && !u.specs {
+		return err
 	} else if err != nil {
 		u.Warnf("going on without further releases: %v", err)
-	} else if err := karpenter.run(limited, joined, nil); err != nil {
+	} else if err := u.download(limited, upstream.Karpenter, joined, nil); err != nil {
 		u.Warnf("going on without further releases of Karpenter: %v", err)
 	}
-	result.Added, result.Unavailable, result.AddedKarpenter, result.UnavailableKarpenter = controller.added, controller.unavailable, karpenter.added, karpenter.unavailable
-	return result, specs, ctx.Err()
+	return ctx.Err()
 }
 
 func (u *catalogUpdate) describeTypes(ctx context.Context, store *catalogStore) (catalog.Specs, error) {
@@ -60,55 +55,46 @@ func (u *catalogUpdate) describeTypes(ctx context.Context, store *catalogStore) 
 	return client.Specs(ctx, func(described int) { u.Stderr.Progress("Described %s", text.Count(described, "instance type")) })
 }
 
-// download adds one module's missing releases.
-type download struct {
-	*command.Env
-	module             upstream.Module
-	whose              string
-	added, unavailable []catalog.Version
-	// failed is the release at which it stopped, if it stopped at one.
-	failed string
-}
-
-func newDownload(e *command.Env, module upstream.Module, whose string) *download {
-	return &download{Env: e, module: module, whose: whose, added: []catalog.Version{}, unavailable: []catalog.Version{}}
-}
-
-// run passes over the releases that the proxy will not serve, and stops at any other error.
-func (d *download) run(ctx context.Context, joined *joinedCatalog, skipped []string) error {
+// download adds one module's missing releases. It passes over those that the proxy will not serve, and stops at any other error.
+func (u *catalogUpdate) download(ctx context.Context, module upstream.Module, joined *joinedCatalog, skipped []string) error {
+	whose, added, unavailable := "the controller", &u.result.Added, &u.result.Unavailable
+	if module == upstream.Karpenter {
+		whose, added, unavailable = "Karpenter", &u.result.AddedKarpenter, &u.result.UnavailableKarpenter
+	}
 	settings, err := upstream.LoadSettings(ctx)
 	if err != nil {
 		return err
 	}
-	proxy, err := upstream.NewClient(settings, d.module)
+	proxy, err := upstream.NewClient(settings, module)
 	if err != nil {
 		return err
 	}
-	d.Stderr.Printf("Asking %s for %s's releases\n", text.Escape(proxy.String()), d.whose)
+	u.Stderr.Printf("Asking %s for %s's releases\n", text.Escape(proxy.String()), whose)
 	tags, err := proxy.Tags(ctx)
 	if err != nil {
-		return fmt.Errorf("cannot list the releases of %s: %w", d.module.Path, err)
+		return fmt.Errorf("cannot list the releases of %s: %w", module.Path, err)
 	}
-	missing := d.module.Missing(joined.Catalog, lo.Without(tags, skipped...))
-	if len(d.module.Releases(joined.Catalog))+len(missing) > catalog.MaxReleases {
+	missing := module.Missing(joined.Catalog, lo.Without(tags, skipped...))
+	if len(module.Releases(joined.Catalog))+len(missing) > catalog.MaxReleases {
 		return fmt.Errorf("the proxy lists %d more releases, and a catalogue holds at most %d", len(missing), catalog.MaxReleases)
 	}
 	for i, version := range missing {
-		d.Stderr.Progress("[%d/%d] %s: downloading", i+1, len(missing), version)
+		u.Stderr.Progress("[%d/%d] %s: downloading", i+1, len(missing), version)
 		release, err := proxy.Download(ctx, version)
 		var larger *catalog.Catalog
 		if err == nil {
-			larger, err = d.module.Add(joined.Catalog, release)
+			larger, err = module.Add(joined.Catalog, release)
 		}
 		switch {
 		case err == nil:
-			d.Stderr.Printf("[%d/%d] %s: %s\n", i+1, len(missing), version, text.Count(len(release.Branches), "instance type"))
-			joined.Catalog, d.added = larger, append(d.added, version)
+			u.Stderr.Printf("[%d/%d] %s: %s\n", i+1, len(missing), version, text.Count(len(release.Branches), "instance type"))
+			joined.Catalog, *added = larger, append(*added, version)
 		case errors.Is(err, upstream.ErrUnavailable):
-			d.Warnf("leaving out %s: %v", version, err)
-			d.unavailable = append(d.unavailable, version)
+			u.Warnf("leaving out %s: %v", version, err)
+			*unavailable = append(*unavailable, version)
+		case module == upstream.Controller && !u.specs:
+			return fmt.Errorf("release %s: %w.\nNothing was written. To go on without that release, pass --skip %[1]s", version, err)
 		default:
-			d.failed = version.String()
 			return fmt.Errorf("release %s: %w", version, err)
 		}
 	}

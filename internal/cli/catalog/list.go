@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"github.com/samber/lo"
+	"github.com/spf13/cobra"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
+	"github.com/trunkcompat/trunkcompat/internal/cli/term"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
@@ -43,30 +43,34 @@ func newListCommand(e *command.Env, flags *catalogFlags) *cobra.Command {
 				return err
 			}
 			list := listReleases(joined)
-			return e.Print(list, func() {
-				rows := [][]string{{"RELEASE", "TYPES", "WITH A TRUNK", "FROM"}}
-				for _, r := range list.Releases {
-					rows = append(rows, []string{r.Version.String(), text.Number(r.InstanceTypeCount), text.Number(r.TrunkingCount), text.Escape(r.Catalog)})
-				}
-				e.Stdout.Table(rows)
-				e.Stdout.Printf("\n")
-				e.Stdout.Field("Karpenter", fmt.Sprintf("%s, from %s to %s", text.Count(len(list.KarpenterReleases), "release"), list.KarpenterReleases[0], lo.LastOrEmpty(list.KarpenterReleases)))
-				e.Stdout.Field("Specs", text.Count(list.SpecsCount, "instance type")+", from "+strings.Join(list.SpecsSources, " and "))
-				joined.printOrigins(e.Stdout)
-			})
+			return e.Print(list, func() { printReleaseList(e.Stdout, joined, list) })
 		},
 	}
 }
 
 func listReleases(joined *joinedCatalog) releaseList {
-	list := releaseList{Catalogs: joined.origins, PlatformBounds: joined.Bounds(), SpecsCount: len(joined.Specs().ByType), SpecsSources: joined.Specs().Sources}
-	for _, release := range joined.KarpenterReleases() {
-		list.KarpenterReleases = append(list.KarpenterReleases, release.Version)
-	}
+	list := releaseList{Catalogs: joined.origins, PlatformBounds: joined.Bounds()}
+	list.SpecsCount, list.SpecsSources = len(joined.Specs().ByType), joined.Specs().Sources
+	list.KarpenterReleases = lo.Map(joined.KarpenterReleases(), func(r *catalog.Release, _ int) catalog.Version { return r.Version })
 	for _, table := range joined.Tables() {
-		summary := releaseSummary{Version: table.Version, InstanceTypeCount: len(table.Branches), Catalog: joined.originOf[table.Version], Source: table.Source}
+		summary := releaseSummary{Version: table.Version, Catalog: joined.originOf[table.Version], Source: table.Source}
+		summary.InstanceTypeCount = len(table.Branches)
 		summary.TrunkingCount = len(table.Branches) - lo.Count(lo.Values(table.Branches), 0)
 		list.Releases = append(list.Releases, summary)
 	}
 	return list
+}
+
+func printReleaseList(out *term.Printer, joined *joinedCatalog, list releaseList) {
+	rows := [][]string{{"RELEASE", "TYPES", "WITH A TRUNK", "FROM"}}
+	for _, r := range list.Releases {
+		types, trunking := text.Number(r.InstanceTypeCount), text.Number(r.TrunkingCount)
+		rows = append(rows, []string{r.Version.String(), types, trunking, text.Escape(r.Catalog)})
+	}
+	out.Table(rows)
+	out.Printf("\n")
+	karpenter := list.KarpenterReleases
+	out.Field("Karpenter", fmt.Sprintf("%s, from %s to %s", text.Count(len(karpenter), "release"), karpenter[0], lo.LastOrEmpty(karpenter)))
+	out.Field("Specs", text.Count(list.SpecsCount, "instance type")+", from "+strings.Join(list.SpecsSources, " and "))
+	joined.printOrigins(out)
 }

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
@@ -82,9 +81,9 @@ func newCatalogConfigMap(namespace string) *corev1.ConfigMap {
 
 // putCatalog sets our keys, after checking that the operator could read them, and reports whether they changed.
 // The built-in specs stay out, since they would override those of a newer operator.
-func putCatalog(object *corev1.ConfigMap, joined *joinedCatalog) (bool, error) {
+func putCatalog(object *corev1.ConfigMap, joined *joinedCatalog, described catalog.Specs) (bool, error) {
 	facts := joined.Facts()
-	facts.Specs = joined.ownSpecs
+	facts.Specs = joined.ownSpecs.Extend(described)
 	stored, err := facts.Build()
 	if err != nil {
 		return false, err

@@ -25,6 +25,9 @@ type catalogUpdate struct {
 	printOnly, replace, specs bool
 	skip                      []string
 	timeout                   time.Duration
+
+	described catalog.Specs
+	result    updateResult
 }
 
 // updateResult is what "catalog update" prints with -o, unless it prints the manifest.
@@ -41,6 +44,8 @@ type updateResult struct {
 
 func newUpdateCommand(e *command.Env, flags *catalogFlags) *cobra.Command {
 	u := &catalogUpdate{Env: e, catalogFlags: flags}
+	none := []catalog.Version{} // JSON shows an empty list, not null
+	u.result = updateResult{Added: none, Unavailable: none, AddedKarpenter: none, UnavailableKarpenter: none}
 	cmd := &cobra.Command{
 		Use:   "update",
 		Short: "Add new releases, or instance specs, to the cluster's catalogue",
@@ -58,7 +63,7 @@ be installed. Otherwise the proxy is the one that "go env" reports.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return u.run(cmd.Context()) },
 	}
 	cmd.Flags().BoolVar(&u.printOnly, "print", false, "Print the ConfigMap instead of writing it")
-	cmd.Flags().BoolVar(&u.specs, "specs", false, "Also add the specs of the instance types in the cluster's region, with your AWS credentials")
+	cmd.Flags().BoolVar(&u.specs, "specs", false, "Also add the instance specs of the cluster's region, with your AWS credentials")
 	cmd.Flags().BoolVar(&u.replace, "replace", false, "Start afresh if the cluster's ConfigMap cannot be used")
 	cmd.Flags().StringSliceVar(&u.skip, "skip", nil, "A controller `release` not to download; may be repeated")
 	cmd.Flags().DurationVar(&u.timeout, "timeout", 10*time.Minute, "How long all the downloads may take")
@@ -79,24 +84,22 @@ func (u *catalogUpdate) run(ctx context.Context) error {
 			return err
 		}
 	}
-	result, described, err := u.fetch(ctx, store, joined)
-	if err != nil {
+	if err := u.fetch(ctx, store, joined); err != nil {
 		return err
 	}
 	if u.printOnly {
 		object := newCatalogConfigMap(u.Namespace())
-		joined.ownSpecs = joined.ownSpecs.Extend(described)
-		if _, err := putCatalog(object, joined); err != nil {
+		if _, err := putCatalog(object, joined, u.described); err != nil {
 			return err
 		}
 		u.Output = cmp.Or(u.Output, command.YAML)
 		return u.Print(object, nil)
 	}
-	if result.Written, err = u.save(ctx, store, joined, described); err != nil {
+	if u.result.Written, err = u.save(ctx, store, joined); err != nil {
 		return err
 	}
-	result.Newest = joined.Newest().Version
-	return u.Print(result, func() { printUpdateResult(u.Stdout, store, result) })
+	u.result.Newest = joined.Newest().Version
+	return u.Print(u.result, func() { printUpdateResult(u.Stdout, store, u.result) })
 }
 
 // openStore returns nil if the cluster has no part in this run.
@@ -132,15 +135,14 @@ func (u *catalogUpdate) addStored(ctx context.Context, store *catalogStore, join
 
 // save reads the ConfigMap once more, to keep what someone else has added during the downloads. It
 // writes even if nothing was downloaded, since the operator's built-in catalogue may be older than ours.
-func (u *catalogUpdate) save(ctx context.Context, store *catalogStore, joined *joinedCatalog, described catalog.Specs) (written bool, err error) {
+func (u *catalogUpdate) save(ctx context.Context, store *catalogStore, joined *joinedCatalog) (written bool, err error) {
 	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	err = retry.OnError(retry.DefaultRetry, lostRace, func() error {
 		object, err := u.addStored(ctx, store, joined)
 		if err != nil {
 			return err
 		}
-		joined.ownSpecs = joined.ownSpecs.Extend(described)
-		if written, err = putCatalog(object, joined); err != nil || !written {
+		if written, err = putCatalog(object, joined, u.described); err != nil || !written {
 			return err
 		}
 		return store.write(ctx, object)

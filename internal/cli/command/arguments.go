@@ -47,12 +47,14 @@ type VersionFlag struct{ text string }
 
 // AddTo adds --controller-version.
 func (f *VersionFlag) AddTo(flags *pflag.FlagSet) {
-	flags.StringVar(&f.text, "controller-version", "", "The VPC Resource Controller's `version`, such as v1.7.15 (default: from the policy or the cluster)")
+	const usage = "The VPC Resource Controller's `version`, such as v1.7.15 (default: from the policy or the cluster)"
+	flags.StringVar(&f.text, "controller-version", "", usage)
 }
 
 // AddKarpenterTo adds --karpenter-version.
 func (f *VersionFlag) AddKarpenterTo(flags *pflag.FlagSet) {
-	flags.StringVar(&f.text, "karpenter-version", "", "The `version` of Karpenter to report on, such as v1.14.1 (default: the one that runs)")
+	const usage = "The `version` of Karpenter to report on, such as v1.14.1 (default: the one that runs)"
+	flags.StringVar(&f.text, "karpenter-version", "", usage)
 }
 
 // ParseKarpenter returns "" if the flag is not set.

@@ -10,7 +10,9 @@ import (
 )
 
 // flagsForAnyCluster are those of kubectl's that say nothing about where a cluster is, or how to log in to it.
-var flagsForAnyCluster = []string{"kubeconfig", "namespace", "request-timeout", "as", "as-group", "as-uid", "as-user-extra", "cache-dir", "disable-compression", "v"}
+var flagsForAnyCluster = []string{
+	"kubeconfig", "namespace", "request-timeout", "as", "as-group", "as-uid", "as-user-extra", "cache-dir", "disable-compression", "v",
+}
 
 // Contexts lists the kubeconfig's contexts.
 func (e *Env) Contexts() ([]string, error) {
@@ -38,8 +40,10 @@ func (e *Env) FlagForOneCluster() (name string) {
 // context in its warnings, and calls onStall in place of a warning when a request times out.
 func (e *Env) ForContext(name string, onStall func(error)) *Env {
 	one, all := genericclioptions.NewConfigFlags(true), e.kube
-	one.Context, one.KubeConfig, one.Namespace, one.Timeout, one.DisableCompression = &name, all.KubeConfig, all.Namespace, all.Timeout, all.DisableCompression
-	one.Impersonate, one.ImpersonateGroup, one.ImpersonateUID, one.ImpersonateUserExtra = all.Impersonate, all.ImpersonateGroup, all.ImpersonateUID, all.ImpersonateUserExtra
+	one.Context, one.KubeConfig, one.Namespace = &name, all.KubeConfig, all.Namespace
+	one.Timeout, one.DisableCompression = all.Timeout, all.DisableCompression
+	one.Impersonate, one.ImpersonateGroup = all.Impersonate, all.ImpersonateGroup
+	one.ImpersonateUID, one.ImpersonateUserExtra = all.ImpersonateUID, all.ImpersonateUserExtra
 	env := *e
 	env.kube, env.onStall, env.findsOperator = one, onStall, *all.Namespace == ""
 	return &env

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/samber/lo"
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -115,8 +114,10 @@ func (e *Env) KubectlWords() []string {
 // PluginFlags are the further flags that a suggested command of our own needs.
 func (e *Env) PluginFlags() []string {
 	namespace := *e.kube.Namespace
-	if e.findsOperator {
-		namespace = lo.Ternary(e.foundOperator == kube.DefaultNamespace, "", e.foundOperator)
+	if e.findsOperator && e.foundOperator == kube.DefaultNamespace {
+		namespace = ""
+	} else if e.findsOperator {
+		namespace = e.foundOperator
 	}
 	return slices.Concat(given("--namespace", namespace), given("--cluster-name", e.ClusterName))
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+	"github.com/samber/lo/parallel"
 	"github.com/spf13/cobra"
 
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
@@ -70,9 +71,7 @@ type Cluster[R any] struct {
 	Error   string   `json:"error,omitempty"`
 
 	findings bool
-	verdict  string
-	details  []string
-	print    func()
+	reading  Reading[R]
 }
 
 // Run reads and prints the one cluster, or the fleet. The error is the worst one.
@@ -88,16 +87,13 @@ func Run[R any](ctx context.Context, e *command.Env, flags *Flags, read func(con
 	if err != nil {
 		return err
 	}
-	result := Result[R]{make([]Cluster[R], len(names))}
 	done := newProgress(e, names)
-	var reads sync.WaitGroup
-	for i, name := range names {
-		reads.Go(func() {
-			result.Clusters[i] = readOne(ctx, e, name, flags.timeout, read)
-			done(name)
-		})
-	}
-	if reads.Wait(); ctx.Err() != nil {
+	var result Result[R]
+	result.Clusters = parallel.Map(names, func(name string, _ int) Cluster[R] {
+		defer done(name)
+		return readOne(ctx, e, name, flags.timeout, read)
+	})
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	slices.SortFunc(result.Clusters, worstFirst)
@@ -109,7 +105,10 @@ func (f *Flags) names(e *command.Env) ([]string, error) {
 		return nil, fmt.Errorf("--%s is about one cluster, so it does not go with --contexts or --all-contexts", flag)
 	}
 	known, err := e.Contexts()
-	names := lo.Ternary(f.all, known, lo.Uniq(lo.Compact(f.contexts)))
+	names := known
+	if !f.all {
+		names = lo.Uniq(lo.Compact(f.contexts))
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -139,12 +138,15 @@ func readOne[R any](
 		env := e.ForContext(name, giveUp)
 		reading, err := read(ctx, env)
 		findings := errors.Is(reading.Err, command.ErrFindings)
-		if err = cmp.Or(err, lo.Ternary(findings, nil, reading.Err)); err != nil {
+		if err == nil && !findings {
+			err = reading.Err
+		}
+		if err != nil {
 			finished <- Cluster[R]{Context: name, Error: err.Error()}
 			return
 		}
 		summary := summarize(ctx, env, reading.Snapshot, reading.Planner())
-		finished <- Cluster[R]{Context: name, Summary: &summary, Result: &reading.Result, findings: findings, verdict: reading.Verdict, details: reading.Details, print: reading.Print}
+		finished <- Cluster[R]{Context: name, Summary: &summary, Result: &reading.Result, findings: findings, reading: reading}
 	}()
 	select {
 	case cluster := <-finished:
@@ -164,7 +166,8 @@ func newProgress(e *command.Env, names []string) (done func(name string)) {
 		mu.Lock()
 		defer mu.Unlock()
 		left = lo.Without(left, name)
-		e.Stderr.Progress("Read %d of %s; waiting for %s", len(names)-len(left), text.Count(len(names), "cluster"), text.List(left, text.Few))
+		all := text.Count(len(names), "cluster")
+		e.Stderr.Progress("Read %d of %s; waiting for %s", len(names)-len(left), all, text.List(left, text.Few))
 	}
 	done("")
 	return done
@@ -178,13 +181,22 @@ func worstFirst[R any](a, b Cluster[R]) int {
 func (c Cluster[R]) badness() []int {
 	s := cmp.Or(c.Summary, &Summary{})
 	return []int{
-		lo.Ternary(c.Error != "", 1, 0), lo.FromPtr(s.StuckPodCount), lo.Ternary(c.findings, 1, 0), lo.FromPtr(s.ExposedNodePoolCount),
-		s.InDoubtNodePoolCount, lo.Ternary(s.StuckPodCount == nil || s.ExposedNodePoolCount == nil, 1, 0), lo.FromPtr(s.Skew),
+		oneIf(c.failed()), lo.FromPtr(s.StuckPodCount), oneIf(c.findings), lo.FromPtr(s.ExposedNodePoolCount),
+		s.InDoubtNodePoolCount, oneIf(s.StuckPodCount == nil || s.ExposedNodePoolCount == nil), lo.FromPtr(s.Skew),
 	}
 }
 
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func (c Cluster[R]) failed() bool { return c.Error != "" }
+
 func (r Result[R]) worst() error {
-	if failed := lo.CountBy(r.Clusters, func(c Cluster[R]) bool { return c.Error != "" }); failed > 0 {
+	if failed := lo.CountBy(r.Clusters, Cluster[R].failed); failed > 0 {
 		return fmt.Errorf("there is no result for %s of %s", text.Number(failed), text.Count(len(r.Clusters), "cluster"))
 	}
 	if slices.ContainsFunc(r.Clusters, func(c Cluster[R]) bool { return c.findings }) {

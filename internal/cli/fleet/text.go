@@ -21,13 +21,18 @@ func printFleet[R any](out *term.Printer, clusters []Cluster[R]) {
 	}
 	out.Table(rows)
 	out.Printf("\n")
-	out.Paragraph("", "", text.Sentences(
-		"SKEW counts the types that the newest controller supports and this one does not. EXPOSED counts the NodePools in which this Karpenter could give a pod-eni pod an unsupported type. "+
-			"STUCK counts the pods that ask for pod-eni and have been Pending for over two minutes.",
-		lo.Ternary(slices.ContainsFunc(clusters, func(c Cluster[R]) bool { return c.Summary != nil && c.Summary.LowerBound }), "A version with + is a lower bound.", ""),
-		lo.Ternary(out.Verbose, "", "For details, name one cluster with --context, or add --verbose.")))
+	legend := "SKEW counts the types that the newest controller supports and this one does not. " +
+		"EXPOSED counts the NodePools in which this Karpenter could give a pod-eni pod an unsupported type. " +
+		"STUCK counts the pods that ask for pod-eni and have been Pending for over two minutes."
+	if slices.ContainsFunc(clusters, func(c Cluster[R]) bool { return c.Summary != nil && c.Summary.LowerBound }) {
+		legend += " A version with + is a lower bound."
+	}
+	if !out.Verbose {
+		legend += " For details, name one cluster with --context, or add --verbose."
+	}
+	out.Paragraph("", "", legend)
 
-	failed, read := lo.FilterReject(clusters, func(c Cluster[R], _ int) bool { return c.Error != "" })
+	failed, read := lo.FilterReject(clusters, func(c Cluster[R], _ int) bool { return c.failed() })
 	if len(failed) > 0 {
 		out.Printf("\n%s\n", out.Bad("No result"))
 	}
@@ -38,10 +43,10 @@ func printFleet[R any](out *term.Printer, clusters []Cluster[R]) {
 	for _, c := range read {
 		if out.Verbose {
 			out.Printf("\n%s\n\n", out.Bold("== Context "+text.Escape(c.Context)))
-			c.print()
-		} else if len(c.details) > 0 {
+			c.reading.Print()
+		} else if len(c.reading.Details) > 0 {
 			out.Printf("\n%s\n", out.Bad(text.Escape(c.Context)))
-			out.Bullets(c.details, text.Few)
+			out.Bullets(c.reading.Details, text.Few)
 		}
 	}
 }
@@ -53,7 +58,7 @@ func headline[R any](out *term.Printer, clusters []Cluster[R]) string {
 			parts = append(parts, style(text.Number(n)+" "+what))
 		}
 	}
-	if n := lo.CountBy(clusters, func(c Cluster[R]) bool { return c.Error != "" }); n > 0 {
+	if n := lo.CountBy(clusters, Cluster[R].failed); n > 0 {
 		parts = append(parts, out.Bad(text.Number(n)+" without a result"))
 	}
 	add("with stuck pods", out.Bad, func(s Summary) bool { return lo.FromPtr(s.StuckPodCount) > 0 })
@@ -61,7 +66,8 @@ func headline[R any](out *term.Printer, clusters []Cluster[R]) string {
 	add("known only in part", out.Warn, func(s Summary) bool {
 		return s.StuckPodCount == nil || s.ExposedNodePoolCount == nil || s.InDoubtNodePoolCount > 0
 	})
-	return text.Count(len(clusters), "cluster") + ": " + cmp.Or(strings.Join(parts, ", "), out.Good("no stuck pods and no exposed pools")) + "."
+	findings := cmp.Or(strings.Join(parts, ", "), out.Good("no stuck pods and no exposed pools"))
+	return text.Count(len(clusters), "cluster") + ": " + findings + "."
 }
 
 func (c Cluster[R]) row(out *term.Printer) []string {
@@ -70,12 +76,16 @@ func (c Cluster[R]) row(out *term.Printer) []string {
 	if s.InDoubtNodePoolCount > 0 {
 		exposed = out.Warn(text.Number(*s.ExposedNodePoolCount) + " to " + text.Number(*s.ExposedNodePoolCount+s.InDoubtNodePoolCount))
 	}
-	verdict := text.Escape(c.verdict)
-	if c.findings || c.Error != "" {
+	verdict := text.Escape(c.reading.Verdict)
+	if c.findings || c.failed() {
 		verdict = out.Bad(cmp.Or(verdict, "no result"))
 	}
+	controller := cmp.Or(text.Escape(s.Controller), unknown)
+	if s.LowerBound {
+		controller += "+"
+	}
 	return []string{
-		text.Escape(c.Context), cmp.Or(text.Escape(s.Controller), unknown) + lo.Ternary(s.LowerBound, "+", ""), cmp.Or(text.Escape(s.Karpenter), unknown),
+		text.Escape(c.Context), controller, cmp.Or(text.Escape(s.Karpenter), unknown),
 		count(s.Skew, func(plain string) string { return plain }), exposed, count(s.StuckPodCount, out.Bad), verdict,
 	}
 }

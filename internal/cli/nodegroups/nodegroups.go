@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/trunkcompat/trunkcompat/internal/aws/awsfacts"
@@ -92,7 +93,7 @@ func run(ctx context.Context, e *command.Env, flags nodeGroupsFlags, names []str
 	if err != nil {
 		return err
 	}
-	groups, err := listNodeGroups(ctx, e, client, names, flags.terraform)
+	groups, err := listGroups(ctx, e, client, names, flags.terraform)
 	if err != nil {
 		return err
 	}
@@ -146,15 +147,15 @@ func readCluster(ctx context.Context, e *command.Env) (*snapshot.Snapshot, error
 	return snapshot.WithoutCluster(e.Options()), ctx.Err()
 }
 
-// listNodeGroups fails if nothing could be listed, or a name matches nothing. For Terraform it
+// listGroups fails if nothing could be listed, or a name matches nothing. For Terraform it
 // also fails without the Auto Scaling groups, since a file that lacked their tags would remove them.
-func listNodeGroups(ctx context.Context, e *command.Env, client *awsfacts.Client, names []string, forTerraform bool) ([]nodegroup.Group, error) {
+func listGroups(ctx context.Context, e *command.Env, client *awsfacts.Client, names []string, terraform bool) ([]nodegroup.Group, error) {
 	e.Stderr.Progress("Listing the node groups of %s in %s", e.ClusterName, client.Region)
 	listing := client.NodeGroups(ctx, e.ClusterName)
 	if err := cmp.Or(ctx.Err(), errors.Join(listing.AutoScalingErr, listing.ManagedErr)); err != nil && len(listing.Groups) == 0 {
 		return nil, fmt.Errorf("found no node group of %s in %s: %w", e.ClusterName, client.Region, err)
 	}
-	if forTerraform && listing.AutoScalingErr != nil {
+	if terraform && listing.AutoScalingErr != nil {
 		return nil, fmt.Errorf("--terraform needs the Auto Scaling groups: %w", listing.AutoScalingErr)
 	}
 	if listing.ManagedErr != nil {
@@ -171,10 +172,7 @@ func newNodeGroupEntry(advice nodegroup.Advice, region string) nodeGroupEntry {
 	entry := nodeGroupEntry{
 		Kind: group.Kind(), Name: group.Name(), MinSize: group.MinSize, DesiredSize: group.DesiredSize,
 		InstanceTypes: append([]string{}, group.InstanceTypes...), State: advice.State, Reason: advice.Reason,
-		changes: advice.Changes(), declared: advice.Declared(),
-	}
-	if group.AutoScaling != nil {
-		entry.AutoScalingGroup = group.AutoScaling.Name
+		changes: advice.Changes(), declared: advice.Declared(), AutoScalingGroup: lo.FromPtr(group.AutoScaling).Name,
 	}
 	if value, tagged := group.Tag(); tagged {
 		entry.CurrentValue = &value
@@ -182,9 +180,7 @@ func newNodeGroupEntry(advice nodegroup.Advice, region string) nodeGroupEntry {
 	if advice.Branches > 0 {
 		entry.NeededValue = strconv.Itoa(advice.Branches)
 	}
-	for _, change := range entry.changes {
-		entry.Commands = append(entry.Commands, change.Command(region))
-	}
+	entry.Commands = lo.Map(entry.changes, func(change nodegroup.Change, _ int) string { return change.Command(region) })
 	return entry
 }
 

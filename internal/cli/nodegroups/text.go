@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/internal/cli/term"
 	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
 	"github.com/trunkcompat/trunkcompat/internal/text"
@@ -13,27 +15,22 @@ func printNodeGroups(out *term.Printer, result Result) {
 	out.Field("Cluster", result.Cluster+" in "+result.Region)
 	if len(result.NodeGroups) == 0 {
 		out.Printf("\n")
-		out.Paragraph("", "", "It has no managed node group, and no Auto Scaling group has the tag kubernetes.io/cluster/"+result.Cluster+".")
+		tag := "kubernetes.io/cluster/" + result.Cluster
+		out.Paragraph("", "", "It has no managed node group, and no Auto Scaling group has the tag "+tag+".")
 		return
 	}
 	out.Field("Tag", result.TagKey)
 	out.Printf("\n")
 	out.Table(nodeGroupRows(out, result.NodeGroups))
 
-	var commands []string
-	applied, pending := 0, 0
 	for _, entry := range result.NodeGroups {
 		if note := entry.note(); note != "" {
 			out.Printf("\n")
 			out.Paragraph("", "  ", entry.Name+" "+note)
 		}
-		if entry.Applied {
-			applied++
-		}
-		if len(entry.Commands) > 0 {
-			pending, commands = pending+1, append(commands, entry.Commands...)
-		}
 	}
+	applied := lo.CountBy(result.NodeGroups, func(entry nodeGroupEntry) bool { return entry.Applied })
+	pending := lo.CountBy(result.NodeGroups, func(entry nodeGroupEntry) bool { return len(entry.Commands) > 0 })
 	if applied > 0 {
 		out.Printf("\n%s\n", out.Good("Tagged "+text.Count(applied, "group")+"."))
 	}
@@ -41,11 +38,12 @@ func printNodeGroups(out *term.Printer, result Result) {
 	case slices.ContainsFunc(result.NodeGroups, func(entry nodeGroupEntry) bool { return entry.Error != "" }):
 		out.Printf("\n%s could not be tagged. Someone with the permission can run:\n\n", text.Count(pending, "group"))
 	case pending > 0:
-		out.Printf("\n%s %s the tag. Use --apply or --terraform, or run:\n\n", text.Count(pending, "group"), text.Plural(pending, "needs", "need"))
+		need := text.Plural(pending, "needs", "need")
+		out.Printf("\n%s %s the tag. Use --apply or --terraform, or run:\n\n", text.Count(pending, "group"), need)
 	case applied == 0:
 		out.Printf("\nThere is no tag to set.\n")
 	}
-	for _, command := range commands {
+	for _, command := range lo.FlatMap(result.NodeGroups, func(entry nodeGroupEntry, _ int) []string { return entry.Commands }) {
 		out.Verbatim("  " + command + "\n")
 	}
 }

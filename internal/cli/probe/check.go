@@ -25,8 +25,8 @@ func (p *prober) check(ctx context.Context, node *corev1.Node) error {
 	case err != nil:
 		return fmt.Errorf("cannot ask the cluster at %s for your rights, so nothing was created: %w", p.cluster.Host, err)
 	case len(missing) > 0:
-		return fmt.Errorf("you may not %s, so nothing was created.\nThe ClusterRole in config/probe/role.yaml has the rights that the probe needs.\n%s",
-			strings.Join(lo.Map(missing, describeRight), " or "), auditLogAdvice)
+		return fmt.Errorf("you may not %s, so nothing was created.\n%s\n%s",
+			strings.Join(lo.Map(missing, describeRight), " or "), roleAdvice, auditLogAdvice)
 	}
 
 	admitted, err := p.cluster.CreateProbeNode(ctx, node, metav1.DryRunAll)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
@@ -65,7 +64,8 @@ func (p *prober) leftovers(ctx context.Context) (found []kube.ProbeNode, _ error
 	for _, node := range nodes {
 		switch {
 		case len(node.Finalizers) > 0:
-			p.Warnf("the Node %s is deleted, but stays until its finalizers are removed: %s", node.Name, text.List(node.Finalizers, text.Few))
+			finalizers := text.List(node.Finalizers, text.Few)
+			p.Warnf("the Node %s is deleted, but stays until its finalizers are removed: %s", node.Name, finalizers)
 		case slices.Contains(p.created, node.Name):
 		case time.Since(node.Created)+p.clockOffset > 2*NodeLifetime || p.answered(ctx, node):
 			found = append(found, node)
@@ -79,8 +79,4 @@ func (p *prober) leftovers(ctx context.Context) (found []kube.ProbeNode, _ error
 func (p *prober) answered(ctx context.Context, node kube.ProbeNode) bool {
 	notice, err := p.cluster.NoticeAbout(ctx, node.Name)
 	return err == nil && notice != nil
-}
-
-func names(nodes []kube.ProbeNode) []string {
-	return lo.Map(nodes, func(node kube.ProbeNode, _ int) string { return node.Name })
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -122,7 +123,7 @@ func (p *prober) dryRun(ctx context.Context) error {
 	if err = p.check(ctx, node); err == nil {
 		var leftovers []kube.ProbeNode
 		leftovers, err = p.leftovers(ctx)
-		result.Leftovers = names(leftovers)
+		result.Leftovers = lo.Map(leftovers, func(node kube.ProbeNode, _ int) string { return node.Name })
 	}
 	return errors.Join(err, p.Print(result, func() { p.printDryRun(manifest, result.Leftovers, err == nil) }))
 }

@@ -7,7 +7,10 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
-const auditLogAdvice = "The version is also in the API server's audit log: see docs/day-one.md"
+const (
+	auditLogAdvice = "The version is also in the API server's audit log: see docs/day-one.md"
+	roleAdvice     = "The ClusterRole in config/probe/role.yaml has the rights that the probe needs."
+)
 
 func (p *prober) printVersion(result Result) {
 	out := p.Stdout
@@ -17,7 +20,7 @@ func (p *prober) printVersion(result Result) {
 	}
 	out.Printf("\n%s\n", out.Bold("Next"))
 	out.Paragraph("  - ", "    ", "If the operator is running, it learns this version from the same notice, and remembers it.")
-	out.Paragraph("  - ", "    ", "The notice lasts about an hour. Until then, plan finds it too, and so does an operator that you install:")
+	out.Paragraph("  - ", "    ", "The notice lasts about an hour. Until then plan finds it too, as does an operator that you install:")
 	out.Verbatim("      " + p.plugin("plan") + "\n")
 	out.Paragraph("  - ", "    ", "After that, probe again or pass the version:")
 	out.Verbatim("      " + p.plugin("plan", "--controller-version", result.Version) + "\n")
@@ -46,7 +49,8 @@ func describeLeftovers(verb string, nodes []string) string {
 
 func noAnswer(timeout time.Duration) error {
 	return fmt.Errorf("no VPC Resource Controller answered within %s.\n"+
-		"It runs in the control plane of EKS, so check that this is an EKS cluster, or wait longer with --timeout.\n%s", timeout, auditLogAdvice)
+		"It runs in the control plane of EKS, so check that this is an EKS cluster, or wait longer with --timeout.\n%s",
+		timeout, auditLogAdvice)
 }
 
 func nodesLost(count int) error {

@@ -21,13 +21,14 @@ func (r releaser) releaseAll(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	client := nodepool.NewClient(r.cluster.Client)
 	released, failures := make([]bool, len(pools)), make([]error, len(pools))
 	// A pool that was not reached must not pass for released, so each one meets the context's end for itself.
 	workqueue.ParallelizeUntil(context.WithoutCancel(ctx), parallelReleases, len(pools), func(i int) {
 		if pool := pools[i]; len(pool.Policies) > 0 || pool.HasLeftovers() {
 			r.Stderr.Progress("Releasing NodePool %d of %d", i+1, len(pools))
 			var err error
-			if released[i], err = nodepool.NewClient(r.cluster.Client).ReleasePool(ctx, pool.Name); err != nil && !apierrors.IsNotFound(err) {
+			if released[i], err = client.ReleasePool(ctx, pool.Name); err != nil && !apierrors.IsNotFound(err) {
 				failures[i] = fmt.Errorf("NodePool %s: %w", pool.Name, err)
 			}
 		}

@@ -4,7 +4,6 @@ package release
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,7 +45,8 @@ policies is the other way to remove them.`,
 			return run(ctx, e, deployment)
 		},
 	}
-	cmd.Flags().StringVar(&deployment, "stop-operator", "", "First scale this `deployment` in --namespace to zero, and wait until its pods are gone")
+	cmd.Flags().StringVar(&deployment, "stop-operator", "",
+		"First scale this `deployment` in --namespace to zero, and wait until its pods are gone")
 	cmd.Flags().DurationVar(&timeout, "timeout", 4*time.Minute, "Give up after this long")
 	return cmd
 }
@@ -87,12 +87,15 @@ func run(ctx context.Context, e *command.Env, deployment string) error {
 }
 
 func printReleased(out *term.Printer, result *Result) {
-	if n := len(result.Released); n > 0 {
-		out.Paragraph("", "", fmt.Sprintf("Took the entry off %s: %s.", text.Count(n, "NodePool"), text.List(result.Released, text.Many)))
+	counted := func(pools []string) string {
+		return text.Count(len(pools), "NodePool") + ": " + text.List(pools, text.Many)
+	}
+	if len(result.Released) > 0 {
+		out.Paragraph("", "", "Took the entry off "+counted(result.Released)+".")
 	} else if len(result.Failed) == 0 {
 		out.Printf("No NodePool has an entry of the operator's.\n")
 	}
-	if n := len(result.Rendered); n > 0 {
-		out.Paragraph("", "", fmt.Sprintf("Left the rendered entry on %s: %s. To remove one, edit its manifest.", text.Count(n, "NodePool"), text.List(result.Rendered, text.Many)))
+	if len(result.Rendered) > 0 {
+		out.Paragraph("", "", "Left the rendered entry on "+counted(result.Rendered)+". To remove one, edit its manifest.")
 	}
 }
