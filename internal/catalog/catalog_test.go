@@ -62,6 +62,7 @@ func TestParseRefuses(t *testing.T) {
 		embeddedController[:5000]:                                 "truncated",
 		strings.Repeat(" ", MaxBytes+1):                           "too large",
 		`{"formatVersion":2,"releases":7}`:                        "newer format 2",
+		`{"formatVersion":"1"}`:                                   `lacks "formatVersion": 1`,
 		`{"releases":[]}`:                                         "formatVersion",
 		release(""):                                               "1 to 500 releases",
 		release(good + "," + good):                                "listed twice",

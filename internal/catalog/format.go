@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -86,7 +87,7 @@ func decode[T any](data []byte, what string, doc *T) error {
 	}
 	var h header
 	switch err := json.Unmarshal(data, &h); {
-	case err != nil:
+	case errors.As(err, new(*json.SyntaxError)):
 		return fmt.Errorf("%s is truncated or not JSON: %.300w", what, err)
 	case h.FormatVersion > FormatVersion:
 		return fmt.Errorf("%s has the newer format %d, and this trunkcompat reads up to %d", what, h.FormatVersion, FormatVersion)
