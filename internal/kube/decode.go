@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 	"unique"
 
@@ -21,6 +20,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // Names that other systems define.
@@ -134,10 +134,10 @@ type Document struct {
 	Text string
 }
 
-// DecodeDocument reads one key of a ConfigMap. kubectl's --from-file stores a file's byte-order mark with it.
+// DecodeDocument reads one key of a ConfigMap. kubectl's --from-file stores a file in the encoding that it has.
 func DecodeDocument(object *corev1.ConfigMap, key string) Document {
 	stored := cmp.Or(object.Data[key], string(object.BinaryData[key]))
-	return Document{ResourceVersion: object.ResourceVersion, Text: strings.TrimPrefix(stored, "\ufeff")}
+	return Document{ResourceVersion: object.ResourceVersion, Text: string(text.Decode([]byte(stored)))}
 }
 
 // Lease is the leader's Lease of the operator in one namespace.

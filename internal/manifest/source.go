@@ -9,7 +9,8 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 const byteOrderMark = "\ufeff"
@@ -25,12 +26,6 @@ type source struct {
 	lines []int
 }
 
-// DecodeText returns a file's text as UTF-8, without a byte-order mark. PowerShell saves redirected output as UTF-16.
-func DecodeText(data []byte) []byte {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what is invalid, and never fails
-	return text
-}
-
 // encodings are those that kubectl takes.
 var encodings = []encoding.Encoding{
 	encoding.Nop, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
@@ -38,13 +33,13 @@ var encodings = []encoding.Encoding{
 
 // decodeSource takes only a file that can be written back byte for byte.
 func decodeSource(name string, data []byte) (*source, error) {
-	text := DecodeText(data)
-	if !bytes.Equal(text, data) {
-		text = append([]byte(byteOrderMark), text...)
+	decoded := text.Decode(data)
+	if !bytes.Equal(decoded, data) {
+		decoded = append([]byte(byteOrderMark), decoded...)
 	}
 	for _, enc := range encodings {
-		if back, err := enc.NewEncoder().Bytes(text); err == nil && bytes.Equal(back, data) && !slices.Contains(text, 0) {
-			return newSource(name, string(text), enc), nil
+		if back, err := enc.NewEncoder().Bytes(decoded); err == nil && bytes.Equal(back, data) && !slices.Contains(decoded, 0) {
+			return newSource(name, string(decoded), enc), nil
 		}
 	}
 	return nil, Position{File: name}.Errorf("is not text in UTF-8, or in UTF-16 with a byte-order mark; save it as UTF-8")

@@ -12,6 +12,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/manifest"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // maxCatalogFileBytes allows for the largest catalogue, indented or escaped in a manifest.
@@ -24,7 +25,7 @@ func readCatalogFile(path string, stdin io.Reader) (*catalog.Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data = manifest.DecodeText(data); len(data) > maxCatalogFileBytes {
+	if data = text.Decode(data); len(data) > maxCatalogFileBytes {
 		return nil, fmt.Errorf("it is larger than %d MiB", maxCatalogFileBytes>>20)
 	}
 	if yaml.IsJSONBuffer(data) && !bytes.Contains(data, []byte(`"ConfigMap"`)) {
