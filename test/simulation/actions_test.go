@@ -195,7 +195,7 @@ func upgradeQuietly(w *world, _ *rapid.T) {
 	}
 	for name, p := range entries {
 		// A pool that had no entry, or a policy that had no version, may now get its first.
-		if c := before.council(p); !p.annotated() || !c.mayWiden() {
+		if !p.annotated() || !before.askOf(p).mayOpen() {
 			continue
 		}
 		for _, instanceType := range instanceTypes {

@@ -19,37 +19,46 @@ func (w *world) checkAdmission(by *replica, p *pod, admitted *corev1.Pod, warned
 	if v.state = w.goodStates[by.lastState]; v.state == nil || v.catalogCorrupt {
 		return
 	}
-	a := v.affinity()
-	if a == nil || !p.wantsPodENI || p.kind != deployment {
+	r := v.risky()
+	if r == nil || !p.wantsPodENI || p.kind != deployment {
 		if changed || warned {
 			w.breaks(usersOwn, "the webhook meddled with a %s that no policy asks it to protect", p.kind)
 		}
 		return
 	}
-	p.vouchedFor = a.protects(p.admits) && knowsPools
-	anyType := func(string) bool { return true }
+	p.vouchedFor = !r.reaches(p.admits) && knowsPools
+	anyType := func(*pool, string) bool { return true }
 	switch {
-	case changed && knowsPools && w.launchesFor(p.demand.admits, anyType) && !w.launchesFor(p.admits, anyType):
+	case changed && knowsPools && w.hasHome(p.demand.admits, anyType) && !w.hasHome(p.admits, anyType):
 		w.breaks(neverWorse, "the affinity leaves no pool anything to launch for a pod that asks for %s", p.demand.text)
-	case a.protects(p.admits):
+	case !r.reaches(p.admits):
 	case changed:
 		w.breaks(closedByDefault, "the affinity lets a pod onto a type that the controller is not known to serve: %s", admitted.Spec.Affinity)
-	case !warned || (knowsPools && w.owedAffinity(v, a, p)):
+	case !warned || (knowsPools && w.owedAffinity(v, r, p)):
 		w.breaks(closedByDefault, "a pod that asks for %s got no affinity (warned: %t)", p.demand.text, warned)
 	default:
 		w.reach(leftAlone)
 	}
 	if changed {
 		w.reach(gotAffinity)
-		w.checkRestricted(by, a, p, admitted)
+		w.checkRestricted(by, r, p, admitted)
 	}
 }
 
-func (w *world) checkRestricted(by *replica, a affinity, p *pod, admitted *corev1.Pod) {
+// owedAffinity reports whether the webhook has no excuse for leaving a pod like this one alone: a type that is not risky is
+// known to suit it. What an earlier affinity has taken from the pod does not count, since the operator may be unable to tell.
+func (w *world) owedAffinity(v view, r risky, p *pod) bool {
+	suits := func(_ *pool, name string) bool {
+		return r != nil && !r[name] && v.catalogued(name) && p.admits.hasType(name)
+	}
+	return p.kind == deployment && slices.ContainsFunc(p.demand.byTerm, func(admits places) bool { return w.hasHome(admits, suits) })
+}
+
+func (w *world) checkRestricted(by *replica, r risky, p *pod, admitted *corev1.Pod) {
 	var widened, narrowed bool
 	for at := range everyNode {
 		widened = widened || (p.admits[at] && !p.demand.admits[at])
-		narrowed = narrowed || (!p.admits[at] && p.demand.admits[at] && (at.pool == "" || a[at.instanceType]))
+		narrowed = narrowed || (!p.admits[at] && p.demand.admits[at] && (at.pool == "" || !r[at.instanceType]))
 	}
 	if widened {
 		w.breaks(usersOwn, "the affinity widens a pod that asks for %s", p.demand.text)

@@ -9,65 +9,58 @@ import (
 
 const deletionGuards = "the guards on deleting NodeClaims"
 
-// stuckFor reports whether a machine has waited for too long, given whether its own node has been rejected.
-func (w *world) stuckFor(j judge, m *machine, rejected bool) bool {
-	rules := j.Spec.StuckNodeClaims
-	if rules.AfterRefusal == nil || !rejected {
-		return m.stuck(rules.After.Duration, w.now())
-	}
-	early := m.stuck(rules.AfterRefusal.Duration, w.now())
-	if j.verdict(m.instanceType).inNoRelease {
-		return early
-	}
-	late := m.stuck(rules.After.Duration, w.now())
-	if early && !late {
-		w.reach(ignoredForged)
-	}
-	return late
+// mayBeStuck reports whether a machine has outlasted the patience of every policy. A rejection shortens that only
+// where the catalogue bears it out.
+func (w *world) mayBeStuck(policies []reading, m *machine) bool {
+	return m.waiting() && every(policies, func(s reading) bool {
+		rules := s.Spec.StuckNodeClaims
+		if m.stuck(rules.After.Duration, w.now()) {
+			return true
+		}
+		early := rules.AfterRefusal != nil && len(w.rejections[m.name]) > 0 && m.stuck(rules.AfterRefusal.Duration, w.now())
+		borneOut := slices.ContainsFunc(policies, func(s reading) bool { return s.verdict(m.instanceType).inNoRelease })
+		if early && !borneOut {
+			w.reach(ignoredForged)
+		}
+		return early && borneOut
+	})
 }
 
-// stuckForAll reports whether a pool's policies may all take a machine for stuck.
-func (w *world) stuckForAll(c council, m *machine) bool {
-	rejected := len(w.rejections[m.name]) > 0
-	return !slices.ContainsFunc(c.all, func(j judge) bool { return !w.stuckFor(j, m, rejected) })
-}
-
-// rejectionStands reports whether the cluster still has an event that rejects a machine's node.
-func (w *world) rejectionStands(m *machine) bool {
-	return slices.ContainsFunc(w.rejections[m.name], func(e *event) bool {
+// surelyStuck reports whether the policies agree that a machine is stuck, and on why.
+func (w *world) surelyStuck(policies []reading, m *machine) bool {
+	rejected := slices.ContainsFunc(w.rejections[m.name], func(e *event) bool {
 		_, stored := w.events.rows[e.ResourceVersion]
 		return stored && !e.LastTimestamp.Time.Before(m.joined)
 	})
+	return w.overdue(policies, m) || (rejected && every(policies, func(s reading) bool {
+		wait := s.Spec.StuckNodeClaims.AfterRefusal
+		return wait != nil && m.stuck(wait.Duration, w.now()) && s.verdict(m.instanceType).inNoRelease
+	}))
+}
+
+func (w *world) overdue(policies []reading, m *machine) bool {
+	return every(policies, func(s reading) bool { return m.stuck(s.Spec.StuckNodeClaims.After.Duration, w.now()) })
 }
 
 // checkDeletion takes the claim, its node, its pods and its pool from the world, however stale the cache.
 func (w *world) checkDeletion(m *machine) {
 	p := w.manifests[m.pool]
-	c := w.viewOf(w.leader).council(p)
-	w.deletions = append(slices.DeleteFunc(w.deletions, func(at time.Time) bool { return w.now().Sub(at) >= time.Minute }), w.now())
-	var why string
-	switch {
-	case len(c.all) == 0 || slices.ContainsFunc(c.all, func(j judge) bool {
-		return j.Spec.StuckNodeClaims.Action != v1alpha1.StuckDelete || j.Spec.Mode != v1alpha1.ModeEnforce || j.Spec.Suspend
-	}):
-		why = "its policies do not all ask for that"
-	case c.frozen:
-		why = "an input is unreadable"
-	case !w.stuckForAll(c, m):
-		why = "it is not stuck"
-	case !slices.ContainsFunc(c.all, func(j judge) bool { return j.verdict(m.instanceType).unsupported }):
-		why = "its type is not unsupported"
-	case p.canLaunch(m.instanceType):
-		why = "its pool would launch its type again"
-	case m.doNotDisrupt != "":
-		why = "its " + m.doNotDisrupt + " is marked do-not-disrupt"
-	case len(w.deletions) > 5:
-		why = "five others were within a minute"
-	default:
-		if slices.ContainsFunc(c.all, func(j judge) bool { return !m.stuck(j.Spec.StuckNodeClaims.After.Duration, w.now()) }) {
-			w.reach(deletedEarly)
+	a := w.viewOf(w.leader).askOf(p)
+	w.deletions = append(where(w.deletions, func(at time.Time) bool { return w.now().Sub(at) < time.Minute }), w.now())
+	require := func(holds bool, otherwise string) {
+		if !holds {
+			w.breaks(deletionGuards, "%s (%s) was deleted, though %s", m.name, m.instanceType, otherwise)
 		}
-		return
 	}
-	w.breaks(deletionGuards, "%s (%s) was deleted, though %s", m.name, m.instanceType, why)
+	require(a.all(func(s reading) bool { return s.Spec.StuckNodeClaims.Action == v1alpha1.StuckDelete && !s.Spec.Suspend }),
+		"its policies do not all ask for that")
+	require(!a.frozen(), "an input is unreadable")
+	require(w.mayBeStuck(a.policies, m), "it is not stuck")
+	require(a.unsupported(m.instanceType), "its type is not unsupported")
+	require(!p.canLaunch(m.instanceType), "its pool would launch its type again")
+	require(m.doNotDisrupt == "", "its "+m.doNotDisrupt+" is marked do-not-disrupt")
+	require(len(w.deletions) <= 5, "five others were within a minute")
+	if !w.overdue(a.policies, m) {
+		w.reach(deletedEarly)
+	}
 }

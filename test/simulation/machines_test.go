@@ -25,13 +25,15 @@ type machine struct {
 
 	created, joined     time.Time
 	hasPodENI, deleting bool
+	// invited says that the operator itself had opened the pool to it, and when. replaceNodes Always does not apply to such a node.
+	invited situation
 }
 
 func (m *machine) initialized() bool { return !m.joined.IsZero() && (m.hasPodENI || !m.wantsPodENI) }
 
 func (m *machine) waiting() bool { return m.wantsPodENI && !m.hasPodENI }
 
-func (m *machine) holds() bool { return !m.deleting && !m.waiting() }
+func (m *machine) healthy() bool { return !m.deleting && !m.waiting() }
 
 func (m *machine) stuck(after time.Duration, now time.Time) bool {
 	return m.waiting() && !m.deleting && !m.joined.IsZero() && now.Sub(m.joined) > after

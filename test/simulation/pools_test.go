@@ -75,6 +75,8 @@ func parsePool(data []byte) *pool {
 
 func (p *pool) json() []byte { return must(json.Marshal(p)) }
 
+func (p *pool) name() string { return p.Metadata.Name }
+
 func (p *pool) list() []requirement { return p.Spec.Template.Spec.Requirements }
 
 // with returns a copy that has other requirements.

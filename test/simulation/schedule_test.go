@@ -43,6 +43,7 @@ func (w *world) settle() bool {
 			return false
 		case w.progress != before:
 		case wait == 0:
+			w.sawSettled()
 			return true
 		case !w.healthy() && wait >= time.Second:
 			return false

@@ -26,11 +26,10 @@ func editAndUndo(w *world, t *rapid.T) {
 	w.settle()
 
 	after := w.manifests[name]
-	c := w.viewOf(w.leader).council(after).unsuspended()
-	for _, instanceType := range instanceTypes {
-		if w.runs(name, instanceType) && before.canLaunch(instanceType) && !after.canLaunch(instanceType) && !w.endedHolds[hold{name, instanceType}] &&
-			!w.holdHasEnded(c, name, instanceType) {
-			w.breaks(neverWorse, "the edit of %s was undone, and its running %s stays closed", name, instanceType)
+	a := w.viewOf(w.leader).askOf(after).resumed()
+	for _, m := range w.replaced(before, after) {
+		if may, _ := w.replacement(a, after, m.instanceType); !may && !w.endedHolds[hold{name, m.instanceType}] {
+			w.breaks(neverWorse, "the edit of %s was undone, and its running %s stays closed", name, m.instanceType)
 		}
 	}
 }

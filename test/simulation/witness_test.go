@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -47,13 +48,15 @@ type witness struct {
 	listed        podList
 	changesListed int
 
-	reached    map[situation]bool
-	calm       calm
-	endedHolds map[hold]bool
-	deletions  []time.Time
-}
+	// askedToReplace has the nodes whose replacement the policies have asked for, and endedHolds those that a write has given up.
+	askedToReplace, endedHolds map[hold]bool
+	// podsWereSafe has the pools whose entry has been free to come off.
+	podsWereSafe map[string]bool
 
-type hold struct{ pool, instanceType string }
+	reached   map[situation]bool
+	calm      calm
+	deletions []time.Time
+}
 
 type notice struct {
 	name, version string
@@ -70,6 +73,7 @@ func newWitness() witness {
 		trunked: map[string]time.Time{}, refused: map[string]time.Time{},
 		goodStates: map[string]*resolve.State{}, endedHolds: map[hold]bool{}, everOurs: map[string]bool{},
 		rejections: map[string][]*event{}, reached: map[situation]bool{},
+		askedToReplace: map[hold]bool{}, podsWereSafe: map[string]bool{},
 	}
 }
 
@@ -146,6 +150,33 @@ func (w *world) platformToRelearn(v view) bool {
 	return saved.KubernetesVersion != w.toldMinor || (w.told.Known() && saved != w.told)
 }
 
+// sawSave notes what would justify the decisions in a state that is being saved.
+func (w *world) sawSave(state *resolve.State) {
+	v := w.viewOf(w.leader)
+	for _, name := range poolNames {
+		p := cmp.Or(w.manifests[name], newPool(name, ""))
+		a := v.askOf(p)
+		w.sawNodes(a.resumed(), p, state)
+		w.sawPods(a, p, state)
+	}
+}
+
+// sawSettled withdraws the excuses that a healthy operator with nothing left to do no longer has.
+func (w *world) sawSettled() {
+	v := w.viewOf(w.leader)
+	if !w.healthy() || v.unreadable {
+		return
+	}
+	// An invalid selector may have been meant for any pool.
+	unsure := slices.ContainsFunc(v.policies, func(p policy) bool { return invalidSelector(&p) })
+	for _, name := range poolNames {
+		p := cmp.Or(w.manifests[name], newPool(name, ""))
+		a := v.askOf(p)
+		w.sawNodesAtRest(a, p)
+		w.podsWereSafe[name] = w.podsWereSafe[name] && (a.onlyPods() || (len(a.policies) == 0 && unsure))
+	}
+}
+
 // sawRest notes that a healthy operator has taken in everything that is stored.
 func (w *world) sawRest() {
 	for _, n := range w.notices {
@@ -163,8 +194,14 @@ func (w *world) sawRest() {
 // So is a version from before an upgrade, where status shows a platform's bound or row in its place.
 // So is which held types date from when an entry was off, so that Always then replaces their nodes.
 func (w *world) sawAmnesia() {
-	if lost := w.goodStates[w.lastState]; lost != nil && (lost.Notice.Version == builds[0].version || w.hidesStandingVersion(lost) || heldSinceEntryOff(lost)) {
-		w.calm = nil
+	if lost := w.goodStates[w.lastState]; lost != nil {
+		held := func(pool string) bool { return len(lost.PodsOnly[pool].Launched) > 0 }
+		if lost.Notice.Version == builds[0].version || w.hidesStandingVersion(lost) || slices.ContainsFunc(poolNames, held) {
+			w.calm = nil
+		}
+	}
+	for _, m := range w.machines {
+		m.invited = ""
 	}
 	w.heard, w.evidenceSince, w.deletions, w.misled = time.Time{}, time.Time{}, nil, true
 	clear(w.endedHolds)

@@ -102,15 +102,8 @@ func switchProtect(w *world, t *rapid.T) {
 
 func (w *world) switchTo(protect v1alpha1.Protect) {
 	w.tell("every policy is to protect %s", protect)
-	var spared []*machine
-	for _, m := range w.machines {
-		if w.rested && w.healthy() && w.outlivesSwitch(m) {
-			spared = append(spared, m)
-		}
-	}
 	w.editPolicies(func(spec *policySpec) { spec.Protect = protect })
 	w.settle()
-	w.checkSpared(spared)
 }
 
 // strandPods launches a node for pod-eni pods, past the entry, under policies that hardly wait after a
