@@ -48,8 +48,8 @@ func (w *world) checkAdmission(by *replica, p *pod, admitted *corev1.Pod, warned
 // owedAffinity reports whether the webhook has no excuse for leaving a pod like this one alone: a type that is not risky is
 // known to suit it. What an earlier affinity has taken from the pod does not count, since the operator may be unable to tell.
 func (w *world) owedAffinity(v view, r risky, p *pod) bool {
-	suits := func(_ *pool, name string) bool {
-		return r != nil && !r[name] && v.catalogued(name) && p.admits.hasType(name)
+	suits := func(in *pool, name string) bool {
+		return r != nil && !r[name] && v.knowsFit(in, name) && p.admits.hasType(name)
 	}
 	return p.kind == deployment && slices.ContainsFunc(p.demand.byTerm, func(admits places) bool { return w.hasHome(admits, suits) })
 }

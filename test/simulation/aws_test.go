@@ -5,13 +5,18 @@ import (
 	"slices"
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 )
 
 // instanceTypes is all that EC2 offers. i4i.large gets its trunk late, t3.small never has one, v1.8.0
 // drops c3.large, only the ConfigMap's catalogue has m9g.large, and no catalogue has m5.huge.
 var instanceTypes = []string{"r8a.large", "m5.large", "c3.large", "i4i.large", "m5.huge", "m9g.large", "t3.small", "r8a.xlarge", "c6g.large"}
 
-const neverTrunks = "t3.small"
+const (
+	neverTrunks = "t3.small"
+	// withoutSpecs is the one catalogued type whose hardware no catalogue has.
+	withoutSpecs = "c3.large"
+)
 
 type release struct {
 	version  string
@@ -91,18 +96,26 @@ var ladder = []rung{
 
 var (
 	builtInCatalog = newCatalog(releases[:builtInReleases])
-	newerCatalog   = string(must(newCatalog(releases).Marshal()))
+	newerCatalog   = must(newCatalog(releases).Files())
 )
 
 func newCatalog(releases []release) *catalog.Catalog {
-	var tables []catalog.Table
+	facts := catalog.Facts{Specs: catalog.Specs{ByType: map[string]instancetype.Specs{}}}
 	for _, r := range releases {
-		tables = append(tables, catalog.Table{Version: must(catalog.ParseVersion(r.version)), Branches: r.branches})
+		facts.Controller = append(facts.Controller, catalog.Table{Version: must(catalog.ParseVersion(r.version)), Branches: r.branches})
+		for name := range r.branches {
+			arch, _ := label(keyArch, name)
+			facts.Specs.ByType[name] = instancetype.Specs{
+				Architecture: arch, CPUs: hardware[name].cpus, MemoryMiB: hardware[name].memoryMiB, EncryptionInTransit: "false",
+			}
+		}
 	}
-	return must(catalog.New(tables, []catalog.Bound{
-		{AtLeast: tables[0].Version, From: []catalog.Platform{platform("1.34", "eks.1")}},
-		{AtLeast: tables[1].Version, From: []catalog.Platform{platform("1.34", "eks.2")}},
-	}))
+	delete(facts.Specs.ByType, withoutSpecs)
+	facts.Bounds = []catalog.Bound{
+		{AtLeast: facts.Controller[0].Version, From: []catalog.Platform{platform("1.34", "eks.1")}},
+		{AtLeast: facts.Controller[1].Version, From: []catalog.Platform{platform("1.34", "eks.2")}},
+	}
+	return must(facts.Build())
 }
 
 func must[T any](value T, err error) T {

@@ -21,10 +21,6 @@ import (
 )
 
 const (
-	keyType   = "node.kubernetes.io/instance-type"
-	keyFamily = "karpenter.k8s.aws/instance-family"
-	keyArch   = "kubernetes.io/arch"
-
 	marker             = "managed-by.trunkcompat"
 	policiesAnnotation = "trunkcompat.io/policies"
 	revisionAnnotation = "trunkcompat.io/revision"

@@ -56,7 +56,7 @@ func (w *world) checkChange(v view, stored, before, after *pool) {
 	}
 	// Promise 2 outranks a suspension, and a freeze.
 	starved := from != nil && before.starves(func(name string) bool {
-		return from.admits(name) && (from.Operator == "In" || v.catalogued(name))
+		return from.admits(name) && (v.knowsFit(before, name) || (from.Operator == "In" && !before.needsSpecs()))
 	})
 	if starved {
 		a = a.resumed()
@@ -118,7 +118,7 @@ func (w *world) mayBeOpen(a ask, p *pool, name string) bool {
 // blocked reports whether promise 2 excuses a pool from its entry: for all that the catalogue tells, the allowed types may not do.
 func (w *world) blocked(a ask, p *pool) bool {
 	return p.starves(func(name string) bool {
-		return a.view.catalogued(name) && a.allows(name) && (a.mayOpen() || p.entry().admits(name))
+		return a.view.knowsFit(p, name) && a.allows(name) && (a.mayOpen() || p.entry().admits(name))
 	})
 }
 
@@ -136,6 +136,13 @@ func (w *world) checkPoolAtRest(v view, p *pool) {
 	excused := w.blocked(a, p) || (w.podsStandAlone(a, p) && (!p.annotated() || !a.mayOpen()))
 	if p.annotated() && !excused && (!p.list()[len(p.list())-1].marked() || entry.Values[0] != marker || !slices.IsSorted(entry.Values[1:])) {
 		w.breaks(usersOwn, "the entry is not last and sorted in %s", p.json())
+	}
+	switch {
+	case !p.needsSpecs():
+	case p.annotated():
+		w.reach(fitBySpecs)
+	case entry == nil && a.mayOpen() && a.allows(withoutSpecs) && w.blocked(a, p):
+		w.reach(lackedSpecs)
 	}
 	for _, name := range where(instanceTypes, p.userAdmits) {
 		switch open := entry.admits(name); {

@@ -17,11 +17,13 @@ const (
 	cameOff       situation = "an entry came off under Pods"
 	stayedOff     situation = "an entry stayed off although a pod was unprotected"
 	heldAfterPods situation = "a type was held under Always when the entry came back"
+	fitBySpecs    situation = "a pool that asks for hardware had an entry"
+	lackedSpecs   situation = "a pool did without its entry, since no allowed type was known to have its hardware"
 )
 
 var situations = []situation{
 	endedHold, deletedClaim, deletedEarly, ignoredForged, waited, gotAffinity, leftAlone,
-	reportedPods, readyForPods, keptEntry, cameOff, stayedOff, heldAfterPods,
+	reportedPods, readyForPods, keptEntry, cameOff, stayedOff, heldAfterPods, fitBySpecs, lackedSpecs,
 }
 
 func (w *world) reach(s situation) { w.reached[s] = true }

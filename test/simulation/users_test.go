@@ -107,6 +107,10 @@ func in(key string, values ...string) requirement {
 	return requirement{Key: key, Operator: "In", Values: values}
 }
 
+func compare(key, operator, value string) requirement {
+	return requirement{Key: key, Operator: operator, Values: []string{value}}
+}
+
 var shapes = [][]requirement{
 	{},
 	{in("karpenter.sh/capacity-type", "spot", "on-demand"), {Key: keyType, Operator: "NotIn", Values: []string{"m5.large"}, Later: "kept"}},
@@ -120,6 +124,10 @@ var shapes = [][]requirement{
 	{in(keyArch, "amd64")},
 	{{Key: keyFamily, Operator: "In", Values: []string{"m5", "r8a", "c3"}, MinValues: 2}},
 	{{Key: keyType, Operator: "Exists", MinValues: 5}},
+	{compare(keyCPUs, "Gt", "2")},
+	{compare(keyMemory, "Gt", "8192")},
+	{compare(keyMemory, "Lt", "4096")},
+	{in(keyFamily, "c3", "r8a"), compare(keyCPUs, "Lt", "4")},
 }
 
 func changePool(w *world, t *rapid.T) {

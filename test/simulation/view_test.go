@@ -32,7 +32,7 @@ func (w *world) viewOf(r *replica) view {
 	v.unreadable = v.state == nil ||
 		cmp.Or(c.Policies.Err(), c.Pools.Err(), c.Claims.Err(), c.Nodes.Err(), c.Events.Err(), c.State.Err(), c.Catalog.Err()) != nil
 	v.state = cmp.Or(v.state, &resolve.State{})
-	if files, exists := c.Catalog.Get(catalog.ConfigMap); files.Controller == newerCatalog {
+	if files, exists := c.Catalog.Get(catalog.ConfigMap); files == newerCatalog {
 		v.releases = releases
 	} else if exists {
 		v.unreadable, v.catalogCorrupt = true, true
@@ -42,6 +42,11 @@ func (w *world) viewOf(r *replica) view {
 
 func (v view) catalogued(name string) bool {
 	return slices.ContainsFunc(v.releases, func(r release) bool { _, known := r.branches[name]; return known })
+}
+
+// knowsFit reports whether the catalogue tells if a type fits a pool.
+func (v view) knowsFit(p *pool, name string) bool {
+	return v.catalogued(name) && (name != withoutSpecs || !p.needsSpecs())
 }
 
 // heardOf reports whether the catalogue, the evidence or a policy names a type.

@@ -150,9 +150,9 @@ func (w *world) putDocument(s *store[kube.Document], name, text string) kube.Doc
 func (w *world) publishCatalog() {
 	switch {
 	case w.has(catalogCorrupt):
-		w.catalog.put(catalog.ConfigMap, catalog.Files{Controller: newerCatalog[:len(newerCatalog)/2]}, w.revision.next())
+		w.catalog.put(catalog.ConfigMap, catalog.Files{Controller: newerCatalog.Controller[:len(newerCatalog.Controller)/2]}, w.revision.next())
 	case w.newerCatalog:
-		w.catalog.put(catalog.ConfigMap, catalog.Files{Controller: newerCatalog}, w.revision.next())
+		w.catalog.put(catalog.ConfigMap, newerCatalog, w.revision.next())
 	default:
 		w.catalog.remove(catalog.ConfigMap)
 	}
