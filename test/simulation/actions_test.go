@@ -51,6 +51,7 @@ var actions = []action{
 	{3, realChange, switchProtect},
 	{1, realChange, addPoolLater},
 	{2, realChange, strandPods},
+	{4, realChange, runShort},
 	{1, realChange, deletePolicy},
 	{5, realChange, changePool},
 	{3, realChange, editAndUndo},
@@ -183,7 +184,7 @@ func upgradeQuietly(w *world, _ *rapid.T) {
 		})
 	})
 	w.wait(2 * time.Hour)
-	atRest := w.settle() && w.healthy() && !w.awsDown && !w.viewOf(w.leader).unreadable
+	atRest := w.settle() && w.healthy() && !w.awsDown && !w.viewOf(w.leader).unreadable && !slices.ContainsFunc(poolNames, w.short)
 	before := w.viewOf(w.leader)
 	w.moveTo(next)
 	w.tell("EKS is on %s, and the controller sends nothing", ladder[next].platform)

@@ -49,10 +49,10 @@ func (w *world) reportsTrouble() bool {
 
 // aboutToForget reports whether time alone will make the state forget something.
 func (w *world) aboutToForget() bool {
-	for _, record := range w.viewOf(w.leader).state.PodsOnly {
-		if w.now().Before(record.Until.Add(resolve.ClockSkew)) {
-			return true
-		}
-	}
-	return false
+	state := w.viewOf(w.leader).state
+	return slices.ContainsFunc(poolNames, func(pool string) bool {
+		// A backstop is forgotten after a day, and a step that changes nothing takes up to two hours.
+		backstop, found := state.Backstops[pool]
+		return w.now().Before(state.PodsOnly[pool].Until.Add(resolve.ClockSkew)) || (found && w.now().Sub(backstop.Until) > 21*time.Hour)
+	})
 }

@@ -45,6 +45,11 @@ func (w *world) checkStatus(v view, p *policy) {
 			w.breaks(honest, "%s does not say that it waits for a version", p.Name)
 		}
 	}
+	for _, reported := range status.NodePools {
+		if !ready && reported.State == v1alpha1.PoolBlocked && v.state.Backstops[reported.Name].Active {
+			w.reach(toldOfBackstop)
+		}
+	}
 	if !ready {
 		return
 	}

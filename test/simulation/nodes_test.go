@@ -41,7 +41,8 @@ func (w *world) replacement(a ask, p *pool, name string) (may, must bool) {
 // remembersOpening reports whether the operator knows of a time when it opened a pool itself.
 func remembersOpening(state *resolve.State, pool string) bool {
 	_, wasOff := state.PodsOnly[pool]
-	return wasOff
+	_, wasReopened := state.Backstops[pool]
+	return wasOff || wasReopened
 }
 
 // checkReplaced passes over the nodes that the stored entry has already given up.

@@ -112,7 +112,7 @@ func (w *world) checkNotStarved(p *pool) {
 
 // mayBeOpen reports whether the promises let an entry open a type.
 func (w *world) mayBeOpen(a ask, p *pool, name string) bool {
-	return a.allows(name) || w.trunkSpeaksFor(a, p, name)
+	return a.allows(name) || w.trunkSpeaksFor(a, p, name) || w.mayReopen(a, p, name)
 }
 
 // blocked reports whether promise 2 excuses a pool from its entry: for all that the catalogue tells, the allowed types may not do.

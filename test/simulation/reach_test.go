@@ -4,26 +4,32 @@ package simulation
 type situation string
 
 const (
-	endedHold     situation = "a hold ended"
-	deletedClaim  situation = "a NodeClaim was deleted"
-	deletedEarly  situation = "a NodeClaim was deleted early, after a rejection"
-	ignoredForged situation = "a rejection that the catalogue does not bear out deleted nothing early"
-	waited        situation = "a policy waited for a better version than the platform's"
-	gotAffinity   situation = "a pod got the affinity"
-	leftAlone     situation = "a pod was left alone, since the affinity would strand it"
-	reportedPods  situation = "a status counted unprotected pods"
-	readyForPods  situation = "a policy was Ready only because pods are protected"
-	keptEntry     situation = "an unprotected pod kept an entry on"
-	cameOff       situation = "an entry came off under Pods"
-	stayedOff     situation = "an entry stayed off although a pod was unprotected"
-	heldAfterPods situation = "a type was held under Always when the entry came back"
-	fitBySpecs    situation = "a pool that asks for hardware had an entry"
-	lackedSpecs   situation = "a pool did without its entry, since no allowed type was known to have its hardware"
+	endedHold         situation = "a hold ended"
+	deletedClaim      situation = "a NodeClaim was deleted"
+	deletedEarly      situation = "a NodeClaim was deleted early, after a rejection"
+	ignoredForged     situation = "a rejection that the catalogue does not bear out deleted nothing early"
+	waited            situation = "a policy waited for a better version than the platform's"
+	gotAffinity       situation = "a pod got the affinity"
+	leftAlone         situation = "a pod was left alone, since the affinity would strand it"
+	reportedPods      situation = "a status counted unprotected pods"
+	readyForPods      situation = "a policy was Ready only because pods are protected"
+	keptEntry         situation = "an unprotected pod kept an entry on"
+	cameOff           situation = "an entry came off under Pods"
+	stayedOff         situation = "an entry stayed off although a pod was unprotected"
+	heldAfterPods     situation = "a type was held under Always when the entry came back"
+	fitBySpecs        situation = "a pool that asks for hardware had an entry"
+	lackedSpecs       situation = "a pool did without its entry, since no allowed type was known to have its hardware"
+	reopened          situation = "the backstop reopened a type"
+	stayedExcluded    situation = "an excluded type stayed closed in a shortage"
+	toldOfBackstop    situation = "a policy was not Ready during a backstop"
+	backstopEnded     situation = "a pool had its entry after the time of a backstop was up"
+	heldAfterBackstop situation = "a node from a backstop was held under Always"
 )
 
 var situations = []situation{
 	endedHold, deletedClaim, deletedEarly, ignoredForged, waited, gotAffinity, leftAlone,
 	reportedPods, readyForPods, keptEntry, cameOff, stayedOff, heldAfterPods, fitBySpecs, lackedSpecs,
+	reopened, stayedExcluded, toldOfBackstop, backstopEnded, heldAfterBackstop,
 }
 
 func (w *world) reach(s situation) { w.reached[s] = true }

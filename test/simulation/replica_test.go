@@ -22,7 +22,7 @@ var (
 )
 
 // tables names a replica's watchers, in their order.
-var tables = []string{"NodeClaims", "pools", "Nodes", "events", "policies", "the state", "the catalogue"}
+var tables = []string{"NodeClaims", "pools", "Nodes", "events", "policies", "the state", "the catalogue", "Karpenter's events"}
 
 // replica is one process of the real operator.
 type replica struct {
@@ -43,11 +43,11 @@ func (w *world) newReplica() *replica {
 		&watch[policy]{store: w.policies, table: c.Policies},
 		&watch[kube.Document]{store: w.state, table: c.State},
 		&watch[catalog.Files]{store: w.catalog, table: c.Catalog},
+		&watch[kube.PoolEvent]{store: w.poolEvents, table: c.PoolEvents},
 	}}
 	c.Identity.Replace(map[string]string{"kube-system": "this"}, "")
 	c.Leases.Replace(nil, "")
 	c.NodeClasses.Replace(nil, "")
-	c.PoolEvents.Replace(nil, "")
 	c.KarpenterByLabel.Replace(nil, "")
 	c.KarpenterByName.Replace(nil, "")
 	c.State.Subscribe(func(change cache.Change[kube.Document]) {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"runtime/debug"
+	"slices"
 	"testing"
 	"time"
 
@@ -105,7 +106,8 @@ func (w *world) checkSettled() {
 	}
 	w.sawRest()
 	w.checkNoticeAtRest(v)
-	if !w.aboutToGetStuck() && !w.platformToRelearn(v) && (!v.listsPods() || w.listed.same(w.podsNow())) {
+	timeMatters := w.aboutToGetStuck() || slices.ContainsFunc(poolNames, w.short)
+	if !timeMatters && !w.platformToRelearn(v) && (!v.listsPods() || w.listed.same(w.podsNow())) {
 		w.calm = w.entries()
 	}
 }

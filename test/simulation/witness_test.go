@@ -52,6 +52,7 @@ type witness struct {
 	askedToReplace, endedHolds map[hold]bool
 	// podsWereSafe has the pools whose entry has been free to come off.
 	podsWereSafe map[string]bool
+	shortages    map[string]shortage
 
 	reached   map[situation]bool
 	calm      calm
@@ -73,7 +74,7 @@ func newWitness() witness {
 		trunked: map[string]time.Time{}, refused: map[string]time.Time{},
 		goodStates: map[string]*resolve.State{}, endedHolds: map[hold]bool{}, everOurs: map[string]bool{},
 		rejections: map[string][]*event{}, reached: map[situation]bool{},
-		askedToReplace: map[hold]bool{}, podsWereSafe: map[string]bool{},
+		askedToReplace: map[hold]bool{}, podsWereSafe: map[string]bool{}, shortages: map[string]shortage{},
 	}
 }
 
@@ -173,6 +174,7 @@ func (w *world) sawSettled() {
 		p := cmp.Or(w.manifests[name], newPool(name, ""))
 		a := v.askOf(p)
 		w.sawNodesAtRest(a, p)
+		w.sawShortageAtRest(p)
 		w.podsWereSafe[name] = w.podsWereSafe[name] && (a.onlyPods() || (len(a.policies) == 0 && unsure))
 	}
 }
@@ -192,10 +194,12 @@ func (w *world) sawRest() {
 // Allowance: what is in neither the policies' status nor the cluster is then gone. That is which holds
 // have ended, the recent deletions, when the notices came, and a version too old for status to show.
 // So is a version from before an upgrade, where status shows a platform's bound or row in its place.
-// So is which held types date from when an entry was off, so that Always then replaces their nodes.
+// So is which held types date from when an entry was off or reopened, so that Always then replaces their nodes.
 func (w *world) sawAmnesia() {
 	if lost := w.goodStates[w.lastState]; lost != nil {
-		held := func(pool string) bool { return len(lost.PodsOnly[pool].Launched) > 0 }
+		held := func(pool string) bool {
+			return len(lost.PodsOnly[pool].Launched)+len(lost.Backstops[pool].Launched) > 0
+		}
 		if lost.Notice.Version == builds[0].version || w.hidesStandingVersion(lost) || slices.ContainsFunc(poolNames, held) {
 			w.calm = nil
 		}

@@ -53,13 +53,14 @@ type world struct {
 	controller build
 	awsDown    bool
 
-	policies *store[policy]
-	pools    *store[nodepool.NodePool]
-	claims   *store[kube.NodeClaim]
-	nodes    *store[resolve.Node]
-	events   *store[resolve.Event]
-	state    *store[kube.Document]
-	catalog  *store[catalog.Files]
+	policies   *store[policy]
+	pools      *store[nodepool.NodePool]
+	claims     *store[kube.NodeClaim]
+	nodes      *store[resolve.Node]
+	events     *store[resolve.Event]
+	poolEvents *store[kube.PoolEvent]
+	state      *store[kube.Document]
+	catalog    *store[catalog.Files]
 
 	manifests    map[string]*pool
 	machines     []*machine
@@ -99,7 +100,7 @@ func newWorld(server *poolServer, webhookEnabled, awsDown bool, rung int) *world
 	server.world = w
 	r := &w.revision
 	w.policies, w.pools, w.claims = newStore[policy](r), newStore[nodepool.NodePool](r), newStore[kube.NodeClaim](r)
-	w.nodes, w.events = newStore[resolve.Node](r), newStore[resolve.Event](r)
+	w.nodes, w.events, w.poolEvents = newStore[resolve.Node](r), newStore[resolve.Event](r), newStore[kube.PoolEvent](r)
 	w.state, w.catalog = newStore[kube.Document](r), newStore[catalog.Files](r)
 	w.moveTo(rung)
 	w.leader, w.standby = w.newReplica(), w.newReplica()

@@ -1,0 +1,97 @@
+package simulation
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"pgregory.net/rapid"
+
+	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
+)
+
+// Karpenter finds nothing to launch in a pool, and for a while the operator may open the types that lack only support.
+
+const (
+	// firstPause doubles with each further shortage in a pool.
+	firstPause = 10 * time.Minute
+	// Allowance: an operator that was held up, or has lost its state, may start a pause for an event that is this old.
+	eventLifetime = 5 * time.Minute
+)
+
+// shortage is what Karpenter has said of one pool.
+type shortage struct {
+	count int
+	// endsBy is when the last pause must be over. It is zero once an operator at rest has seen that time pass.
+	endsBy time.Time
+}
+
+// runShort is a shortage of capacity. Karpenter may then launch what reopens, and the pause may run out.
+func runShort(w *world, t *rapid.T) {
+	p, instanceType := w.manifests[pickPoolName(t)], pick(t, "r8a.large", "m9g.large", "m5.huge", "c3.large")
+	launches, forPodENI, waits := pick(t, false, true, true, true), pick(t, false, false, false, true), pick(t, false, true)
+	if p == nil {
+		w.tell("there is no pool to run short")
+		return
+	}
+	w.tell("Karpenter finds nothing to launch in %s", p.name())
+	w.reportShortage(p)
+	if w.settle() && w.rested && w.healthy() {
+		w.checkReopened(p, w.manifests[p.name()])
+	}
+	if launches {
+		record := w.viewOf(w.leader).state.Backstops[p.name()]
+		for _, m := range w.start(machine{pool: p.name(), instanceType: instanceType, wantsPodENI: forPodENI}, 1, false, onTime) {
+			if record.Active && m.healthy() && !w.lagging() {
+				m.invited = heldAfterBackstop
+			}
+		}
+		w.settle()
+	}
+	if waits {
+		d := w.shortages[p.name()].endsBy.Sub(w.now()) + time.Second
+		w.tell("%s pass", d)
+		w.wait(d)
+	}
+}
+
+func (w *world) reportShortage(p *pool) {
+	e := fixture.NothingToLaunch(&metav1.ObjectMeta{Name: p.name(), UID: p.Metadata.UID}, w.stamp())
+	w.poolEvents.put(p.name(), *kube.DecodePoolEvent(e), w.revision.next())
+	earlier := w.shortages[p.name()].count
+	w.shortages[p.name()] = shortage{earlier + 1, w.now().Add(eventLifetime + firstPause<<earlier)}
+}
+
+func (w *world) short(pool string) bool { return !w.shortages[pool].endsBy.IsZero() }
+
+func (w *world) mayReopen(a ask, p *pool, name string) bool {
+	return w.short(p.name()) && name != neverTrunks && a.lacksOnlySupport(name)
+}
+
+// checkReopened requires that an operator which is free to act does not leave Karpenter with nothing.
+func (w *world) checkReopened(before, after *pool) {
+	a := w.viewOf(w.leader).askOf(after)
+	if !a.mayOpen() || !before.annotated() {
+		return
+	}
+	for _, name := range where(instanceTypes, after.userAdmits) {
+		switch open := after.canLaunch(name); {
+		case !open && w.mayReopen(a, after, name) && a.view.catalogued(name):
+			w.breaks(neverWorse, "Karpenter has nothing to launch in %s, and %s stays closed for lack of support", after.name(), name)
+		case open && !before.canLaunch(name):
+			w.reach(reopened)
+		case !open && a.objects(name, func(v verdict) bool { return v.excluded }):
+			w.reach(stayedExcluded)
+		}
+	}
+}
+
+// sawShortageAtRest ends a pool's excuse once its time is up.
+func (w *world) sawShortageAtRest(p *pool) {
+	if s := w.shortages[p.name()]; w.short(p.name()) && w.now().After(s.endsBy) {
+		w.shortages[p.name()] = shortage{count: s.count}
+		if p.annotated() {
+			w.reach(backstopEnded)
+		}
+	}
+}
