@@ -45,6 +45,7 @@ var actions = []action{
 	{1, realChange, deliverLateEvents},
 	{2, realChange, forgeBelievably},
 	{8, realChange, changePolicy},
+	{4, realChange, sharePools},
 	{7, realChange, deployPod},
 	{2, realChange, endPods},
 	{1, realChange, togglePodWebhook},

@@ -137,13 +137,7 @@ func (w *world) checkPoolAtRest(v view, p *pool) {
 	if p.annotated() && !excused && (!p.list()[len(p.list())-1].marked() || entry.Values[0] != marker || !slices.IsSorted(entry.Values[1:])) {
 		w.breaks(usersOwn, "the entry is not last and sorted in %s", p.json())
 	}
-	switch {
-	case !p.needsSpecs():
-	case p.annotated():
-		w.reach(fitBySpecs)
-	case entry == nil && a.mayOpen() && a.allows(withoutSpecs) && w.blocked(a, p):
-		w.reach(lackedSpecs)
-	}
+	w.reachAtRest(a, p)
 	for _, name := range where(instanceTypes, p.userAdmits) {
 		switch open := entry.admits(name); {
 		case !open && a.allows(name) && a.mayOpen() && !p.rendered():

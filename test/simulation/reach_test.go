@@ -1,5 +1,7 @@
 package simulation
 
+import "slices"
+
 // situation is something that a run must come across, or else the checks on it have gone untested.
 type situation string
 
@@ -24,12 +26,33 @@ const (
 	toldOfBackstop    situation = "a policy was not Ready during a backstop"
 	backstopEnded     situation = "a pool had its entry after the time of a backstop was up"
 	heldAfterBackstop situation = "a node from a backstop was held under Always"
+	auditedBeside     situation = "a pool could launch a type that only an auditing policy objects to"
+	disagreed         situation = "two policies that enforce one pool disagreed on a type"
+	mixedProtect      situation = "two policies that enforce one pool differed in protect"
 )
 
 var situations = []situation{
 	endedHold, deletedClaim, deletedEarly, ignoredForged, waited, gotAffinity, leftAlone,
 	reportedPods, readyForPods, keptEntry, cameOff, stayedOff, heldAfterPods, fitBySpecs, lackedSpecs,
-	reopened, stayedExcluded, toldOfBackstop, backstopEnded, heldAfterBackstop,
+	reopened, stayedExcluded, toldOfBackstop, backstopEnded, heldAfterBackstop, auditedBeside, disagreed, mixedProtect,
 }
 
 func (w *world) reach(s situation) { w.reached[s] = true }
+
+// reachAtRest notes the situations of a pool whose policies can act.
+func (w *world) reachAtRest(a ask, p *pool) {
+	note := func(s situation, met bool) {
+		if met {
+			w.reach(s)
+		}
+	}
+	note(fitBySpecs, p.needsSpecs() && p.annotated())
+	note(lackedSpecs, p.needsSpecs() && p.entry() == nil && a.mayOpen() && a.allows(withoutSpecs) && w.blocked(a, p))
+	note(mixedProtect, a.some(func(s reading) bool { return s.Spec.Protect != a.policies[0].Spec.Protect }))
+	auditors := where(a.view.readings(), func(s reading) bool { return !s.enforces() && s.resolved() && selects(s.policy, p) })
+	for _, name := range instanceTypes {
+		permits := func(s reading) bool { return s.verdict(name).permitted }
+		note(auditedBeside, p.annotated() && p.canLaunch(name) && !every(auditors, permits))
+		note(disagreed, !a.allows(name) && slices.ContainsFunc(a.heard, permits))
+	}
+}

@@ -27,22 +27,8 @@ func pickPolicyName(t *rapid.T) string { return pick(t, "a", "a", "a", "a", "a",
 
 type patterns = []v1alpha1.InstanceTypePattern
 
-// settings each draw one field of a policy.
-var settings = []func(*policySpec, *rapid.T){
-	func(s *policySpec, t *rapid.T) {
-		s.ReplaceNodes = pick(t, v1alpha1.ReplaceWhenStuck, v1alpha1.ReplaceAlways, v1alpha1.ReplaceNever)
-	},
-	func(s *policySpec, t *rapid.T) {
-		s.StuckNodeClaims.Action = pick(t, v1alpha1.StuckDelete, v1alpha1.StuckDelete, v1alpha1.StuckReport)
-		s.StuckNodeClaims.After = &metav1.Duration{Duration: pick(t, longestStuckAfter, time.Minute)}
-	},
-	func(s *policySpec, t *rapid.T) {
-		s.Strategy = pick(t, v1alpha1.StrategyDenylist, v1alpha1.StrategyAllowlist)
-	},
-	func(s *policySpec, t *rapid.T) {
-		s.Mode = pick(t, v1alpha1.ModeEnforce, v1alpha1.ModeAudit, v1alpha1.ModeEnforce)
-	},
-	func(s *policySpec, t *rapid.T) { s.Suspend = pick(t, false, true, false) },
+// typeSettings each draw one field that decides which types a policy allows.
+var typeSettings = []func(*policySpec, *rapid.T){
 	func(s *policySpec, t *rapid.T) {
 		s.InstanceTypes.Base = pick(t, v1alpha1.BaseCompatible, v1alpha1.BaseTrunking, v1alpha1.BaseNone)
 	},
@@ -57,6 +43,24 @@ var settings = []func(*policySpec, *rapid.T){
 			s.ControllerVersion = v1alpha1.ControllerVersion(pick(t, builds...).version)
 		}
 	},
+}
+
+// settings each draw one field of a policy.
+var settings = append([]func(*policySpec, *rapid.T){
+	func(s *policySpec, t *rapid.T) {
+		s.ReplaceNodes = pick(t, v1alpha1.ReplaceWhenStuck, v1alpha1.ReplaceAlways, v1alpha1.ReplaceNever)
+	},
+	func(s *policySpec, t *rapid.T) {
+		s.StuckNodeClaims.Action = pick(t, v1alpha1.StuckDelete, v1alpha1.StuckDelete, v1alpha1.StuckReport)
+		s.StuckNodeClaims.After = &metav1.Duration{Duration: pick(t, longestStuckAfter, time.Minute)}
+	},
+	func(s *policySpec, t *rapid.T) {
+		s.Strategy = pick(t, v1alpha1.StrategyDenylist, v1alpha1.StrategyAllowlist)
+	},
+	func(s *policySpec, t *rapid.T) {
+		s.Mode = pick(t, v1alpha1.ModeEnforce, v1alpha1.ModeAudit, v1alpha1.ModeEnforce)
+	},
+	func(s *policySpec, t *rapid.T) { s.Suspend = pick(t, false, true, false) },
 	func(s *policySpec, t *rapid.T) {
 		r := pick(t, ladder...)
 		s.PlatformVersions = []v1alpha1.PlatformVersion{{
@@ -79,7 +83,7 @@ var settings = []func(*policySpec, *rapid.T){
 	func(s *policySpec, t *rapid.T) {
 		s.StuckNodeClaims.AfterRefusal = pick(t, nil, &metav1.Duration{}, &metav1.Duration{Duration: 30 * time.Second})
 	},
-}
+}, typeSettings...)
 
 func changePolicy(w *world, t *rapid.T) {
 	name := pickPolicyName(t)
@@ -95,6 +99,19 @@ func changePolicy(w *world, t *rapid.T) {
 		pick(t, settings...)(spec, t)
 	})
 	w.tell("policy %s becomes %s", name, must(json.Marshal(w.policies.rows[name].Spec)))
+}
+
+// sharePools puts a second policy over every pool, beside one that enforces. It has its own view of the types.
+func sharePools(w *world, t *rapid.T) {
+	name, mode := pick(t, "b", "c"), pick(t, v1alpha1.ModeAudit, v1alpha1.ModeEnforce)
+	w.editPolicy("a", func(spec *policySpec) { spec.Mode = v1alpha1.ModeEnforce })
+	w.editPolicy(name, func(spec *policySpec) {
+		spec.Mode, spec.NodePoolSelector, spec.Protect = mode, metav1.LabelSelector{}, pickProtect(t)
+		settings[0](spec, t)
+		settings[1](spec, t)
+		pick(t, typeSettings...)(spec, t)
+	})
+	w.tell("policy a enforces, and policy %s becomes %s", name, must(json.Marshal(w.policies.rows[name].Spec)))
 }
 
 func deletePolicy(w *world, t *rapid.T) {
