@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
@@ -28,6 +29,18 @@ type shortage struct {
 
 // runShort is a shortage of capacity. Karpenter may then launch what reopens, and the pause may run out.
 func runShort(w *world, t *rapid.T) {
+	// Only these settings tell a type that reopens, or a node that is spared, from the rest.
+	if setting := pick(t, "", "", "replace nodes Always", "exclude r8a.*"); setting != "" {
+		w.tell("policy a is to %s", setting)
+		w.editPolicy("a", func(spec *policySpec) {
+			if setting == "exclude r8a.*" {
+				spec.InstanceTypes.Exclude = patterns{"r8a.*"}
+			} else {
+				spec.ReplaceNodes = v1alpha1.ReplaceAlways
+			}
+		})
+		w.rested = w.settle() && w.healthy()
+	}
 	p, instanceType := w.manifests[pickPoolName(t)], pick(t, "r8a.large", "m9g.large", "m5.huge", "c3.large")
 	launches, forPodENI, waits := pick(t, false, true, true, true), pick(t, false, false, false, true), pick(t, false, true)
 	if p == nil {
