@@ -51,7 +51,7 @@ var actions = []action{
 	{1, realChange, togglePodWebhook},
 	{3, realChange, switchProtect},
 	{1, realChange, addPoolLater},
-	{2, realChange, strandPods},
+	{3, realChange, strandPods},
 	{4, realChange, runShort},
 	{1, realChange, deletePolicy},
 	{5, realChange, changePool},

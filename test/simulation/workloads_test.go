@@ -119,7 +119,9 @@ func strandPods(w *world, t *rapid.T) {
 		w.tell("pool web is applied without the entry")
 		w.userWrites(p.with(p.users()...))
 	}
-	for _, m := range w.start(machine{pool: "web", instanceType: instanceType, wantsPodENI: true, trunkFails: true}, 1, false, f) {
+	stranded := machine{pool: "web", instanceType: instanceType, wantsPodENI: true, trunkFails: true}
+	stranded.doNotDisrupt = pick(t, "", "", "", "", "", "claim", "node", "pod")
+	for _, m := range w.start(stranded, 1, false, f) {
 		if forged {
 			w.forgeRefusal(m)
 		}
