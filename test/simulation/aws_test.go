@@ -117,10 +117,3 @@ func newCatalog(releases []release) *catalog.Catalog {
 	}
 	return must(facts.Build())
 }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}

@@ -45,22 +45,10 @@ func (w *world) checkStatus(v view, p *policy) {
 			w.breaks(honest, "%s does not say that it waits for a version", p.Name)
 		}
 	}
-	for _, reported := range status.NodePools {
-		if !ready && reported.State == v1alpha1.PoolBlocked && v.state.Backstops[reported.Name].Active {
-			w.reach(toldOfBackstop)
-		}
-	}
-	if !ready {
-		return
-	}
-	for _, reported := range status.NodePools {
-		if target := w.manifests[reported.Name]; target != nil {
-			w.checkClosedTypesAreTold(s, target, reported.Message)
-		}
-	}
 	for _, name := range poolNames {
 		// An auditing policy answers for a pool only while no other enforces it.
-		if target := w.manifests[name]; target != nil && selects(p, target) && (s.enforces() || len(v.askOf(target).policies) == 0) {
+		target := w.manifests[name]
+		if ready && target != nil && selects(p, target) && (s.enforces() || len(v.askOf(target).policies) == 0) {
 			w.checkReady(s, target)
 		}
 	}
@@ -68,7 +56,13 @@ func (w *world) checkStatus(v view, p *policy) {
 
 // checkReady judges a pool that a Ready policy answers for.
 func (w *world) checkReady(s reading, p *pool) {
-	v, r := s.view, s.view.risky()
+	v, r, a := s.view, s.view.risky(), s.view.askOf(p).resumed()
+	told := slices.ContainsFunc(s.Status.NodePools, func(n v1alpha1.NodePoolStatus) bool { return n.Name == p.name() && n.Message != "" })
+	for _, name := range where(instanceTypes, p.userAdmits) {
+		if !p.canLaunch(name) && s.enforces() && !p.rendered() && a.allows(name) && v.catalogued(name) && !told {
+			w.breaks(honest, "%s is allowed and closed in %s, and %s says nothing", name, p.name(), s.Name)
+		}
+	}
 	for _, name := range p.launchable() {
 		verdict := s.verdict(name)
 		if verdict.permitted && (!verdict.included || !verdict.unsupported) {
@@ -88,23 +82,13 @@ func (w *world) checkReady(s reading, p *pool) {
 			}
 		}
 	}
-	peers := append(v.askOf(p).policies, where(v.readings(), func(other reading) bool { return !s.enforces() && selects(other.policy, p) })...)
+	peers := a.policies
+	if !s.enforces() {
+		peers = where(v.readings(), func(other reading) bool { return selects(other.policy, p) })
+	}
 	for _, m := range w.machines {
 		if m.pool == p.name() && w.surelyStuck(peers, m) {
 			w.breaks(honest, "%s is Ready while %s is stuck", s.Name, m.name)
-		}
-	}
-}
-
-// checkClosedTypesAreTold requires a word about a pool whose entry, being unable to widen, closes an allowed type.
-func (w *world) checkClosedTypesAreTold(s reading, p *pool, message string) {
-	if message != "" || p.rendered() || !s.enforces() || !selects(s.policy, p) {
-		return
-	}
-	a := s.view.askOf(p).resumed()
-	for _, name := range where(instanceTypes, p.userAdmits) {
-		if !p.canLaunch(name) && a.allows(name) && s.view.catalogued(name) {
-			w.breaks(honest, "%s is allowed and closed in %s, and %s says nothing", name, p.name(), s.Name)
 		}
 	}
 }

@@ -25,7 +25,8 @@ type machine struct {
 
 	created, joined     time.Time
 	hasPodENI, deleting bool
-	// invited says that the operator itself had opened the pool to it, and when. replaceNodes Always does not apply to such a node.
+	// invited is set for a node that ran while the operator itself had opened its pool, which replaceNodes Always must spare.
+	// It is the situation that is reached when it is spared.
 	invited situation
 }
 

@@ -33,16 +33,12 @@ func (w *world) replacement(a ask, p *pool, name string) (may, must bool) {
 		may = may || (w.mayBeStuck(a.policies, m) && a.unsupported(name))
 		must = must || (w.surelyStuck(a.policies, m) && a.objects(name, func(v verdict) bool { return v.unsupported }))
 	}
-	always := a.all(alwaysReplaces) && !a.onlyPods() &&
-		a.objects(name, func(v verdict) bool { return !v.inDoubt }) && every(w.running(p, name), func(m *machine) bool { return m.invited == "" })
-	return may || always || w.askedToReplace[hold{p.name(), name}], must || (always && !remembersOpening(a.view.state, p.name()))
-}
-
-// remembersOpening reports whether the operator knows of a time when it opened a pool itself.
-func remembersOpening(state *resolve.State, pool string) bool {
-	_, wasOff := state.PodsOnly[pool]
-	_, wasReopened := state.Backstops[pool]
-	return wasOff || wasReopened
+	invited := slices.ContainsFunc(w.running(p, name), func(m *machine) bool { return m.invited != "" })
+	always := a.all(alwaysReplaces) && !a.onlyPods() && !invited && a.objects(name, func(v verdict) bool { return !v.inDoubt })
+	// Once the operator has opened a pool itself, it may spare more nodes than were invited.
+	_, wasOff := a.view.state.PodsOnly[p.name()]
+	_, wasReopened := a.view.state.Backstops[p.name()]
+	return may || always || w.askedToReplace[hold{p.name(), name}], must || (always && !wasOff && !wasReopened)
 }
 
 // checkReplaced passes over the nodes that the stored entry has already given up.

@@ -65,16 +65,3 @@ func (w *world) hasHome(admits places, counts func(*pool, string) bool) bool {
 	}
 	return false
 }
-
-func where[T any](list []T, keep func(T) bool) (kept []T) {
-	for _, item := range list {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
-
-func every[T any](list []T, holds func(T) bool) bool {
-	return !slices.ContainsFunc(list, func(item T) bool { return !holds(item) })
-}

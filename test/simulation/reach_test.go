@@ -23,7 +23,7 @@ const (
 	lackedSpecs       situation = "a pool did without its entry, since no allowed type was known to have its hardware"
 	reopened          situation = "the backstop reopened a type"
 	stayedExcluded    situation = "an excluded type stayed closed in a shortage"
-	toldOfBackstop    situation = "a policy was not Ready during a backstop"
+	judgedInBackstop  situation = "a status was judged while a backstop had an unsupported type open"
 	backstopEnded     situation = "a pool had its entry after the time of a backstop was up"
 	heldAfterBackstop situation = "a node from a backstop was held under Always"
 	auditedBeside     situation = "a pool could launch a type that only an auditing policy objects to"
@@ -34,7 +34,7 @@ const (
 var situations = []situation{
 	endedHold, deletedClaim, deletedEarly, ignoredForged, waited, gotAffinity, leftAlone,
 	reportedPods, readyForPods, keptEntry, cameOff, stayedOff, heldAfterPods, fitBySpecs, lackedSpecs,
-	reopened, stayedExcluded, toldOfBackstop, backstopEnded, heldAfterBackstop, auditedBeside, disagreed, mixedProtect,
+	reopened, stayedExcluded, judgedInBackstop, backstopEnded, heldAfterBackstop, auditedBeside, disagreed, mixedProtect,
 }
 
 func (w *world) reach(s situation) { w.reached[s] = true }
@@ -53,6 +53,7 @@ func (w *world) reachAtRest(a ask, p *pool) {
 	for _, name := range instanceTypes {
 		permits := func(s reading) bool { return s.verdict(name).permitted }
 		note(auditedBeside, p.annotated() && p.canLaunch(name) && !every(auditors, permits))
+		note(judgedInBackstop, a.view.state.Backstops[p.name()].Active && p.canLaunch(name) && a.unsupported(name))
 		note(disagreed, !a.allows(name) && slices.ContainsFunc(a.heard, permits))
 	}
 }

@@ -29,8 +29,8 @@ func (w *world) viewOf(r *replica) view {
 	v := view{policies: c.Policies.All(), state: w.goodStates[state.Text], releases: releases[:builtInReleases]}
 	slices.SortFunc(v.policies, func(a, b policy) int { return strings.Compare(a.Name, b.Name) })
 	v.policiesUnread = c.Policies.Err() != nil
-	v.unreadable = v.state == nil || cmp.Or(
-		c.Policies.Err(), c.Pools.Err(), c.Claims.Err(), c.Nodes.Err(), c.Events.Err(), c.PoolEvents.Err(), c.State.Err(), c.Catalog.Err()) != nil
+	v.unreadable = v.state == nil || cmp.Or(c.Policies.Err(), c.Pools.Err(), c.Claims.Err(), c.Nodes.Err(),
+		c.Events.Err(), c.PoolEvents.Err(), c.State.Err(), c.Catalog.Err()) != nil
 	v.state = cmp.Or(v.state, &resolve.State{})
 	if files, exists := c.Catalog.Get(catalog.ConfigMap); files == newerCatalog {
 		v.releases = releases
