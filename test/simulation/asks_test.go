@@ -69,7 +69,9 @@ func (s reading) verdict(name string) verdict {
 	v := verdict{included: slices.ContainsFunc(rules.Include, matches), excluded: slices.ContainsFunc(rules.Exclude, matches)}
 	v.inNoRelease = known && !proven && !mightBeSupported && !maybeBefore
 	v.unsupported = rejected || v.inNoRelease
-	v.servesPods = !v.unsupported && (v.included || proven || surely || surelyBefore)
+	// To include a type that was unsupported before an upgrade does not vouch for it afterwards.
+	vouched := v.included && (len(s.version.stillOpen) == 0 || maybeBefore)
+	v.servesPods = !v.unsupported && (vouched || proven || surely || surelyBefore)
 	if v.excluded || rejected {
 		return v
 	}
