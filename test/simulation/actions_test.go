@@ -315,10 +315,6 @@ func spoilState(w *world, t *rapid.T) {
 
 const anotherCluster = `{"cluster": "another",`
 
-func (w *world) foreignState() bool {
-	return strings.HasPrefix(w.state.rows[resolve.StateConfigMap].Text, anotherCluster)
-}
-
 func restoreAnotherClustersState(w *world, t *rapid.T) {
 	w.tell("the state of another cluster is restored")
 	at := resolve.Moment{Time: w.stamp()}
