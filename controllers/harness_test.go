@@ -29,6 +29,7 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/controllers"
+	"github.com/trunkcompat/trunkcompat/controllers/run"
 	"github.com/trunkcompat/trunkcompat/internal/aws/eks"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
@@ -120,8 +121,10 @@ func (w *world) start() *world {
 	api, err := kube.NewClient(restConfig, namespace)
 	w.must(err)
 	facts := cache.New(catalog.Embedded())
-	w.must(controllers.New(facts, controllers.NewClients(api, &eks.Client{Timeout: w.eksTimeout}), mgr.GetEventRecorder("trunkcompat"),
-		metrics.New(catalog.Embedded), clock.RealClock{}, controllers.Settings{ClusterName: w.clusterName}).SetupWithManager(mgr))
+	replica := run.Replica{
+		Cache: facts, Recorder: mgr.GetEventRecorder("trunkcompat"), Metrics: metrics.New(catalog.Embedded), Clock: clock.RealClock{}, ClusterName: w.clusterName,
+	}
+	w.must(controllers.New(replica, controllers.NewAPI(api), &eks.Client{Timeout: w.eksTimeout}).SetupWithManager(mgr))
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

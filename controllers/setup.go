@@ -26,7 +26,7 @@ const (
 
 // SetupWithManager has the manager run the reconcilers, each on a queue of its own.
 func (o *Operator) SetupWithManager(mgr manager.Manager) error {
-	o.Store.WatchLeases(mgr.GetLogger())
+	o.State.WatchLeases(mgr.GetLogger())
 	return errors.Join(
 		o.add(mgr, "platform", o.Platform, 1, reconcileTimeout),
 		o.add(mgr, "state", run.Paced(o.State), 1, reconcileTimeout),
@@ -55,7 +55,7 @@ func (o *Operator) add(mgr manager.Manager, name string, c run.Controller, worke
 	}
 	return created.Watch(source.Func(func(ctx context.Context, q run.Queue) error {
 		go func() {
-			if o.cache.WaitUntilLoaded(ctx) == nil {
+			if o.Cache.WaitUntilLoaded(ctx) == nil {
 				o.resume()
 				c.Watch(q)
 			}

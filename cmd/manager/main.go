@@ -62,7 +62,7 @@ func main() {
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 	logger.Info("Starting trunkcompat", "version", version.String())
-	if err := run(signals.SetupSignalHandler(), o); err != nil {
+	if err := serve(signals.SetupSignalHandler(), o); err != nil {
 		logger.Error(err, "Stopped")
 		os.Exit(1)
 	}

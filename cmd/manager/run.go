@@ -14,6 +14,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/trunkcompat/trunkcompat/controllers"
+	"github.com/trunkcompat/trunkcompat/controllers/run"
 	"github.com/trunkcompat/trunkcompat/internal/aws/eks"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
@@ -21,7 +22,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/metrics"
 )
 
-func run(ctx context.Context, o options) error {
+func serve(ctx context.Context, o options) error {
 	mgr, err := newManager(o)
 	if err != nil {
 		return err
@@ -35,9 +36,10 @@ func run(ctx context.Context, o options) error {
 		current, _ := facts.CurrentCatalog()
 		return current
 	})
-	clients := controllers.NewClients(client, &eks.Client{})
-	settings := controllers.Settings{Namespace: o.namespace, ClusterName: o.clusterName, WebhookEnabled: o.enableWebhook}
-	operator := controllers.New(facts, clients, mgr.GetEventRecorder("trunkcompat"), collector, clock.RealClock{}, settings)
+	operator := controllers.New(run.Replica{
+		Cache: facts, Recorder: mgr.GetEventRecorder("trunkcompat"), Metrics: collector, Clock: clock.RealClock{},
+		Namespace: o.namespace, ClusterName: o.clusterName, WebhookEnabled: o.enableWebhook,
+	}, controllers.NewAPI(client), &eks.Client{})
 	err = errors.Join(
 		crmetrics.Registry.Register(collector),
 		mgr.Add(everyReplica(func(ctx context.Context) { facts.Follow(ctx, client) })),
@@ -46,7 +48,7 @@ func run(ctx context.Context, o options) error {
 		mgr.AddReadyzCheck("cache", once(facts.Loaded)),
 	)
 	if err == nil && o.enableWebhook {
-		err = addWebhook(mgr, o, operator, facts, client)
+		err = addWebhook(mgr, o, operator, client)
 	}
 	if err != nil {
 		return err

@@ -16,10 +16,9 @@ import (
 	"github.com/trunkcompat/trunkcompat/controllers/webhook"
 	"github.com/trunkcompat/trunkcompat/internal/certs"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
-	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 )
 
-func addWebhook(mgr manager.Manager, o options, operator *controllers.Operator, facts *cache.Cache, client *kube.Client) error {
+func addWebhook(mgr manager.Manager, o options, operator *controllers.Operator, client *kube.Client) error {
 	host, portText, err := net.SplitHostPort(o.webhookAddress)
 	port, _ := strconv.Atoi(portText)
 	if err != nil || port <= 0 {
@@ -27,9 +26,9 @@ func addWebhook(mgr manager.Manager, o options, operator *controllers.Operator, 
 	}
 	serving := crwebhook.Options{Host: host, Port: port, CertDir: o.webhookCertPath}
 	if o.webhookCertPath == "" {
-		rotator := &certs.Rotator{Client: client, Namespace: o.namespace, Paused: operator.Store.StandsAside}
+		rotator := &certs.Rotator{Client: client, Namespace: o.namespace, Paused: operator.StandsAside}
 		rotate := func(ctx context.Context) {
-			if facts.WaitUntilLoaded(ctx) == nil { // until then, another operator's Lease cannot be seen
+			if operator.Cache.WaitUntilLoaded(ctx) == nil { // until then, another operator's Lease cannot be seen
 				rotator.Run(ctx)
 			}
 		}
@@ -40,6 +39,6 @@ func addWebhook(mgr manager.Manager, o options, operator *controllers.Operator, 
 	}
 	server := crwebhook.NewServer(serving)
 	server.Register(webhook.Path, &admission.Webhook{Handler: operator.Webhook})
-	server.Register(webhook.PodPath, &admission.Webhook{Handler: operator.PodWebhook})
+	server.Register(webhook.PodPath, &admission.Webhook{Handler: admission.HandlerFunc(operator.Webhook.HandlePod)})
 	return mgr.Add(server)
 }

@@ -30,7 +30,9 @@ func (h *Health) Lasting() resolve.Problems {
 
 // Problems returns all the problems.
 func (h *Health) Problems() report.Problems {
-	return report.Problems{Problems: h.Lasting(), SaveError: h.SaveError.Get(), Writes: h.Writes.Get(), DeletionErrors: h.DeletionErrors.Get()}
+	return report.Problems{
+		Problems: h.Lasting(), SaveError: h.SaveError.Get(), Writes: h.Writes.Get(), DeletionErrors: h.DeletionErrors.Get(),
+	}
 }
 
 // OnChange calls wake when any problem begins, changes or ends.

@@ -11,19 +11,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/trunkcompat/trunkcompat/controllers/health"
 	"github.com/trunkcompat/trunkcompat/controllers/run"
 	"github.com/trunkcompat/trunkcompat/controllers/state"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
-	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
-	"github.com/trunkcompat/trunkcompat/internal/metrics"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
@@ -47,13 +42,9 @@ type API interface {
 
 // Reconciler works on one pool at a time, with one worker.
 type Reconciler struct {
-	Cache    *cache.Cache
-	API      API
-	Store    *state.Store
-	Errors   *health.ByPool[string]
-	Recorder events.EventRecorder
-	Metrics  *metrics.Metrics
-	Clock    clock.PassiveClock
+	run.Replica
+	API   API
+	Store *state.Store
 
 	// rejected holds the deletions that the API server has lately turned down.
 	rejected []rejection
@@ -75,7 +66,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	pool, exists := r.Cache.Pools.Get(request.Name)
 	if !exists {
-		r.Errors.Set(request.Name, "")
+		r.Health.DeletionErrors.Set(request.Name, "")
 		return reconcile.Result{}, nil
 	}
 	now, planner, facts := r.Clock.Now(), r.Cache.Planner(), r.Cache.Facts(pool.Pool)
@@ -95,11 +86,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		}
 	}
 	if len(errs) > 0 {
-		r.Errors.Set(pool.Name, errs[0].Error())
+		r.Health.DeletionErrors.Set(pool.Name, errs[0].Error())
 		return reconcile.Result{}, errors.Join(errs...)
 	}
 	if !putOff {
-		r.Errors.Set(pool.Name, "")
+		r.Health.DeletionErrors.Set(pool.Name, "")
 	}
 	return reconcile.Result{RequeueAfter: wait}, nil
 }
@@ -126,7 +117,8 @@ func (r *Reconciler) deleteIfSafe(ctx context.Context, poolName string, candidat
 	message := report.Deleted(claim.Claim)
 	log.FromContext(ctx).Info(message)
 	r.Metrics.ClaimDeleted()
-	related := &corev1.ObjectReference{APIVersion: kube.NodeClaims.GroupVersion().String(), Kind: "NodeClaim", Name: claim.Name, UID: claim.UID}
+	version := kube.NodeClaims.GroupVersion().String()
+	related := &corev1.ObjectReference{APIVersion: version, Kind: "NodeClaim", Name: claim.Name, UID: claim.UID}
 	pool.Record(r.Recorder, related, corev1.EventTypeNormal, nodepool.EventNodeClaimDeleted, message)
 	return 0, nil
 }

@@ -9,18 +9,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/tools/events"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/trunkcompat/trunkcompat/controllers/health"
 	"github.com/trunkcompat/trunkcompat/controllers/run"
 	"github.com/trunkcompat/trunkcompat/controllers/state"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
-	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
-	"github.com/trunkcompat/trunkcompat/internal/metrics"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 )
@@ -39,14 +34,9 @@ type API interface {
 
 // Reconciler works on many pools at a time, but never twice on the same.
 type Reconciler struct {
-	Cache          *cache.Cache
-	API            API
-	Store          *state.Store
-	Health         *health.Health
-	Recorder       events.EventRecorder
-	Metrics        *metrics.Metrics
-	Clock          clock.PassiveClock
-	WebhookEnabled bool
+	run.Replica
+	API   API
+	Store *state.Store
 
 	started   sync.Once
 	claims    *claimReader

@@ -7,15 +7,12 @@ import (
 	"errors"
 	"time"
 
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/trunkcompat/trunkcompat/controllers/health"
 	"github.com/trunkcompat/trunkcompat/controllers/run"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
-	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
-	"github.com/trunkcompat/trunkcompat/internal/metrics"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
@@ -40,15 +37,9 @@ type EKS interface {
 
 // Reconciler has a worker of its own, so that nothing else ever waits for AWS.
 type Reconciler struct {
-	Cache       *cache.Cache
-	API         API
-	EKS         EKS
-	EKSError    *health.Observable[string]
-	Metrics     *metrics.Metrics
-	Clock       clock.PassiveClock
-	StandsAside func() bool
-	// ClusterName is discovered if empty.
-	ClusterName string
+	run.Replica
+	API API
+	EKS EKS
 	// Observed is the latest answer.
 	Observed health.Observable[resolve.PlatformObservation]
 
@@ -100,13 +91,13 @@ func (r *Reconciler) ask(ctx context.Context, last resolve.PlatformObservation, 
 
 	if observed.Platform, err = r.describeCluster(ctx); err == nil {
 		observed.PreviousAt, r.lastAnswered, r.retry = r.lastAnswered, now, 0
-		r.EKSError.Set("")
+		r.Health.EKSError.Set("")
 	} else if !errors.Is(ctx.Err(), context.Canceled) {
 		r.retry = min(cmp.Or(2*r.retry, firstRetry), interval)
-		if err.Error() != r.EKSError.Get() || last.AskedAt.IsZero() {
+		if err.Error() != r.Health.EKSError.Get() || last.AskedAt.IsZero() {
 			log.FromContext(ctx).Info("EKS did not tell the platform", "cause", cmp.Or(errors.Unwrap(err), err).Error())
 		}
-		r.EKSError.Set(err.Error())
+		r.Health.EKSError.Set(err.Error())
 	}
 	r.Observed.Set(observed)
 }

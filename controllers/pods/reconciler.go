@@ -7,15 +7,12 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/controllers/health"
 	"github.com/trunkcompat/trunkcompat/controllers/run"
 	"github.com/trunkcompat/trunkcompat/controllers/state"
-	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 )
 
@@ -39,12 +36,9 @@ type API interface {
 
 // Reconciler lists pods and does not watch them, since a watch would bring every change to every pod's status.
 type Reconciler struct {
-	Cache          *cache.Cache
-	API            API
-	Store          *state.Store
-	Scan           *health.Observable[plan.PodScan]
-	Clock          clock.PassiveClock
-	WebhookEnabled bool
+	run.Replica
+	API   API
+	Store *state.Store
 
 	// basis is the planner's, since changed.
 	basis   string
@@ -74,7 +68,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	}
 	if basis != r.basis {
 		r.basis, r.changed = basis, now
-		r.Scan.Set(plan.PodScan{})
+		r.Health.Pods.Set(plan.PodScan{})
 	}
 	if basis == "" {
 		return reconcile.Result{}, nil
@@ -95,14 +89,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		scan := scanner.Result(working, err)
 		scan.Ended = r.Clock.Now()
 		r.took = scan.Ended.Sub(now)
-		r.Scan.Set(scan)
+		r.Health.Pods.Set(scan)
 	}
 	return reconcile.Result{RequeueAfter: max(r.next(planner).Sub(r.Clock.Now()), time.Millisecond)}, nil
 }
 
 // next returns when to probe again.
 func (r *Reconciler) next(planner *plan.Planner) time.Time {
-	list, last, probe := r.nextList(planner), r.Scan.Get(), r.probed.Add(recheckWebhook)
+	list, last, probe := r.nextList(planner), r.Health.Pods.Get(), r.probed.Add(recheckWebhook)
 	if last.Basis != "" && !last.WebhookWorking && r.WebhookEnabled && probe.Before(list) {
 		return probe
 	}
@@ -110,7 +104,7 @@ func (r *Reconciler) next(planner *plan.Planner) time.Time {
 }
 
 func (r *Reconciler) nextList(planner *plan.Planner) time.Time {
-	last := r.Scan.Get()
+	last := r.Health.Pods.Get()
 	if last.Basis == "" {
 		return r.changed.Add(settle)
 	}

@@ -1,4 +1,4 @@
-// Package run has what the reconcilers share in how they are queued and paced.
+// Package run has what the reconcilers share, and how they are queued and paced.
 package run
 
 import (
@@ -6,11 +6,30 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/trunkcompat/trunkcompat/controllers/health"
 	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
+	"github.com/trunkcompat/trunkcompat/internal/metrics"
 )
+
+// Replica is what the parts of one operator process share.
+type Replica struct {
+	Cache    *cache.Cache
+	Health   *health.Health
+	Recorder events.EventRecorder
+	Metrics  *metrics.Metrics
+	Clock    clock.PassiveClock
+	// Namespace is that of the operator's Lease. ClusterName is discovered if empty.
+	Namespace, ClusterName string
+	WebhookEnabled         bool
+}
+
+// StandsAside reports whether an older operator runs in another namespace. This one then writes nothing.
+func (r Replica) StandsAside() bool { return r.Cache.OlderOperator(r.Namespace, r.Clock.Now()) != "" }
 
 // Queue holds a reconciler's requests.
 type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]

@@ -21,9 +21,8 @@ const recheckOlderOperator = 2 * time.Second
 
 // Reconciler learns from events, nodes and EKS.
 type Reconciler struct {
-	Store    *Store
+	*Store
 	Platform *health.Observable[resolve.PlatformObservation]
-	Health   *health.Health
 
 	// lostAt is when this leader first found itself without any good state.
 	lostAt time.Time
@@ -33,27 +32,27 @@ type Reconciler struct {
 
 // Watch wakes the reconciler for anything that it could learn from, or has to record.
 func (r *Reconciler) Watch(q run.Queue) {
-	c, wake := r.Store.Cache, run.WakeAfter(q, 20*time.Millisecond)
+	c, wake := r.Cache, run.WakeAfter(q, 20*time.Millisecond)
 	cache.Subscribe(wake, c.OnInputs, c.OnFacts, c.State.OnChange, c.Events.OnChange, c.PoolEvents.OnChange, r.Platform.OnChange,
-		r.Health.WebhookDown.OnChange, r.Health.EKSError.OnChange, r.Health.Pods.OnChange, r.Store.olderOperator.OnChange)
+		r.Health.WebhookDown.OnChange, r.Health.EKSError.OnChange, r.Health.Pods.OnChange, r.olderOperator.OnChange)
 	wake()
 }
 
 // Reconcile saves the state if what it has learned changes it.
 func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	store, c := r.Store, r.Store.Cache
+	c := r.Cache
 	// After standing aside, look again for missed notices.
-	r.caughtUp = r.caughtUp && store.learned.Get()
-	if store.giveWay() {
+	r.caughtUp = r.caughtUp && r.learned.Get()
+	if r.giveWay() {
 		return reconcile.Result{RequeueAfter: recheckOlderOperator}, nil
 	}
-	store.saving.Lock()
-	defer store.saving.Unlock()
-	defer store.learned.Set(true)
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	defer r.learned.Set(true)
 	if c.Unreadable() != nil {
 		return reconcile.Result{}, nil
 	}
-	now := store.Clock.Now().UTC()
+	now := r.Clock.Now().UTC()
 	saved, seen := c.SavedState(), c.Observations(r.Platform.Get(), now)
 	known := saved.State
 	if !saved.Remembered && !errors.Is(saved.Err, resolve.ErrOtherCluster) {
@@ -67,7 +66,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		return reconcile.Result{}, nil
 	}
 	known.Problems = r.Health.Lasting()
-	if err := store.save(ctx, saved, resolve.Learn(known, seen)); err != nil {
+	if err := r.save(ctx, saved, resolve.Learn(known, seen)); err != nil {
 		return reconcile.Result{}, err
 	}
 	r.caughtUp = true
@@ -78,7 +77,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	}
 	planner, pools := c.Planner().WithPods(r.Health.Pods.Get()), c.AllFacts()
 	state := planner.Record(saved.State, pools, now.Add(-run.LongestPause-time.Second), now)
-	return reconcile.Result{RequeueAfter: planner.UntilChange(now, pools...)}, store.save(ctx, saved, state)
+	return reconcile.Result{RequeueAfter: planner.UntilChange(now, pools...)}, r.save(ctx, saved, state)
 }
 
 // mayOverwrite says no while a rewrite could lose something that only the unreadable state knows.

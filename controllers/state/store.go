@@ -9,10 +9,10 @@ import (
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/trunkcompat/trunkcompat/controllers/health"
+	"github.com/trunkcompat/trunkcompat/controllers/run"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
@@ -26,12 +26,8 @@ type API interface {
 
 // Store writes the state, and tells the other reconcilers when they may act on it.
 type Store struct {
-	Cache *cache.Cache
-	API   API
-	Clock clock.PassiveClock
-	// Namespace is that of the operator's Lease.
-	Namespace string
-	SaveError *health.Observable[string]
+	run.Replica
+	API API
 
 	// saving lets one change to the state be made at a time.
 	saving sync.Mutex
@@ -46,9 +42,6 @@ func (s *Store) Ready() bool { return !s.StandsAside() && s.learned.Get() }
 
 // OnReady calls wake when Ready may have changed.
 func (s *Store) OnReady(wake func()) { s.learned.OnChange(wake) }
-
-// StandsAside reports whether an older operator runs in another namespace. This one then writes nothing.
-func (s *Store) StandsAside() bool { return s.Cache.OlderOperator(s.Namespace, s.Clock.Now()) != "" }
 
 // giveWay takes note of an older operator, so that this one learns afresh before it next acts. It reports whether there is one.
 func (s *Store) giveWay() bool {
@@ -95,17 +88,17 @@ func (s *Store) save(ctx context.Context, before cache.SavedState, state resolve
 		return err
 	}
 	if was, err := before.State.Marshal(); err == nil && before.Err == nil && bytes.Equal(was, data) {
-		s.SaveError.Set("")
+		s.Health.SaveError.Set("")
 		return nil
 	}
 	document, err := s.API.SaveState(ctx, before.Document, data)
 	if err != nil {
 		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
-			s.SaveError.Set(err.Error())
+			s.Health.SaveError.Set(err.Error())
 		}
 		return fmt.Errorf("saving the state: %w", err)
 	}
-	s.SaveError.Set("")
+	s.Health.SaveError.Set("")
 	s.Cache.State.Wrote(resolve.StateConfigMap, document, document.ResourceVersion)
 	if state.Notice.Version != before.State.Notice.Version || state.Platform != before.State.Platform {
 		log.FromContext(ctx).Info("Learned", "notice", state.Notice.Version, "platform", state.Platform.String())

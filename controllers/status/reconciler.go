@@ -9,11 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
-	"github.com/trunkcompat/trunkcompat/controllers/health"
 	"github.com/trunkcompat/trunkcompat/controllers/run"
 	"github.com/trunkcompat/trunkcompat/controllers/state"
 	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
@@ -28,13 +26,9 @@ type API interface {
 
 // Reconciler works on all policies at once.
 type Reconciler struct {
-	Cache          *cache.Cache
-	API            API
-	Store          *state.Store
-	Health         *health.Health
-	Metrics        *metrics.Metrics
-	Clock          clock.PassiveClock
-	WebhookEnabled bool
+	run.Replica
+	API   API
+	Store *state.Store
 }
 
 // Watch wakes the reconciler for anything that a status tells.

@@ -22,15 +22,19 @@ const dryRunTimeout = 2 * time.Second
 // Those rules run after us, and would fail the user's write for our entry. If they accept nothing, the entry is not
 // what they object to, and the wanted patch stands. It also stands if a dry run cannot be made.
 func (h *Handler) acceptedPatch(
-	ctx context.Context, request admission.Request, incoming nodepool.NodePool, wanted []jsonpatch.Operation, fallbacks func() []plan.Admission,
+	ctx context.Context, request admission.Request, incoming nodepool.NodePool, answer plan.Admission,
 ) ([]jsonpatch.Operation, error) {
+	wanted, err := incoming.AdmissionPatch(answer)
+	if err != nil || answer.Fallbacks == nil {
+		return wanted, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, dryRunTimeout)
 	defer cancel()
 	rejection := h.dryRun(ctx, request, incoming.Name, wanted)
 	if !kube.IsRejection(rejection) {
 		return wanted, nil
 	}
-	for _, fallback := range fallbacks() {
+	for _, fallback := range answer.Fallbacks() {
 		patch, err := incoming.AdmissionPatch(fallback)
 		if err != nil {
 			return nil, err

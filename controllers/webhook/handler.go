@@ -9,12 +9,11 @@ import (
 
 	"gomodules.xyz/jsonpatch/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/trunkcompat/trunkcompat/controllers/run"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
-	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 )
@@ -35,15 +34,13 @@ type API interface {
 	ProbeWebhook(ctx context.Context, pool string) (bool, error)
 }
 
-// Handler is the webhook. It never denies.
+// Handler is the two webhooks. It never denies.
 type Handler struct {
-	Cache       *cache.Cache
-	API         API
-	Clock       clock.PassiveClock
-	StandsAside func() bool
+	run.Replica
+	API API
 }
 
-// Handle answers one admission request.
+// Handle answers one write to a NodePool.
 func (h *Handler) Handle(ctx context.Context, request admission.Request) admission.Response {
 	return neverDenying(ctx, func() (admission.Response, error) {
 		operations, err := h.mutate(ctx, request)
@@ -103,11 +100,7 @@ func (h *Handler) mutate(ctx context.Context, request admission.Request) ([]json
 			answer = planner.Mutate(fresh, h.Clock.Now())
 		}
 	}
-	patch, err := incoming.AdmissionPatch(answer)
-	if err != nil || answer.Fallbacks == nil {
-		return patch, err
-	}
-	return h.acceptedPatch(ctx, request, incoming, patch, answer.Fallbacks)
+	return h.acceptedPatch(ctx, request, incoming, answer)
 }
 
 func (h *Handler) withFreshClaims(ctx context.Context, write plan.Write) (plan.Write, error) {

@@ -10,21 +10,17 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
-	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 )
 
 // PodPath is where the pod webhook is served.
 const PodPath = "/mutate-v1-pod"
 
-// PodHandler is the webhook that gives new pods the affinity. It never denies, and sends no request.
-type PodHandler struct{ Cache *cache.Cache }
-
-// Handle answers one admission request.
-func (h *PodHandler) Handle(ctx context.Context, request admission.Request) admission.Response {
+// HandlePod gives a new pod the affinity. It never denies, and sends no request.
+func (h *Handler) HandlePod(ctx context.Context, request admission.Request) admission.Response {
 	return neverDenying(ctx, func() (admission.Response, error) {
 		if request.Kind.Kind != v1alpha1.Kind {
-			return h.admit(request)
+			return h.mutatePod(request)
 		}
 		if request.DryRun == nil || !*request.DryRun {
 			return admission.Allowed(""), nil
@@ -34,7 +30,7 @@ func (h *PodHandler) Handle(ctx context.Context, request admission.Request) admi
 	})
 }
 
-func (h *PodHandler) admit(request admission.Request) (admission.Response, error) {
+func (h *Handler) mutatePod(request admission.Request) (admission.Response, error) {
 	var object corev1.Pod
 	if err := utiljson.Unmarshal(request.Object.Raw, &object); err != nil {
 		return admission.Response{}, err

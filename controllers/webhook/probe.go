@@ -6,33 +6,30 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/trunkcompat/trunkcompat/controllers/health"
 	"github.com/trunkcompat/trunkcompat/controllers/run"
 	"github.com/trunkcompat/trunkcompat/controllers/state"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
-	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 )
 
 const probeInterval = 5 * time.Second
 
 // Probe finds out when a webhook that was not working is back.
 type Probe struct {
-	Cache *cache.Cache
+	run.Replica
 	API   API
 	Store *state.Store
-	Down  *health.Observable[bool]
 }
 
 // Watch wakes the probe when the webhook is found to be down.
 func (r *Probe) Watch(q run.Queue) {
-	r.Down.OnChange(run.WakeAfter(q, time.Second))
+	r.Health.WebhookDown.OnChange(run.WakeAfter(q, time.Second))
 	r.Store.OnReady(run.WakeAfter(q, 0))
 	q.Add(reconcile.Request{})
 }
 
 // Reconcile sends a dry run through the API server, for as long as the webhook is thought broken.
 func (r *Probe) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	if !r.Down.Get() || !r.Store.Ready() {
+	if !r.Health.WebhookDown.Get() || !r.Store.Ready() {
 		return reconcile.Result{}, nil
 	}
 	working, err := r.probe(ctx)
@@ -42,7 +39,7 @@ func (r *Probe) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.R
 	case !working:
 		return reconcile.Result{RequeueAfter: probeInterval}, nil
 	}
-	r.Down.Set(false)
+	r.Health.WebhookDown.Set(false)
 	return reconcile.Result{}, nil
 }
 

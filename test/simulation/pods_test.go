@@ -80,7 +80,7 @@ func (w *world) createPod(k workload) {
 func (w *world) admitPod(by *replica, object *corev1.Pod) (admitted *corev1.Pod, warned bool) {
 	var request admission.Request
 	request.Kind.Kind, request.Object.Raw = "Pod", must(json.Marshal(object))
-	response := by.PodWebhook.Handle(silent, request)
+	response := by.Webhook.HandlePod(silent, request)
 	if !response.Allowed {
 		w.breaks(neverWorse, "the webhook denied a pod: %v", response.Result)
 	}
@@ -119,6 +119,6 @@ func (a api) ProbePodWebhook(_ context.Context, p policy) (bool, error) {
 	var request admission.Request
 	request.Kind.Kind, request.DryRun, request.Object.Raw = v1alpha1.Kind, new(true), must(json.Marshal(p))
 	var answer policy
-	err := json.Unmarshal(patched(request, a.w.admitter().PodWebhook.Handle(silent, request)), &answer)
+	err := json.Unmarshal(patched(request, a.w.admitter().Webhook.HandlePod(silent, request)), &answer)
 	return answer.Status.ObservedGeneration == kube.PodWebhookAnswer, err
 }

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/trunkcompat/trunkcompat/controllers"
+	"github.com/trunkcompat/trunkcompat/controllers/run"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
@@ -55,9 +56,9 @@ func (w *world) newReplica() *replica {
 			r.lastState = change.After.Text
 		}
 	})
-	clients := controllers.Clients{EKS: servers, Platform: servers, State: servers, NodePool: servers, NodeClaim: servers, Pods: servers, Status: servers, Webhook: servers}
-	r.Operator = controllers.New(c, clients, &events.FakeRecorder{}, unreadMetrics, w.clock, controllers.Settings{WebhookEnabled: w.webhookEnabled})
-	for _, subscribe := range []func(func()){r.Store.OnReady, r.Probe.Down.OnChange, r.Pods.Scan.OnChange} {
+	shared := run.Replica{Cache: c, Recorder: &events.FakeRecorder{}, Metrics: unreadMetrics, Clock: w.clock, WebhookEnabled: w.webhookEnabled}
+	r.Operator = controllers.New(shared, servers, servers)
+	for _, subscribe := range []func(func()){r.State.OnReady, r.Health.WebhookDown.OnChange, r.Health.Pods.OnChange} {
 		subscribe(func() { w.progress++ })
 	}
 	return r
