@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
@@ -46,10 +45,11 @@ func (f *Facts) fixPool(pool *plan.PoolAssessment, steps []plan.NextStep) Fix {
 
 // replaceNode adds the way to replace a node to some advice.
 func (f *Facts) replaceNode(node *Node, advice string) Fix {
-	if claim, found := f.claimOf(node.Name); found {
+	if claim := f.claimOf(node.Name); claim.Name != "" {
 		return fix(advice).then(f.fixOf([]plan.NextStep{{Kind: plan.DeleteNodeClaim, Claim: claim}}))
 	}
-	return fix(advice+" The command evicts its pods; terminate its instance afterwards.", f.kubectl("drain", node.Name, "--ignore-daemonsets"))
+	drain := f.kubectl("drain", node.Name, "--ignore-daemonsets")
+	return fix(advice+" The command evicts its pods; terminate its instance afterwards.", drain)
 }
 
 // restartPod adds the way to get a fresh pod to some advice.
@@ -58,7 +58,7 @@ func (f *Facts) restartPod(pod *Pod, advice string) Fix {
 		return fix(advice+" Nothing would create this one again, so keep its manifest.",
 			f.kubectl("get", "pod", pod.Name, "--namespace", pod.Namespace, "-o", "yaml"))
 	}
-	return fix(advice, f.deletePod(pod))
+	return fix(advice, f.kubectl("delete", "pod", pod.Name, "--namespace", pod.Namespace))
 }
 
 func (f *Facts) createENIConfig() Fix {

@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/samber/lo"
-
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 	"github.com/trunkcompat/trunkcompat/internal/text"
@@ -21,7 +20,7 @@ func blockedByPolicy(f *Facts) ([]Finding, error) {
 	for _, d := range f.Pods.Value.waitingForBranches() {
 		findings = append(findings, blockedByAffinity(f, d)...)
 	}
-	if !slices.ContainsFunc(f.Pools.Value, func(pool Pool) bool { return pool.Pool.Entry != nil }) {
+	if !slices.ContainsFunc(f.Pools.Value, func(pool plan.PoolFacts) bool { return pool.Pool.Entry != nil }) {
 		if f.Planner.Affinity() == nil {
 			return findings, f.Pools.Err
 		}
@@ -33,7 +32,7 @@ func blockedByPolicy(f *Facts) ([]Finding, error) {
 	for _, pool := range f.Pools.Value {
 		// An event from before the pool's last change may be about requirements that are gone.
 		if at := pool.NothingToLaunch.At; !at.IsZero() && !at.Before(pool.Pool.Changed.Add(-resolve.ClockSkew)) {
-			findings = append(findings, starvedPool(f, &pool)...)
+			findings = append(findings, starvedPool(f, pool)...)
 		}
 	}
 	return findings, cmp.Or(f.Pods.Err, f.KarpenterEventsErr)
@@ -41,12 +40,13 @@ func blockedByPolicy(f *Facts) ([]Finding, error) {
 
 func blockedPods(f *Facts, d *Demand) []Finding {
 	var pools, closed []string
-	for o := range f.offers(d) {
+	for _, pool := range f.Pools.Value {
+		o := f.offerOf(pool, d)
 		if len(o.open) > 0 {
 			return nil
 		}
 		if len(o.useful) > 0 {
-			pools, closed = append(pools, o.pool.Name), append(closed, o.useful...)
+			pools, closed = append(pools, pool.Pool.Name), append(closed, o.useful...)
 		}
 	}
 	if len(pools) == 0 {
@@ -59,17 +59,11 @@ func blockedPods(f *Facts, d *Demand) []Finding {
 
 // blockedByAffinity finds pods whose pools have changed since they got the affinity.
 func blockedByAffinity(f *Facts, d *Demand) []Finding {
-	launchable := func(d *Demand) (all []string) {
-		for o := range f.offers(d) {
-			all = append(all, o.open...)
-		}
-		return all
-	}
 	pod, restricted := d.WithoutAffinity()
-	if !restricted || len(launchable(d)) > 0 {
+	if !restricted || len(f.openTypes(d)) > 0 {
 		return nil
 	}
-	closed := launchable(&Demand{Wants: d.Wants, Pod: pod})
+	closed := f.openTypes(&Demand{Wants: d.Wants, Pod: pod})
 	if len(closed) == 0 {
 		return nil
 	}
@@ -83,20 +77,17 @@ func blockedByAffinity(f *Facts, d *Demand) []Finding {
 	return d.findings("Karpenter could launch only "+f.families(closed)+" for it, which the node affinity from trunkcompat closes.", todo)
 }
 
-func starvedPool(f *Facts, starved *Pool) []Finding {
+func starvedPool(f *Facts, starved plan.PoolFacts) []Finding {
 	pool := starved.Pool
 	closed := slices.DeleteFunc(instancetype.Names(f.candidates(starved)), pool.Entry.Matches)
 	if len(closed) == 0 {
 		return nil
 	}
-	return []Finding{{
-		Severity: Error,
-		Object:   "NodePool/" + pool.Name,
-		Message: "Karpenter finds no compatible instance type for this pool. " +
-			"Its requirements, or its zones, may leave only types that trunkcompat's entry closes: " + f.families(closed) + ".",
-		Fix:  blockedFix(f, "Widen the pool's requirements.", pool.Name, closed[0], false),
-		Pods: f.podsOf(lo.Filter(f.Pods.Value.Waiting, func(d *Demand, _ int) bool { return len(f.offerOf(starved, d).open) > 0 })),
-	}}
+	message := "Karpenter finds no compatible instance type for this pool. " +
+		"Its requirements, or its zones, may leave only types that trunkcompat's entry closes: " + f.families(closed) + "."
+	todo := blockedFix(f, "Widen the pool's requirements.", pool.Name, closed[0], false)
+	waiting := filter(f.Pods.Value.Waiting, func(d *Demand) bool { return len(f.offerOf(starved, d).open) > 0 })
+	return []Finding{newFinding(Error, "NodePool/"+pool.Name, message, todo, standsAlone, f.podsOf(waiting)...)}
 }
 
 func blockedFix(f *Facts, first, pool, example string, needsTrunk bool) Fix {

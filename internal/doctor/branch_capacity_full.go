@@ -14,8 +14,7 @@ func branchCapacityFull(f *Facts) ([]Finding, error) {
 	hasOtherWay := func(d *Demand) bool {
 		return remember(answers, d, func() bool { return f.someNodeHasRoom(d) || f.somePoolCanLaunch(d) })
 	}
-	for i := range f.Nodes.Value {
-		node := &f.Nodes.Value[i]
+	for _, node := range f.Nodes.Value {
 		if node.PodENI == 0 || f.hasRoom(node, Wants{Branches: 1}) {
 			continue
 		}
@@ -23,15 +22,11 @@ func branchCapacityFull(f *Facts) ([]Finding, error) {
 		if len(waiting) == 0 {
 			continue
 		}
-		message := fmt.Sprintf("All %d branch ENIs of this %s are taken, and %s waiting for one.", node.PodENI, node.InstanceType, describePods(waiting))
-		findings = append(findings, Finding{
-			Severity: Warning,
-			Object:   "Node/" + node.Name,
-			Message:  message,
-			Fix:      fix("Add nodes, use a larger type, or narrow the SecurityGroupPolicy so that fewer pods take a branch ENI."),
-			Pods:     f.podsOf(slices.DeleteFunc(waiting, hasOtherWay)),
-			Cause:    message,
-		})
+		message := fmt.Sprintf("All %d branch ENIs of this %s are taken, and %s waiting for one.",
+			node.PodENI, node.InstanceType, describePods(waiting))
+		todo := fix("Add nodes, use a larger type, or narrow the SecurityGroupPolicy so that fewer pods take a branch ENI.")
+		stranded := f.podsOf(slices.DeleteFunc(waiting, hasOtherWay))
+		findings = append(findings, newFinding(Warning, "Node/"+node.Name, message, todo, message, stranded...))
 	}
 	return findings, cmp.Or(f.Nodes.Err, f.Pods.Err)
 }

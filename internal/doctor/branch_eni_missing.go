@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/samber/lo"
-
-	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 const (
@@ -26,8 +24,8 @@ type silence struct {
 // branchENIMissing finds pods that have a node, and have waited too long for their branch ENI.
 func branchENIMissing(f *Facts) ([]Finding, error) {
 	var findings []Finding
-	waiting := lo.Filter(f.Pods.Value.Pending, func(pod *Pod, _ int) bool { return pod.Branches > 0 && pod.unserved(f.Now) })
-	unheard := lo.Filter(waiting, func(pod *Pod, _ int) bool {
+	waiting := filter(f.Pods.Value.Pending, func(pod *Pod) bool { return pod.Branches > 0 && pod.unserved(f.Now) })
+	unheard := filter(waiting, func(pod *Pod) bool {
 		return pod.Events.latestOf(reasonBranchFailed, reasonAnnotationFailed).Reason == ""
 	})
 	silent := silence{
@@ -36,8 +34,7 @@ func branchENIMissing(f *Facts) ([]Finding, error) {
 	}
 	for _, pod := range waiting {
 		why, todo, cause := whyNoBranch(f, pod, silent)
-		message := fmt.Sprintf("This pod in namespace %s has waited %s on node %s for its branch ENI. %s", pod.Namespace, text.Age(pod.Bound, f.Now), pod.Node, why)
-		findings = append(findings, pod.finding(Error, message, todo, cause+todo.Advice))
+		findings = append(findings, pod.finding(Error, pod.waited(f.Now, "branch ENI")+" "+why, todo, cause+todo.Advice))
 	}
 	return findings, f.Pods.Err
 }
@@ -57,7 +54,8 @@ func whyNoBranch(f *Facts, pod *Pod, silent silence) (why string, todo Fix, caus
 	case code == codeSubnetFull:
 		return said, f.subnetFull(node, "Then delete the pod."), ""
 	case code != "":
-		return said, fix("EC2 refused the branch ENI. Check the security groups that the pod's SecurityGroupPolicy names, and the account's limits. Then delete the pod.",
+		return said, fix("EC2 refused the branch ENI. Check the security groups that the pod's SecurityGroupPolicy names, "+
+			"and the account's limits. Then delete the pod.",
 			f.kubectl("get", "securitygrouppolicies", "--namespace", pod.Namespace, "-o", "yaml")), code
 	case event.Reason != "":
 		return said, f.restartPod(pod, "Delete the pod, since the controller's record of it may be stale. "+ifAgain), ""
@@ -67,16 +65,21 @@ func whyNoBranch(f *Facts, pod *Pod, silent silence) (why string, todo Fix, caus
 		return "The cause is unknown, because " + cmp.Or(f.PodEventsErr, f.Nodes.Err).Error() + ".",
 			fix("Read the pod's events. If the controller reports no failure there, replace the node.", f.describePod(pod)), ""
 	case node.PodENI == 0:
-		return "That node has no trunk ENI.", f.restartPod(pod, "Delete the pod, and let the scheduler choose the node of the next one."), ""
+		return "That node has no trunk ENI.",
+			f.restartPod(pod, "Delete the pod, and let the scheduler choose the node of the next one."), ""
 	case f.Pods.Value.ByNode[pod.Node].LastServed.After(pod.Bound):
-		return "The controller reports no failure, and has served later pods on that node.", f.restartPod(pod, "Delete the pod, so that the controller starts afresh."), ""
+		return "The controller reports no failure, and has served later pods on that node.",
+			f.restartPod(pod, "Delete the pod, so that the controller starts afresh."), ""
 	case f.Now.Sub(pod.Bound) > eventLifetime:
 		return "Any event about it has expired.", f.restartPod(pod, "Delete the pod, and run doctor on the next one. "+ifAgain), ""
 	case silent.nodes >= manyNodes && !silent.lastServed.After(pod.Bound):
-		return fmt.Sprintf("Pods wait on %d nodes without a word from the controller, and it has served no pod since. So it may be down.", silent.nodes),
-			fix("Replace no node yet. The command shows whether the controller answers; if it does not, ask AWS Support.", f.plugin("probe")), ""
+		why = fmt.Sprintf("Pods wait on %d nodes without a word from the controller, and it has served no pod since.", silent.nodes)
+		todo = fix("Replace no node yet. The command shows whether the controller answers; if it does not, ask AWS Support.",
+			f.plugin("probe"))
+		return why + " So it may be down.", todo, ""
 	default:
-		why := "The controller reports no failure, so it has most likely forgotten the node's trunk. That follows when a CNINode is deleted or edited."
+		why = "The controller reports no failure, so it has most likely forgotten the node's trunk. " +
+			"That follows when a CNINode is deleted or edited."
 		if features, known := f.cniFeatures(node); known && !f.asksForTrunk(node) {
 			why += " " + features
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -27,8 +28,8 @@ func healthy() *Facts {
 		Now: time.Date(2026, 2, 18, 9, 0, 0, 0, time.UTC), Kubectl: []string{"kubectl"},
 		Planner: plan.New(plan.Inputs{Catalog: catalog.Embedded(), Version: "v1.7.15", Karpenter: "v1.9.0", DefaultPolicy: true}),
 	}
-	f.Nodes.Value = []Node{{Node: node, Labels: labels.Set{instancetype.KeyName: node.InstanceType}}}
-	f.Pools.Value = []Pool{poolOf(in(instancetype.KeyFamily, "m5"))}
+	f.Nodes.Value = []*Node{{Node: node, Labels: labels.Set{instancetype.KeyName: node.InstanceType}}}
+	f.Pools.Value = []plan.PoolFacts{poolOf(in(instancetype.KeyFamily, "m5"))}
 	f.Pods.Value = Pods{Count: 1, Asking: 1, ByNode: map[string]Usage{node.Name: {Branches: 1}}}
 	f.CNI.Value = workload("DaemonSet", "aws-node", enablePodENI, "true")
 	f.Karpenter.Value = []Workload{workload("Deployment", "karpenter", ReservedENIsVariable, "1")}
@@ -44,8 +45,8 @@ func in(key string, values ...string) requirements.Requirement {
 	return requirements.Requirement{Key: key, Operator: requirements.In, Values: values}
 }
 
-func poolOf(list ...requirements.Requirement) Pool {
-	var pool Pool
+func poolOf(list ...requirements.Requirement) plan.PoolFacts {
+	var pool plan.PoolFacts
 	pool.Pool = plan.NewPool("web", list, nil)
 	pool.Pool.NodeClassGroup, pool.Pool.NodeClass = "karpenter.k8s.aws", "default"
 	return pool
@@ -85,7 +86,7 @@ func TestEachFaultGivesItsFindingAndNoOther(t *testing.T) {
 		},
 		"error node-role-permissions IAMRole/nodes": func(f *Facts) { f.NodeRoles.Value = []Role{{Name: "nodes", Denied: joining.actions}} },
 		"error instance-type-unsupported Node/new": func(f *Facts) {
-			f.Nodes.Value = append(f.Nodes.Value, Node{Node: resolve.Node{Name: "new", InstanceType: "r8a.large"}})
+			f.Nodes.Value = append(f.Nodes.Value, &Node{Node: resolve.Node{Name: "new", InstanceType: "r8a.large"}})
 		},
 		"error nodeclaim-stuck NodeClaim/web-2": func(f *Facts) {
 			f.Claims.Value = []plan.Claim{{Name: "web-2", WantsPodENI: true, Registered: f.Now.Add(-time.Hour), Node: resolve.Node{Name: "web-2", InstanceType: "m5.large"}}}
@@ -143,9 +144,33 @@ func TestEachFaultGivesItsFindingAndNoOther(t *testing.T) {
 	}
 }
 
+func TestAPodReportListsTheNearestNodesFirst(t *testing.T) {
+	f := healthy()
+	f.pend("m5.large")
+	f.Followed, f.Pods.Value.ByNode["full"] = f.Pods.Value.Waiting[0], Usage{Branches: 9}
+	m5 := f.Nodes.Value[0].Labels
+	f.Nodes.Value = append(f.Nodes.Value,
+		&Node{Node: resolve.Node{Name: "other"}},
+		&Node{Node: resolve.Node{Name: "tainted"}, Labels: m5, Taints: []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}},
+		&Node{Node: resolve.Node{Name: "cordoned"}, Labels: m5, Cordoned: true},
+		&Node{Node: resolve.Node{Name: "bare"}, Labels: m5},
+		&Node{Node: resolve.Node{Name: "full", PodENI: 9}, Labels: m5})
+	want := []NodeVerdict{
+		{true, "could take it, CPU and memory aside", []string{"web-1"}},
+		{false, "no branch ENI left", []string{"full"}},
+		{false, "no trunk", []string{"bare"}},
+		{false, "cordoned", []string{"cordoned"}},
+		{false, "a taint that it does not tolerate", []string{"tainted"}},
+		{false, "ruled out by its selectors", []string{"other"}},
+	}
+	if got := Follow(f).Nodes; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestAFailedReadPassesNoCheckThatNeedsIt(t *testing.T) {
 	f := healthy()
-	f.Pools = Fact[[]Pool]{Err: errors.New("forbidden")}
+	f.Pools = Fact[[]plan.PoolFacts]{Err: errors.New("forbidden")}
 	report := Examine(f)
 	for _, check := range []string{"blocked-by-policy", "zone-unreachable", "nodepool-exposed"} {
 		if !slices.Contains(report.Skipped, Skip{check, "forbidden"}) || slices.Contains(report.Passed, check) {

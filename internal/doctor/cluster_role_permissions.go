@@ -30,8 +30,9 @@ func clusterRolePermissions(f *Facts) ([]Finding, error) {
 	var findings []Finding
 	for _, node := range f.Nodes.Value {
 		if f.trunkDenied(node.Node) {
-			const message = "AWS denied the VPC Resource Controller a trunk ENI for this node (UnauthorizedOperation): the cluster role lacks the permission."
-			findings = append(findings, Finding{Severity: Error, Object: "Node/" + node.Name, Message: message, Fix: todo, Pods: f.podsOf(f.strandedBy(&node)), Cause: message})
+			const message = "AWS denied the VPC Resource Controller a trunk ENI for this node (UnauthorizedOperation): " +
+				"the cluster role lacks the permission."
+			findings = append(findings, newFinding(Error, "Node/"+node.Name, message, todo, message, f.podsOf(f.strandedBy(node))...))
 		}
 	}
 	// A lack of events shows nothing, since they expire. A trunk on the newest node does.
@@ -41,13 +42,9 @@ func clusterRolePermissions(f *Facts) ([]Finding, error) {
 		if len(findings) == 0 && working {
 			return nil, role.outweighed(role.Denied)
 		}
-		findings = append(findings, Finding{
-			Severity: Error,
-			Object:   "IAMRole/" + role.Name,
-			Message:  fmt.Sprintf("The cluster role is denied %s, so no new node gets a trunk ENI.", strings.Join(role.Denied, ", ")),
-			Fix:      todo,
-			Pods:     f.podsOf(f.Pods.Value.waitingForBranches()),
-		})
+		message := fmt.Sprintf("The cluster role is denied %s, so no new node gets a trunk ENI.", strings.Join(role.Denied, ", "))
+		waiting := f.podsOf(f.Pods.Value.waitingForBranches())
+		findings = append(findings, newFinding(Error, "IAMRole/"+role.Name, message, todo, standsAlone, waiting...))
 	}
 
 	unasked := cmp.Or(f.ClusterRole.Err, role.undecided(ClusterRoleActions()))
@@ -66,9 +63,8 @@ func clusterRolePermissions(f *Facts) ([]Finding, error) {
 // newestHasTrunk reports whether, among some nodes, the newest that should have a trunk has one.
 func (f *Facts) newestHasTrunk(counts func(*Node) bool) bool {
 	var newest *Node
-	for i := range f.Nodes.Value {
-		node := &f.Nodes.Value[i]
-		expected := node.PodENI > 0 || (f.awaitsTrunk(node.Node) && !f.policyOf(node.NodePool).Unsupported(node.InstanceType))
+	for _, node := range f.Nodes.Value {
+		expected := node.PodENI > 0 || f.expectsTrunk(node)
 		if expected && (newest == nil || node.Created.After(newest.Created)) && counts(node) {
 			newest = node
 		}
@@ -101,13 +97,14 @@ func (r Role) attach(policy string) string {
 // undecided names those of some actions on which the simulator gave no verdict, or returns nil.
 func (r Role) undecided(actions []string) error {
 	if open := lo.Intersect(actions, r.Undecided); len(open) > 0 {
-		return fmt.Errorf("whether role %s may call %s depends on conditions that the simulator cannot know, in the role's policies or its organization's", r.Name, text.List(open, text.Few))
+		return fmt.Errorf("whether role %s may call %s depends on conditions that the simulator cannot know, "+
+			"in the role's policies or its organization's", r.Name, text.List(open, text.Few))
 	}
 	return nil
 }
 
 // outweighed keeps a check from passing on the word of a node, since the role may have changed after its launch.
 func (r Role) outweighed(denied []string) error {
-	return fmt.Errorf("IAM's simulator denies role %s %s, but the newest node that depends on the role has a trunk; check the role if it has changed since",
-		r.Name, text.List(denied, text.Few))
+	return fmt.Errorf("IAM's simulator denies role %s %s, but the newest node that depends on the role has a trunk; "+
+		"check the role if it has changed since", r.Name, text.List(denied, text.Few))
 }

@@ -35,10 +35,6 @@ func (f *Facts) describePod(pod *Pod) string {
 	return f.kubectl("describe", "pod", pod.Name, "--namespace", pod.Namespace)
 }
 
-func (f *Facts) deletePod(pod *Pod) string {
-	return f.kubectl("delete", "pod", pod.Name, "--namespace", pod.Namespace)
-}
-
 // setEnv returns the command that sets one of a workload's variables.
 func (f *Facts) setEnv(w Workload, assignment string) string {
 	return f.kubectl("set", "env", strings.ToLower(w.Kind)+"/"+w.Name, "--namespace", w.Namespace, "--containers", w.Container, assignment)

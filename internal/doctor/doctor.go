@@ -85,6 +85,13 @@ type Finding struct {
 	Cause string `json:"-"`
 }
 
+// standsAlone is the Cause of a finding that is never told together with others.
+const standsAlone = ""
+
+func newFinding(severity Severity, object, message string, todo Fix, cause string, pods ...string) Finding {
+	return Finding{Severity: severity, Object: object, Message: message, Fix: todo, Cause: cause, Pods: pods}
+}
+
 // Fix is what to do. Commands are kept apart from the prose, so that no object's text can pose as one.
 type Fix struct {
 	Advice   string

@@ -20,7 +20,7 @@ func withStuckNode(instanceType string, windows bool) *Facts {
 	return &Facts{
 		Now: now, Kubectl: []string{"kubectl"},
 		Planner: plan.New(plan.Inputs{Catalog: catalog.Embedded(), Policies: []v1alpha1.TrunkCompatibilityPolicy{policy}}),
-		Nodes:   Fact[[]Node]{Value: []Node{{Node: node}}},
+		Nodes:   Fact[[]*Node]{Value: []*Node{{Node: node}}},
 		Claims: Fact[[]plan.Claim]{Value: []plan.Claim{{
 			Name: "web-1", NodePool: "web", NodeName: node.Name, Node: node,
 			Registered: now.Add(-time.Hour), WantsPodENI: !windows, WantsPrivateIPv4: windows,

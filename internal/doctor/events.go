@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // The reasons of the events that the checks read.
@@ -47,7 +49,7 @@ func (all Events) With(event Event) Events {
 
 // latest returns the latest event that fits. Its Reason is empty if there is none.
 func (all Events) latest(fits func(Event) bool) Event {
-	return lo.MaxBy(lo.Filter(all, func(e Event, _ int) bool { return fits(e) }), func(a, b Event) bool { return a.At.After(b.At) })
+	return lo.MaxBy(filter(all, fits), func(a, b Event) bool { return a.At.After(b.At) })
 }
 
 func (all Events) latestOf(reasons ...string) Event {
@@ -94,18 +96,18 @@ func (p *Pod) latestEvents() LatestEvents {
 	byKarpenter := func(e Event) bool { return e.Source == "karpenter" }
 	if p.Node == "" {
 		event := p.Events.latest(func(e Event) bool { return e.Reason == reasonUnschedulable && !byKarpenter(e) })
-		return LatestEvents{Scheduler: lo.CoalesceOrEmpty(p.Unschedulable, event.Message), Karpenter: p.Events.latest(byKarpenter).Message}
+		return LatestEvents{Scheduler: cmp.Or(p.Unschedulable, event.Message), Karpenter: p.Events.latest(byKarpenter).Message}
 	}
-	words := LatestEvents{Kubelet: lo.CoalesceOrEmpty(p.ContainerWaits, p.Events.latest(func(e Event) bool { return e.Source == "kubelet" }).Message)}
+	byKubelet := p.Events.latest(func(e Event) bool { return e.Source == "kubelet" })
+	words := LatestEvents{Kubelet: cmp.Or(p.ContainerWaits, byKubelet.Message)}
 	if !p.Served {
 		words.Controller = p.Events.latestOf(reasonBranchFailed, reasonAnnotationFailed, reasonAddressFailed).Message
 	}
 	return words
 }
 
-// Quotes gives each of the words as a sentence.
-func (w LatestEvents) Quotes() []string {
-	return lo.Compact([]string{
-		quote("The scheduler", w.Scheduler), quote("Karpenter", w.Karpenter), quote("The controller", w.Controller), quote("The kubelet", w.Kubelet),
-	})
+// quoted gives each of the words as a sentence.
+func (w LatestEvents) quoted() string {
+	return text.Sentences(quote("The scheduler", w.Scheduler), quote("Karpenter", w.Karpenter),
+		quote("The controller", w.Controller), quote("The kubelet", w.Kubelet))
 }

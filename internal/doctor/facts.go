@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
@@ -34,8 +33,8 @@ type Facts struct {
 	// PoliciesErr says why the planner may lack the cluster's policies.
 	PoliciesErr error
 
-	Nodes Fact[[]Node]
-	Pools Fact[[]Pool]
+	Nodes Fact[[]*Node]
+	Pools Fact[[]plan.PoolFacts]
 	// Claims come with their Nodes.
 	Claims Fact[[]plan.Claim]
 	Pods   Fact[Pods]
@@ -75,13 +74,6 @@ type Node struct {
 	Taints   []corev1.Taint
 	Cordoned bool
 	Deleting bool
-}
-
-// Pool is a NodePool, with what runs in it.
-type Pool struct {
-	plan.PoolFacts
-
-	candidates []*instancetype.Type
 }
 
 // NodeClass is what matters about an EC2NodeClass.

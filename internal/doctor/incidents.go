@@ -18,8 +18,7 @@ func (f Finding) ref() Ref { return Ref{f.Check, f.Object} }
 
 // linkIncidents points each symptom at the finding whose fix ends it.
 func linkIncidents(f *Facts, findings []Finding) {
-	found := lo.SliceToMap(findings, func(finding Finding) (Ref, bool) { return finding.ref(), true })
-	harmless := lo.SliceToMap(findings, func(finding Finding) (Ref, bool) { return finding.ref(), finding.Severity == Warning })
+	found := lo.SliceToMap(findings, func(finding Finding) (Ref, Severity) { return finding.ref(), finding.Severity })
 	leads := map[Ref]Ref{}
 	leadOf := func(ref Ref) Ref {
 		for lead, linked := leads[ref]; linked; lead, linked = leads[ref] {
@@ -30,7 +29,8 @@ func linkIncidents(f *Facts, findings []Finding) {
 	// No link may close a cycle.
 	link := func(symptom Ref, causes ...Ref) {
 		_, linked := leads[symptom]
-		if cause, exists := lo.Find(causes, func(cause Ref) bool { return found[cause] }); exists && !linked && leadOf(cause) != symptom {
+		cause, exists := lo.Find(causes, func(cause Ref) bool { return found[cause] != "" })
+		if exists && !linked && leadOf(cause) != symptom {
 			leads[symptom] = cause
 		}
 	}
@@ -38,14 +38,15 @@ func linkIncidents(f *Facts, findings []Finding) {
 	// An unsupported type on which pods wait accounts for the other nodes of that type in its pool.
 	type poolAndType struct{ pool, instanceType string }
 	outages := map[poolAndType]Ref{}
+	disabled := Ref{checkDisabled, f.CNI.Value.object()}
 	for _, claim := range f.Claims.Value {
 		if !claim.Waiting() || claim.Deleting {
 			continue
 		}
 		node, stuck := "Node/"+claim.NodeName, Ref{checkStuck, "NodeClaim/" + claim.Name}
 		unsupported := Ref{checkUnsupported, node}
-		if !found[unsupported] {
-			link(stuck, Ref{checkClusterRole, node}, Ref{checkTrunk, node}, Ref{checkWindows, node}, Ref{checkDisabled, f.CNI.Value.object()})
+		if found[unsupported] == "" {
+			link(stuck, Ref{checkClusterRole, node}, Ref{checkTrunk, node}, Ref{checkWindows, node}, disabled)
 			continue
 		}
 		link(unsupported, stuck)
@@ -56,10 +57,10 @@ func linkIncidents(f *Facts, findings []Finding) {
 	}
 	for _, node := range f.Nodes.Value {
 		object := "Node/" + node.Name
-		if claim, _ := f.claimOf(node.Name); !claim.Waiting() || claim.Deleting {
+		if claim := f.claimOf(node.Name); !claim.Waiting() || claim.Deleting {
 			link(Ref{checkUnsupported, object}, outages[poolAndType{node.NodePool, node.InstanceType}])
 		}
-		if harmless[Ref{checkUnsupported, object}] && f.policyOf(node.NodePool).ProtectsPods == nil {
+		if found[Ref{checkUnsupported, object}] == Warning && f.policyOf(node.NodePool).ProtectsPods == nil {
 			link(Ref{checkUnsupported, object}, Ref{checkExposed, "NodePool/" + node.NodePool})
 		}
 		link(Ref{checkClusterRole, object}, Ref{checkClusterRole, "IAMRole/" + f.ClusterRole.Value.Name})

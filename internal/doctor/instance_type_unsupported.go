@@ -11,9 +11,8 @@ import (
 func instanceTypeUnsupported(f *Facts) ([]Finding, error) {
 	var findings []Finding
 	var doubt error
-	for i := range f.Nodes.Value {
-		node := &f.Nodes.Value[i]
-		claim, _ := f.claimOf(node.Name)
+	for _, node := range f.Nodes.Value {
+		claim := f.claimOf(node.Name)
 		switch pool, awaited := f.pool(node.NodePool), claim.Waiting() && !claim.Deleting; {
 		case !awaited && pool.Exposure.Pods.Protected():
 			// The affinity keeps every pod that needs a trunk off such a node.

@@ -18,6 +18,7 @@ import (
 // index finds objects by name, and keeps the answers that many of them need. It is built at the first use.
 type index struct {
 	assessed map[string]*plan.PoolAssessment
+	types    map[string][]*instancetype.Type
 	podLists map[string][]string
 	hasRoom  map[*Demand]bool
 
@@ -29,9 +30,10 @@ type index struct {
 func (f *Facts) indexed() *index {
 	if f.index == nil {
 		f.index = &index{
-			assessed: map[string]*plan.PoolAssessment{}, podLists: map[string][]string{}, hasRoom: map[*Demand]bool{},
-			pools:  lo.SliceToMap(f.Pools.Value, func(pool Pool) (string, plan.PoolFacts) { return pool.Pool.Name, pool.PoolFacts }),
-			nodes:  lo.KeyBy(lo.ToSlicePtr(f.Nodes.Value), func(node *Node) string { return node.Name }),
+			assessed: map[string]*plan.PoolAssessment{}, types: map[string][]*instancetype.Type{},
+			podLists: map[string][]string{}, hasRoom: map[*Demand]bool{},
+			pools:  lo.KeyBy(f.Pools.Value, func(pool plan.PoolFacts) string { return pool.Pool.Name }),
+			nodes:  lo.KeyBy(f.Nodes.Value, func(node *Node) string { return node.Name }),
 			claims: lo.KeyBy(f.Claims.Value, func(claim plan.Claim) string { return claim.NodeName }),
 		}
 	}
@@ -45,14 +47,15 @@ func remember[K comparable, V any](answers map[K]V, key K, find func() V) V {
 	return answers[key]
 }
 
+func filter[T any](all []T, keep func(T) bool) []T {
+	return lo.Filter(all, func(item T, _ int) bool { return keep(item) })
+}
+
 // node returns nil for a node that does not exist, or was not read.
 func (f *Facts) node(name string) *Node { return f.indexed().nodes[name] }
 
-// claimOf finds a node's NodeClaim.
-func (f *Facts) claimOf(node string) (plan.Claim, bool) {
-	claim, exists := f.indexed().claims[node]
-	return claim, exists
-}
+// claimOf finds a node's NodeClaim. One that does not exist has no name, and is not waiting.
+func (f *Facts) claimOf(node string) plan.Claim { return f.indexed().claims[node] }
 
 // pool returns how a pool stands. One that does not exist has no name, and no policy selects it.
 func (f *Facts) pool(name string) *plan.PoolAssessment {
@@ -63,11 +66,8 @@ func (f *Facts) pool(name string) *plan.PoolAssessment {
 func (f *Facts) policyOf(pool string) *plan.EffectivePolicy { return &f.pool(pool).Policy }
 
 // candidates keeps the planner's answer, since it is needed for every pool and every Pending pod.
-func (f *Facts) candidates(pool *Pool) []*instancetype.Type {
-	if pool.candidates == nil {
-		pool.candidates = f.Planner.Candidates(pool.PoolFacts)
-	}
-	return pool.candidates
+func (f *Facts) candidates(pool plan.PoolFacts) []*instancetype.Type {
+	return remember(f.indexed().types, pool.Pool.Name, func() []*instancetype.Type { return f.Planner.Candidates(pool) })
 }
 
 // versionUnknown says why types cannot be judged, or returns nil.
@@ -106,7 +106,8 @@ func (f *Facts) unsupportedType(pool, name string) string {
 	case first.Version.Compare(controller.Releases[0].Version) > 0:
 		return fmt.Sprintf("%s Support starts with %s, which EKS installs in its own time.", said, first.Version)
 	case controller.Exact && controller.Releases[0].Supports(name):
-		return fmt.Sprintf("%s The catalogue says that %s supports it, so either that version or the event is wrong.", said, controller.Version)
+		return fmt.Sprintf("%s The catalogue says that %s supports it, so either that version or the event is wrong.",
+			said, controller.Version)
 	default:
 		return said
 	}

@@ -26,14 +26,10 @@ func karpenterOutdated(f *Facts) ([]Finding, error) {
 		if f.somePoolCanLaunch(d) {
 			continue
 		}
-		var types []string
-		for o := range f.offers(d) {
-			types = append(types, o.open...)
-		}
-		if len(types) > 0 {
-			findings = append(findings, d.findings(
-				fmt.Sprintf("Its pools have only %s for it. Karpenter %s does not know of a trunk on those, so it launches none for a pod that asks for pod-eni.", f.families(types), karpenter.Version),
-				upgradeKarpenter(f, types))...)
+		if types := f.openTypes(d); len(types) > 0 {
+			message := fmt.Sprintf("Its pools have only %s for it. Karpenter %s does not know of a trunk on those, "+
+				"so it launches none for a pod that asks for pod-eni.", f.families(types), karpenter.Version)
+			findings = append(findings, d.findings(message, upgradeKarpenter(f, types))...)
 		}
 	}
 	return findings, f.Pools.Err
@@ -48,11 +44,13 @@ func upgradeKarpenter(f *Facts, types []string) Fix {
 	})
 	switch {
 	case len(served) == 0:
-		return fix(otherTypes+" An upgrade of Karpenter would not help, since the controller gives these no trunk.", f.plugin("explain", types[0]))
+		return fix(otherTypes+" An upgrade of Karpenter would not help, since the controller gives these no trunk.",
+			f.plugin("explain", types[0]))
 	case !found:
 		return fix(otherTypes+" No release of Karpenter in the catalogue knows of a trunk on these.", f.plugin("explain", served[0]))
 	default:
-		return fix(fmt.Sprintf("Upgrade Karpenter to %s or later, or let the pod run on other types. The command shows what that release would expose.", release.Version),
+		advice := fmt.Sprintf("Upgrade Karpenter to %s or later, or let the pod run on other types.", release.Version)
+		return fix(advice+" The command shows what that release would expose.",
 			f.plugin("plan", "--karpenter-version", release.Version.String()))
 	}
 }

@@ -2,9 +2,10 @@ package doctor
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 )
 
 // noTrunkingType finds pods that ask for pod-eni and are offered only types that never have a trunk.
@@ -25,24 +26,25 @@ func noTrunkingType(f *Facts) ([]Finding, error) {
 	for _, d := range demands {
 		types, trunkless := onlyTrunkless(f, d)
 		var offered []string
+		if fitsAutoMode(f, d) {
+			offered = append(offered, "EKS Auto Mode, whose nodes have no trunk")
+		}
 		if len(types) > 0 {
 			offered = append(offered, "types that never get a trunk: "+f.families(types))
 		}
-		if fitsAutoMode(f, d) {
-			offered = slices.Insert(offered, 0, "EKS Auto Mode, whose nodes have no trunk")
-		}
 		if trunkless && len(offered) > 0 {
-			findings = append(findings, d.findings(
-				fmt.Sprintf("It asks for pod-eni, but the pools and nodes that it may use offer only %s.%s", strings.Join(offered, ", and "), caveat),
-				fix("Offer it a type with a trunk, such as m6i.large, outside Auto Mode: widen a NodePool, add a node group, or loosen the pod's node selector and affinity."))...)
+			message := "It asks for pod-eni, but the pools and nodes that it may use offer only " + strings.Join(offered, ", and ") + "."
+			todo := fix("Offer it a type with a trunk, such as m6i.large, outside Auto Mode: " +
+				"widen a NodePool, add a node group, or loosen the pod's node selector and affinity.")
+			findings = append(findings, d.findings(message+caveat, todo)...)
 		}
 	}
 	return findings, nil
 }
 
 func fitsAutoMode(f *Facts, d *Demand) bool {
-	return slices.ContainsFunc(f.Pools.Value, func(pool Pool) bool { return autoModeTakes(pool.Pool, d) }) ||
-		slices.ContainsFunc(f.Nodes.Value, func(node Node) bool { return node.Labels[computeTypeLabel] == "auto" && d.fitsNode(&node) })
+	return slices.ContainsFunc(f.Pools.Value, func(pool plan.PoolFacts) bool { return autoModeTakes(pool.Pool, d) }) ||
+		slices.ContainsFunc(f.Nodes.Value, func(node *Node) bool { return node.Labels[computeTypeLabel] == "auto" && d.fitsNode(node) })
 }
 
 // onlyTrunkless returns the types on offer to a demand, if none of them can have a trunk.
@@ -51,13 +53,13 @@ func onlyTrunkless(f *Facts, d *Demand) (offered []string, trunkless bool) {
 		offered = append(offered, types...)
 		return slices.ContainsFunc(types, f.canTrunk)
 	}
-	for i := range f.Nodes.Value {
-		if node := &f.Nodes.Value[i]; !node.OtherCompute && !node.Windows && d.fitsNode(node) && trunks(node.InstanceType) {
+	for _, node := range f.Nodes.Value {
+		if !node.OtherCompute && !node.Windows && d.fitsNode(node) && trunks(node.InstanceType) {
 			return nil, false
 		}
 	}
-	for o := range f.offers(d) {
-		if trunks(o.fitting...) {
+	for _, pool := range f.Pools.Value {
+		if trunks(f.offerOf(pool, d).fitting...) {
 			return nil, false
 		}
 	}

@@ -21,7 +21,9 @@ type duty struct {
 
 var (
 	joining = duty{"join the cluster", []string{"ec2:DescribeInstances"}, "AmazonEKSWorkerNodePolicy"}
-	pulling = duty{"pull images from ECR", []string{"ecr:BatchGetImage", "ecr:GetAuthorizationToken", "ecr:GetDownloadUrlForLayer"}, "AmazonEC2ContainerRegistryPullOnly"}
+	pulling = duty{"pull images from ECR", []string{
+		"ecr:BatchGetImage", "ecr:GetAuthorizationToken", "ecr:GetDownloadUrlForLayer",
+	}, "AmazonEC2ContainerRegistryPullOnly"}
 	cniIPv4 = duty{"run the VPC CNI", []string{
 		"ec2:AssignPrivateIpAddresses", "ec2:AttachNetworkInterface", "ec2:CreateNetworkInterface", "ec2:DeleteNetworkInterface",
 		"ec2:DescribeInstanceTypes", "ec2:DescribeNetworkInterfaces", "ec2:DetachNetworkInterface",
@@ -55,7 +57,8 @@ func nodeRolePermissions(f *Facts) ([]Finding, error) {
 		case cniUnknown == nil:
 			duties = append(duties, cni)
 		case len(lo.Intersect(cni.actions, role.Denied)) > 0:
-			unread = cmp.Or(unread, fmt.Errorf("role %s lacks some of the VPC CNI's actions, and whether aws-node needs them is unknown: %w", role.Name, cniUnknown))
+			const doubt = "role %s lacks some of the VPC CNI's actions, and whether aws-node needs them is unknown: %w"
+			unread = cmp.Or(unread, fmt.Errorf(doubt, role.Name, cniUnknown))
 		}
 		for _, d := range duties {
 			unread = cmp.Or(unread, role.undecided(d.actions))
@@ -73,12 +76,9 @@ func nodeRolePermissions(f *Facts) ([]Finding, error) {
 
 // roleShownByNodes reports whether the role's newest node has a trunk, for which it had to join, pull the VPC CNI and run it.
 func roleShownByNodes(f *Facts, role Role) bool {
-	pools := map[string]bool{}
-	for _, pool := range f.Pools.Value {
-		pools[pool.Pool.Name] = slices.Contains(role.UsedBy, "EC2NodeClass/"+pool.Pool.NodeClass)
-	}
 	return f.newestHasTrunk(func(node *Node) bool {
-		return pools[node.NodePool] || slices.Contains(role.UsedBy, "Nodegroup/"+node.Labels["eks.amazonaws.com/nodegroup"])
+		class, group := f.indexed().pools[node.NodePool].Pool.NodeClass, node.Labels["eks.amazonaws.com/nodegroup"]
+		return slices.Contains(role.UsedBy, "EC2NodeClass/"+class) || slices.Contains(role.UsedBy, "Nodegroup/"+group)
 	})
 }
 
@@ -91,10 +91,7 @@ func deniedNodeRole(role Role, failed []duty) Finding {
 			todo.Commands = append(todo.Commands, role.attach(d.policy))
 		}
 	}
-	return Finding{
-		Severity: Error,
-		Object:   "IAMRole/" + role.Name,
-		Message:  fmt.Sprintf("The nodes of %s have this role, which is denied what they need to %s.", text.List(role.UsedBy, text.Few), strings.Join(clauses, ", and to ")),
-		Fix:      todo,
-	}
+	message := fmt.Sprintf("The nodes of %s have this role, which is denied what they need to %s.",
+		text.List(role.UsedBy, text.Few), strings.Join(clauses, ", and to "))
+	return newFinding(Error, "IAMRole/"+role.Name, message, todo, standsAlone)
 }

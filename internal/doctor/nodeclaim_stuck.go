@@ -38,19 +38,18 @@ func stuckClaim(f *Facts, claim plan.Claim) Finding {
 		resource, setting = "PrivateIPv4Address", "the cluster's Windows support is enabled"
 	}
 	var cause string
-	todo := fix("The type is not known to be the cause, so a replacement may be stuck too. Check that "+setting+", and read the node's events.",
-		f.kubectl("describe", "node", claim.NodeName))
+	todo := fix("The type is not known to be the cause, so a replacement may be stuck too. "+
+		"Check that "+setting+", and read the node's events.", f.kubectl("describe", "node", claim.NodeName))
 	if f.policyOf(claim.NodePool).Unsupported(claim.Type()) {
 		cause, todo = "It is of type "+f.unsupportedType(claim.NodePool, claim.Type()), freeClaim(f, claim)
 	}
 	if f.trunkDenied(claim.Node) {
 		todo = fix("Fix the cluster role: see cluster-role-permissions. " + keepClaim)
 	}
-	waited := fmt.Sprintf("Its node %s (%s) has waited %s for %s.", claim.NodeName, claim.Type(), text.Age(claim.Registered, f.Now), resource)
-	finding := Finding{
-		Severity: Error, Object: "NodeClaim/" + claim.Name, Fix: todo, Cause: claim.Type() + todo.Advice,
-		Message: text.Sentences(waited, cause, "Karpenter counts on that node, so it launches no other for the Pending pods."),
-	}
+	age := text.Age(claim.Registered, f.Now)
+	waited := fmt.Sprintf("Its node %s (%s) has waited %s for %s.", claim.NodeName, claim.Type(), age, resource)
+	message := text.Sentences(waited, cause, "Karpenter counts on that node, so it launches no other for the Pending pods.")
+	finding := newFinding(Error, "NodeClaim/"+claim.Name, message, todo, claim.Type()+todo.Advice)
 	if node := f.node(claim.NodeName); node != nil {
 		finding.Pods = f.podsOf(f.strandedBy(node))
 	}

@@ -26,7 +26,7 @@ func nodePoolExposed(f *Facts) ([]Finding, error) {
 		launches := report.CanLaunch(f.Planner.Catalog(), types, whyUnsupported(pool.Policy.UnsupportedBy(example), example))
 		message := "This pool " + launches + ". A pod with security groups that gets such a node stays Pending."
 		todo := f.fixPool(pool, pool.NextSteps())
-		findings = append(findings, Finding{Severity: Warning, Object: "NodePool/" + pool.Pool.Name, Message: message, Fix: todo, Cause: todo.Advice})
+		findings = append(findings, newFinding(Warning, "NodePool/"+pool.Pool.Name, message, todo, todo.Advice))
 	}
 	return findings, cmp.Or(f.Pools.Err, f.versionUnknown(), doubt)
 }

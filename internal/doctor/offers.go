@@ -1,13 +1,11 @@
 package doctor
 
 import (
-	"iter"
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/samber/lo"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
@@ -23,7 +21,6 @@ const computeTypeLabel = autoMode + "/compute-type"
 
 // offer is the types that one pool has for a demand. Each list is a part of the one before.
 type offer struct {
-	pool plan.Pool
 	// fitting meet the requirements of both the pool and the pods.
 	fitting []string
 	// useful can have a trunk, if the pods need one.
@@ -34,44 +31,29 @@ type offer struct {
 	launchable []string
 }
 
-func (f *Facts) offerOf(pool *Pool, d *Demand) offer {
-	o := offer{pool: pool.Pool}
+func (f *Facts) offerOf(pool plan.PoolFacts, d *Demand) (o offer) {
 	terms := pool.Pool.Takes(d.WithHardware())
 	if len(terms) == 0 || pool.Pool.Static {
 		return o
 	}
-	where := func(names []string, keep func(string) bool) []string {
-		return lo.Filter(names, func(name string, _ int) bool { return keep(name) })
-	}
 	karpenter := f.Planner.Karpenter()
 	o.fitting = fitting(f.candidates(pool), terms)
-	o.useful = where(o.fitting, func(name string) bool { return d.Branches == 0 || f.canTrunk(name) })
-	o.open = where(o.useful, pool.Pool.Entry.Matches)
-	o.launchable = where(o.open, func(name string) bool {
+	o.useful = filter(o.fitting, func(name string) bool { return d.Branches == 0 || f.canTrunk(name) })
+	o.open = filter(o.useful, pool.Pool.Entry.Matches)
+	o.launchable = filter(o.open, func(name string) bool {
 		return d.Wants == Wants{} || karpenter.MayCountOn(name, d.WindowsAddress)
 	})
 	return o
 }
 
-// offers yields the offer of each pool that has types for a demand, whatever our entry says.
-func (f *Facts) offers(d *Demand) iter.Seq[offer] {
-	return func(yield func(offer) bool) {
-		for i := range f.Pools.Value {
-			if o := f.offerOf(&f.Pools.Value[i], d); len(o.fitting) > 0 && !yield(o) {
-				return
-			}
-		}
-	}
+// openTypes lists what all the pools have for a demand, as far as our entries let it through.
+func (f *Facts) openTypes(d *Demand) []string {
+	return lo.FlatMap(f.Pools.Value, func(pool plan.PoolFacts, _ int) []string { return f.offerOf(pool, d).open })
 }
 
 // somePoolCanLaunch reports whether Karpenter has a type for a demand.
 func (f *Facts) somePoolCanLaunch(d *Demand) bool {
-	for o := range f.offers(d) {
-		if len(o.launchable) > 0 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(f.Pools.Value, func(pool plan.PoolFacts) bool { return len(f.offerOf(pool, d).launchable) > 0 })
 }
 
 // autoModeTakes reports whether a pool is Auto Mode's, and would take the pods if they needed no trunk.

@@ -18,13 +18,10 @@ func podENIDisabled(f *Facts) ([]Finding, error) {
 	case err != nil:
 		return nil, err
 	}
-	return []Finding{{
-		Severity: Error,
-		Object:   f.CNI.Value.object(),
-		Message: fmt.Sprintf("%s is off, so new nodes get no trunk ENI, while %s %s for pod-eni.",
-			enablePodENI, text.Count(asking, "pod"), text.Plural(asking, "asks", "ask")),
-		Fix: fix("The command restarts aws-node on every node. To make it last, set the variable in the env values of the VPC CNI's add-on or chart.",
-			f.setEnv(f.CNI.Value, enablePodENI+"=true")),
-		Pods: f.podsOf(f.Pods.Value.waitingForBranches()),
-	}}, nil
+	message := fmt.Sprintf("%s is off, so new nodes get no trunk ENI, while %s %s for pod-eni.",
+		enablePodENI, text.Count(asking, "pod"), text.Plural(asking, "asks", "ask"))
+	todo := fix("The command restarts aws-node on every node. To make it last, "+
+		"set the variable in the env values of the VPC CNI's add-on or chart.", f.setEnv(f.CNI.Value, enablePodENI+"=true"))
+	waiting := f.podsOf(f.Pods.Value.waitingForBranches())
+	return []Finding{newFinding(Error, f.CNI.Value.object(), message, todo, standsAlone, waiting...)}, nil
 }

@@ -3,13 +3,14 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/samber/lo"
-
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
@@ -64,28 +65,25 @@ type NodeVerdict struct {
 func Follow(f *Facts) PodReport {
 	pod, d := f.Followed.Pods[0], f.Followed
 	own, restricted := d.WithoutAffinity()
-	podReport := PodReport{Report: Examine(f).about(pod), NodePools: []PoolVerdict{}, Nodes: []NodeVerdict{}, Pod: PodSummary{
-		Namespace: pod.Namespace, Name: pod.Name, Phase: pod.Phase, Node: pod.Node, BranchENIs: pod.Branches, WindowsAddress: pod.WindowsAddress,
-		Served: pod.Served, Hardware: d.Hardware, HasAffinity: restricted,
-		NodeTerms: lo.UniqBy(lo.Filter(own.Terms, func(term []requirements.Requirement, _ int) bool { return len(term) > 0 }), DescribeTerm),
+	terms := filter(own.Terms, func(term []requirements.Requirement) bool { return len(term) > 0 })
+	report := PodReport{Report: Examine(f).about(pod), NodePools: []PoolVerdict{}, Nodes: []NodeVerdict{}, Pod: PodSummary{
+		Namespace: pod.Namespace, Name: pod.Name, Phase: pod.Phase, Node: pod.Node,
+		BranchENIs: pod.Branches, WindowsAddress: pod.WindowsAddress, Served: pod.Served,
+		NodeTerms: lo.UniqBy(terms, DescribeTerm), Hardware: d.Hardware, HasAffinity: restricted,
 	}}
 	if pod.Phase != corev1.PodPending {
-		return podReport
+		return report
 	}
-	if podReport.Pod.LatestEvents = pod.latestEvents(); pod.Node != "" {
-		return podReport
+	if report.Pod.LatestEvents = pod.latestEvents(); pod.Node != "" {
+		return report
 	}
-	for i := range f.Pools.Value {
-		podReport.NodePools = append(podReport.NodePools, f.judgePool(&f.Pools.Value[i], d))
+	report.NodePools = lo.Map(f.Pools.Value, func(pool plan.PoolFacts, _ int) PoolVerdict { return f.judgePool(pool, d) })
+	slices.SortStableFunc(report.NodePools, func(a, b PoolVerdict) int { return cmp.Compare(a.distance, b.distance) })
+	byFit := lo.GroupByMap(f.Nodes.Value, func(node *Node) (nodeFit, string) { return f.judgeNode(node, d), node.Name })
+	for _, fit := range slices.SortedFunc(maps.Keys(byFit), func(a, b nodeFit) int { return cmp.Compare(a.distance, b.distance) }) {
+		report.Nodes = append(report.Nodes, NodeVerdict{CanTake: fit.distance == 0, Reason: fit.reason, Names: byFit[fit]})
 	}
-	slices.SortStableFunc(podReport.NodePools, func(a, b PoolVerdict) int { return cmp.Compare(a.distance, b.distance) })
-	byReason := lo.GroupBy(f.Nodes.Value, func(node Node) int { return f.judgeNode(&node, d) })
-	for i, reason := range nodeReasons(d.Wants) {
-		if nodes := byReason[i]; len(nodes) > 0 {
-			podReport.Nodes = append(podReport.Nodes, NodeVerdict{i == nodeFits, reason, lo.Map(nodes, func(node Node, _ int) string { return node.Name })})
-		}
-	}
-	return podReport
+	return report
 }
 
 // about keeps the incidents that name a pod.
@@ -96,7 +94,7 @@ func (r Report) about(pod *Pod) Report {
 			leads[*cmp.Or(finding.PartOf, new(finding.ref()))] = true
 		}
 	}
-	r.Findings = lo.Filter(r.Findings, func(finding Finding, _ int) bool {
+	r.Findings = filter(r.Findings, func(finding Finding) bool {
 		// A pod of another namespace may have the same name.
 		namesake := strings.HasPrefix(finding.Object, "Pod/") && !slices.Contains(finding.Pods, pod.Key())
 		return leads[*cmp.Or(finding.PartOf, new(finding.ref()))] && !namesake
@@ -104,7 +102,7 @@ func (r Report) about(pod *Pod) Report {
 	return r
 }
 
-func (f *Facts) judgePool(pool *Pool, d *Demand) PoolVerdict {
+func (f *Facts) judgePool(pool plan.PoolFacts, d *Demand) PoolVerdict {
 	o := f.offerOf(pool, d)
 	cannot := func(distance int, reason string) PoolVerdict {
 		return PoolVerdict{Name: pool.Pool.Name, Reason: reason, distance: distance}
@@ -113,7 +111,7 @@ func (f *Facts) judgePool(pool *Pool, d *Demand) PoolVerdict {
 	switch unrestricted := f.offerOf(pool, &Demand{Wants: d.Wants, Pod: own}); {
 	case len(o.launchable) > 0:
 		reason := "can launch " + text.Count(len(o.launchable), "type") + " for it"
-		risky := lo.Filter(o.launchable, func(name string, _ int) bool { return f.policyOf(pool.Pool.Name).Unsupported(name) })
+		risky := filter(o.launchable, f.policyOf(pool.Pool.Name).Unsupported)
 		if len(risky) > 0 && d.Wants != (Wants{}) {
 			reason += ", but the controller does not support " + f.families(risky)
 		}
@@ -126,8 +124,10 @@ func (f *Facts) judgePool(pool *Pool, d *Demand) PoolVerdict {
 		return cannot(1, "has only "+f.families(unrestricted.useful)+", which trunkcompat's affinity closes")
 	case len(o.fitting) > 0:
 		return cannot(2, "has only types that never get a trunk")
+	case pool.Pool.NodeClassGroup == autoMode && d.Branches > 0:
+		return cannot(5, "belongs to EKS Auto Mode, which has no trunks")
 	case pool.Pool.NodeClassGroup == autoMode:
-		return cannot(5, "belongs to EKS Auto Mode"+lo.Ternary(d.Branches > 0, ", which has no trunks", ", which is not judged"))
+		return cannot(5, "belongs to EKS Auto Mode, which is not judged")
 	case pool.Pool.Skipped():
 		return cannot(5, "belongs to another provider, which is not judged")
 	case pool.Pool.Static:
@@ -136,48 +136,40 @@ func (f *Facts) judgePool(pool *Pool, d *Demand) PoolVerdict {
 		taint, _ := lo.Find(pool.Pool.Taints, func(taint corev1.Taint) bool { return !d.Tolerates([]corev1.Taint{taint}) })
 		return cannot(4, "has the taint "+taint.Key+", which the pod does not tolerate")
 	case len(pool.Pool.Takes(own)) == 0:
-		unmet, _ := lo.Find(lo.Flatten(own.Terms), func(r requirements.Requirement) bool { return !pool.Pool.User.CanMeet(pool.Pool.Name, r) })
-		return cannot(4, "does not match the pod's selector"+lo.Ternary(unmet.Key == "", "", " on "+unmet.Key))
+		isUnmet := func(r requirements.Requirement) bool { return !pool.Pool.User.CanMeet(pool.Pool.Name, r) }
+		if unmet, _ := lo.Find(lo.Flatten(own.Terms), isUnmet); unmet.Key != "" {
+			return cannot(4, "does not match the pod's selector on "+unmet.Key)
+		}
+		return cannot(4, "does not match the pod's selector")
 	default:
 		return cannot(3, "has no type that meets the pod's selectors and requests")
 	}
 }
 
-// How a node stands to a pod, the nearest first.
-const (
-	nodeFits = iota
-	nodeFull
-	nodeUnserved
-	nodeCordoned
-	nodeTainted
-	nodeUnselected
-)
-
-func nodeReasons(wants Wants) []string {
-	return []string{
-		nodeFits:       "could take it, CPU and memory aside",
-		nodeFull:       lo.Ternary(wants.WindowsAddress, "no address left", "no branch ENI left"),
-		nodeUnserved:   lo.Ternary(wants.WindowsAddress, "no Windows addresses", "no trunk"),
-		nodeCordoned:   "cordoned",
-		nodeTainted:    "a taint that it does not tolerate",
-		nodeUnselected: "ruled out by its selectors",
-	}
+// nodeFit is how a node stands to a pod. At distance 0 it could take the pod.
+type nodeFit struct {
+	distance int
+	reason   string
 }
 
-func (f *Facts) judgeNode(node *Node, d *Demand) int {
+func (f *Facts) judgeNode(node *Node, d *Demand) nodeFit {
+	unserved, full := "no trunk", "no branch ENI left"
+	if d.WindowsAddress {
+		unserved, full = "no Windows addresses", "no address left"
+	}
 	switch {
 	case !d.selectsNode(node):
-		return nodeUnselected
+		return nodeFit{5, "ruled out by its selectors"}
 	case !d.Tolerates(node.Taints):
-		return nodeTainted
+		return nodeFit{4, "a taint that it does not tolerate"}
 	case node.Cordoned:
-		return nodeCordoned
+		return nodeFit{3, "cordoned"}
 	case (d.Branches > 0 && node.PodENI == 0) || (d.WindowsAddress && node.PrivateIPv4 == 0):
-		return nodeUnserved
+		return nodeFit{2, unserved}
 	case !f.hasRoom(node, d.Wants):
-		return nodeFull
+		return nodeFit{1, full}
 	default:
-		return nodeFits
+		return nodeFit{0, "could take it, CPU and memory aside"}
 	}
 }
 

@@ -1,10 +1,7 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
-
-	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
@@ -19,7 +16,8 @@ func podUnexplained(f *Facts) ([]Finding, error) {
 		severity, stage := Error, "No other check has found the cause."
 		todo := fix("The command shows which pools and nodes could take the pod.", f.doctorPod(pod))
 		if f.Followed != nil {
-			todo = fix("Start from the last words. doctor does not look at free CPU and memory, volumes, other pods or a pool's limits.", f.describePod(pod))
+			todo = fix("Start from the last words. doctor does not look at free CPU and memory, volumes, other pods or a pool's limits.",
+				f.describePod(pod))
 		}
 		switch {
 		case pod.Deleting:
@@ -34,12 +32,15 @@ func podUnexplained(f *Facts) ([]Finding, error) {
 			severity, stage = Warning, "It has only just got its node."
 			todo = fix("Look again in two minutes.")
 		}
-		said := text.Sentences(pod.latestEvents().Quotes()...)
+		said := pod.latestEvents().quoted()
 		if f.PodEventsErr != nil {
 			said = text.Sentences(said, "Its events were not read: "+f.PodEventsErr.Error()+".")
 		}
-		said = cmp.Or(said, lo.Ternary(pod.Node == "" && severity == Error, "Neither the scheduler nor Karpenter has said why.", ""))
-		message := fmt.Sprintf("This pod in namespace %s asks for pod-eni, and has been Pending for %s.", pod.Namespace, text.Age(pod.Created, f.Now))
+		if said == "" && pod.Node == "" && severity == Error {
+			said = "Neither the scheduler nor Karpenter has said why."
+		}
+		age := text.Age(pod.Created, f.Now)
+		message := fmt.Sprintf("This pod in namespace %s asks for pod-eni, and has been Pending for %s.", pod.Namespace, age)
 		findings = append(findings, pod.finding(severity, text.Sentences(message, stage, said), todo, stage+said))
 	}
 	return findings, f.Pods.Err

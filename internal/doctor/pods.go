@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
@@ -37,6 +36,7 @@ type Usage struct {
 // Pod is how far a pod has come.
 type Pod struct {
 	Namespace, Name string
+	UID             string
 	Phase           corev1.PodPhase
 	Created         time.Time
 	// Node is empty until the pod is Bound.
@@ -74,9 +74,14 @@ func (p *Pod) unserved(now time.Time) bool {
 	return p.Node != "" && p.Wants != Wants{} && !p.Served && !p.Deleting && now.Sub(p.Bound) > PendingLimit
 }
 
+// waited opens the message about an unserved pod.
+func (p *Pod) waited(now time.Time, what string) string {
+	return fmt.Sprintf("This pod in namespace %s has waited %s on node %s for its %s.", p.Namespace, text.Age(p.Bound, now), p.Node, what)
+}
+
 // finding returns a finding about the pod. Pods with the same cause are told together.
 func (p *Pod) finding(severity Severity, message string, todo Fix, cause string) Finding {
-	return Finding{Severity: severity, Object: "Pod/" + p.Name, Message: message, Fix: todo, Pods: []string{p.Key()}, Cause: cause}
+	return newFinding(severity, "Pod/"+p.Name, message, todo, cause, p.Key())
 }
 
 func keysOf(pods []*Pod) []string {
@@ -85,7 +90,7 @@ func keysOf(pods []*Pod) []string {
 
 // waitingForBranches lists the demands that ask for pod-eni.
 func (p Pods) waitingForBranches() []*Demand {
-	return slices.DeleteFunc(slices.Clone(p.Waiting), func(d *Demand) bool { return d.Branches == 0 })
+	return filter(p.Waiting, func(d *Demand) bool { return d.Branches != 0 })
 }
 
 // podsOf names the pods of some demands. Thousands of nodes can share one list.

@@ -21,10 +21,14 @@ type takenENIs struct{ trunk, custom bool }
 func (t takenENIs) count() int { return lo.Count([]bool{t.trunk, t.custom}, true) }
 
 func (t takenENIs) String() string {
-	if t.count() == 2 {
+	switch {
+	case t.trunk && t.custom:
 		return "the trunk and custom networking each take one ENI"
+	case t.trunk:
+		return "the trunk takes one ENI"
+	default:
+		return "custom networking takes one ENI"
 	}
-	return lo.Ternary(t.trunk, "the trunk", "custom networking") + " takes one ENI"
 }
 
 // leaveNone reports whether a type that has a trunk is left without an ENI for ordinary pods.
@@ -54,13 +58,9 @@ func reservedENIs(f *Facts) ([]Finding, error) {
 	}
 	for _, karpenter := range f.karpentersShortOf(taken) {
 		reserved, _ := karpenter.reservedENIs()
-		findings = append(findings, Finding{
-			Severity: Warning,
-			Object:   karpenter.object(),
-			Message: fmt.Sprintf("Karpenter's %s is %d, but %s of every node. Karpenter allows for more pods than a node has addresses, and the last ones hang in ContainerCreating.",
-				ReservedENIsVariable, reserved, taken),
-			Fix: f.reserveENIs(karpenter, taken.count()),
-		})
+		message := fmt.Sprintf("Karpenter's %s is %d, but %s of every node. ", ReservedENIsVariable, reserved, taken) +
+			"Karpenter allows for more pods than a node has addresses, and the last ones hang in ContainerCreating."
+		findings = append(findings, newFinding(Warning, karpenter.object(), message, f.reserveENIs(karpenter, taken.count()), standsAlone))
 	}
 	return findings, cmp.Or(f.Karpenter.Err, prefixesUnknown, unread)
 }
@@ -73,41 +73,46 @@ func (w Workload) reservedENIs() (int, error) {
 
 // karpentersShortOf lists the Deployments of Karpenter that are known to reserve too few ENIs.
 func (f *Facts) karpentersShortOf(taken takenENIs) []Workload {
-	return lo.Filter(f.Karpenter.Value, func(karpenter Workload, _ int) bool {
+	return filter(f.Karpenter.Value, func(karpenter Workload) bool {
 		reserved, err := karpenter.reservedENIs()
 		return err == nil && reserved < taken.count()
 	})
 }
 
 func (f *Facts) reserveENIs(karpenter Workload, count int) Fix {
-	return fix(fmt.Sprintf("Set settings.reservedENIs to %d in Karpenter's chart too, unless every EC2NodeClass sets a low enough kubelet.maxPods. It holds for new nodes.", count),
-		f.setEnv(karpenter, fmt.Sprintf("%s=%d", ReservedENIsVariable, count)))
+	advice := fmt.Sprintf("Set settings.reservedENIs to %d in Karpenter's chart too, "+
+		"unless every EC2NodeClass sets a low enough kubelet.maxPods. It holds for new nodes.", count)
+	return fix(advice, f.setEnv(karpenter, fmt.Sprintf("%s=%d", ReservedENIsVariable, count)))
 }
 
 func noENILeft(instanceType string) string {
-	return fmt.Sprintf("%s has two ENIs, and %s. No ENI is left for ordinary pods, so they get no address.", instanceType, takenENIs{true, true})
+	both := takenENIs{trunk: true, custom: true}
+	return fmt.Sprintf("%s has two ENIs, and %s. No ENI is left for ordinary pods, so they get no address.", instanceType, both)
 }
 
 func (f *Facts) avoidTwoENIs(node *Node) Fix {
 	if node.NodePool == "" {
 		return fix("Give the node's group a type with three ENIs or more, and replace the node.")
 	}
-	return fix("Take the types with two ENIs out of NodePool "+node.NodePool+". Karpenter then replaces their nodes.", f.kubectl("edit", "nodepool", node.NodePool))
+	return f.dropTwoENIs(node.NodePool, "NodePool "+node.NodePool)
+}
+
+func (f *Facts) dropTwoENIs(pool, called string) Fix {
+	return fix("Take the types with two ENIs out of "+called+". Karpenter then replaces their nodes.", f.kubectl("edit", "nodepool", pool))
 }
 
 func nodesWithoutENI(f *Facts, taken takenENIs) (findings []Finding) {
 	for _, node := range f.Nodes.Value {
 		if node.PodENI > 0 && taken.leaveNone(node.InstanceType) {
-			message, todo := "This node's type "+noENILeft(node.InstanceType), f.avoidTwoENIs(&node)
-			findings = append(findings, Finding{Severity: Warning, Object: "Node/" + node.Name, Message: message, Fix: todo, Cause: message + todo.Advice})
+			message, todo := "This node's type "+noENILeft(node.InstanceType), f.avoidTwoENIs(node)
+			findings = append(findings, newFinding(Warning, "Node/"+node.Name, message, todo, message+todo.Advice))
 		}
 	}
 	return findings
 }
 
 func poolsWithoutENI(f *Facts, taken takenENIs) (findings []Finding) {
-	for i := range f.Pools.Value {
-		pool := &f.Pools.Value[i]
+	for _, pool := range f.Pools.Value {
 		if pool.Pool.Skipped() || pool.Pool.User.With(pool.NodeClass).Windows() {
 			continue
 		}
@@ -116,10 +121,8 @@ func poolsWithoutENI(f *Facts, taken takenENIs) (findings []Finding) {
 		})
 		if len(types) > 0 {
 			message := fmt.Sprintf("This pool can launch %s. %s", f.families(types), noENILeft("Such a type"))
-			findings = append(findings, Finding{
-				Severity: Warning, Object: "NodePool/" + pool.Pool.Name, Message: message, Cause: message,
-				Fix: fix("Take the types with two ENIs out of the pool. Karpenter then replaces their nodes.", f.kubectl("edit", "nodepool", pool.Pool.Name)),
-			})
+			todo := f.dropTwoENIs(pool.Pool.Name, "the pool")
+			findings = append(findings, newFinding(Warning, "NodePool/"+pool.Pool.Name, message, todo, message))
 		}
 	}
 	return findings

@@ -16,7 +16,7 @@ func scaleFromZeroTag(f *Facts) ([]Finding, error) {
 	if used, err := f.usesPodENI(); !used && err == nil {
 		return nil, nil
 	}
-	advisor := nodegroup.NewAdvisor(f.Planner, lo.Map(f.Nodes.Value, func(node Node, _ int) resolve.Node { return node.Node }))
+	advisor := nodegroup.NewAdvisor(f.Planner, lo.Map(f.Nodes.Value, func(node *Node, _ int) resolve.Node { return node.Node }))
 
 	var findings []Finding
 	unread := f.NodeGroups.Err
@@ -29,17 +29,16 @@ func scaleFromZeroTag(f *Facts) ([]Finding, error) {
 		if advice.State == nodegroup.Unknown {
 			unread = cmp.Or(unread, fmt.Errorf("%s %s was not judged: %s", group.Kind(), group.Name(), advice.Reason))
 		}
-		if finding, found := tagFinding(f, advice); found {
-			findings = append(findings, finding)
-		}
+		findings = append(findings, tagFindings(f, advice)...)
 	}
 	return findings, unread
 }
 
-func tagFinding(f *Facts, advice nodegroup.Advice) (Finding, bool) {
+func tagFindings(f *Facts, advice nodegroup.Advice) []Finding {
 	group := advice.Group
 	finding := Finding{Severity: Warning, Object: group.Kind() + "/" + group.Name()}
-	finding.Fix = fix(fmt.Sprintf("Set the tag to %d, since %s. The nodegroups command gives every group's value, and can set it or print Terraform.", advice.Branches, advice.Reason))
+	finding.Fix = fix(fmt.Sprintf("Set the tag to %d, since %s. ", advice.Branches, advice.Reason) +
+		"The nodegroups command gives every group's value, and can set it or print Terraform.")
 	for _, change := range advice.Changes() {
 		finding.Fix.Commands = append(finding.Fix.Commands, change.Command(f.Region))
 	}
@@ -49,22 +48,26 @@ func tagFinding(f *Facts, advice nodegroup.Advice) (Finding, bool) {
 
 	switch value, tagged := group.Tag(); {
 	case advice.State == nodegroup.Missing:
-		finding.Message = "This group lacks the tag " + nodegroup.TagKey + ", so Cluster Autoscaler will not scale it up from zero for a pod that asks for pod-eni."
+		finding.Message = "This group lacks the tag " + nodegroup.TagKey +
+			", so Cluster Autoscaler will not scale it up from zero for a pod that asks for pod-eni."
 		finding.Cause = string(advice.State)
 	case advice.State == nodegroup.Wrong:
-		finding.Message = fmt.Sprintf("This group's tag %s is %q, so Cluster Autoscaler misjudges how many pod-eni pods a new node can take.", nodegroup.TagKey, value)
+		finding.Message = fmt.Sprintf("This group's tag %s is %q, ", nodegroup.TagKey, value) +
+			"so Cluster Autoscaler misjudges how many pod-eni pods a new node can take."
 	case advice.State == nodegroup.NoTrunk && tagged && value != "0":
-		finding.Message = fmt.Sprintf("This group's tag %s promises %q, but %s. Cluster Autoscaler may start nodes that the pods cannot use.", nodegroup.TagKey, value, advice.Reason)
+		finding.Message = fmt.Sprintf("This group's tag %s promises %q, but %s. ", nodegroup.TagKey, value, advice.Reason) +
+			"Cluster Autoscaler may start nodes that the pods cannot use."
 		finding.Fix = fix("Remove the tag, or give the group only types with a trunk.")
 	case advice.State == nodegroup.NoTrunk && len(waiting) > 0:
-		finding.Message = "Cluster Autoscaler will not scale this group up from zero for a pod that asks for pod-eni, and no tag is safe, since " + advice.Reason + "."
+		finding.Message = "Cluster Autoscaler will not scale this group up from zero for a pod that asks for pod-eni, " +
+			"and no tag is safe, since " + advice.Reason + "."
 		finding.Fix = fix("Give the group only types with a trunk, and then see which tag it needs.", f.plugin("nodegroups"))
 	default:
-		return Finding{}, false
+		return nil
 	}
 	if len(waiting) > 0 {
 		finding.Severity, finding.Message = Error, finding.Message+" It is at zero, and "+describePods(waiting)+" Pending."
 		finding.Pods = f.podsOf(waiting)
 	}
-	return finding, true
+	return []Finding{finding}
 }

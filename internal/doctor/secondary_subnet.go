@@ -26,19 +26,17 @@ func secondarySubnet(f *Facts) ([]Finding, error) {
 		if len(subnets) == 0 || slices.ContainsFunc(subnets, func(s Subnet) bool { return !s.Secondary }) {
 			continue
 		}
-		message := fmt.Sprintf("This %s in namespace %s selects only %s, tagged %s=%s. From v2.7.0, Cluster API Provider AWS creates no machine there.",
-			machine.Kind, machine.Namespace, text.ListOf(subnets, func(s Subnet) string { return s.ID }), SubnetAssociationTag, SecondaryAssociation)
+		ids := text.ListOf(subnets, func(s Subnet) string { return s.ID })
+		message := fmt.Sprintf("This %s in namespace %s selects only %s, tagged %s=%s. ",
+			machine.Kind, machine.Namespace, ids, SubnetAssociationTag, SecondaryAssociation) +
+			"From v2.7.0, Cluster API Provider AWS creates no machine there."
 		advice := "Point " + machine.Field + " at a subnet for nodes."
 		if machine.Kind != "AWSMachinePool" {
-			advice = "Make a new AWSMachineTemplate with a subnet for nodes, since " + machine.Field + " cannot be edited, and point the MachineDeployment or control plane at it."
+			advice = "Make a new AWSMachineTemplate with a subnet for nodes, since " + machine.Field + " cannot be edited, " +
+				"and point the MachineDeployment or control plane at it."
 		}
-		findings = append(findings, Finding{
-			Severity: Error,
-			Object:   machine.Kind + "/" + machine.Name,
-			Message:  message,
-			Fix:      fix(advice + " If the subnet is meant for nodes, remove that tag, and keep it out of the cluster's secondary CIDR block."),
-			Cause:    message,
-		})
+		advice += " If the subnet is meant for nodes, remove that tag, and keep it out of the cluster's secondary CIDR block."
+		findings = append(findings, newFinding(Error, machine.Kind+"/"+machine.Name, message, fix(advice), message))
 	}
 	return findings, unread
 }

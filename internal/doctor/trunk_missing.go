@@ -27,12 +27,11 @@ func trunkMissing(f *Facts) ([]Finding, error) {
 	enabled, enabledUnknown := f.cniSwitch(enablePodENI)
 	var findings []Finding
 	var unread error
-	for i := range f.Nodes.Value {
-		node := &f.Nodes.Value[i]
-		if !f.awaitsTrunk(node.Node) || node.Deleting || f.trunkDenied(node.Node) || f.policyOf(node.NodePool).Unsupported(node.InstanceType) {
+	for _, node := range f.Nodes.Value {
+		if !f.expectsTrunk(node) || node.Deleting || f.trunkDenied(node.Node) {
 			continue
 		}
-		failure := lo.CoalesceOrEmpty(f.nodeEvent(node.Node, reasonTrunkFailed, reasonNoENIConfig), f.nodeEvent(node.Node, reasonTrunkFailedInit))
+		failure := cmp.Or(f.nodeEvent(node.Node, reasonTrunkFailed, reasonNoENIConfig), f.nodeEvent(node.Node, reasonTrunkFailedInit))
 		switch {
 		case failure.Reason != "":
 			findings = append(findings, trunklessNode(f, node, failure))
@@ -46,6 +45,11 @@ func trunkMissing(f *Facts) ([]Finding, error) {
 		}
 	}
 	return findings, cmp.Or(f.Nodes.Err, unread)
+}
+
+// expectsTrunk reports whether a node has no trunk, and its type is not known to be the reason.
+func (f *Facts) expectsTrunk(node *Node) bool {
+	return f.awaitsTrunk(node.Node) && !f.policyOf(node.NodePool).Unsupported(node.InstanceType)
 }
 
 // getsTrunk reports whether the controller certainly gives a node's type a trunk. Some types need no version for that.
@@ -77,16 +81,14 @@ func trunklessNode(f *Facts, node *Node, failure Event) Finding {
 		todo = f.replaceNode(node, "Check that aws-node runs on the node, and then replace the node. Do not edit its CNINode.")
 	}
 	waiting := f.strandedBy(node)
-	claim, _ := f.claimOf(node.Name)
-	return Finding{
-		Severity: lo.Ternary(len(waiting) > 0 || claim.Waiting() || failure.Reason != "", Error, Warning),
-		Object:   "Node/" + node.Name,
-		Message: text.Sentences(fmt.Sprintf("This %s has no trunk ENI after %s, so no pod with security groups can run on it.",
-			node.InstanceType, text.Age(node.Created, f.Now)), features, why),
-		Fix:   todo,
-		Pods:  f.podsOf(waiting),
-		Cause: features + why + todo.Advice,
+	severity := Warning
+	if len(waiting) > 0 || f.claimOf(node.Name).Waiting() || failure.Reason != "" {
+		severity = Error
 	}
+	age := text.Age(node.Created, f.Now)
+	lack := fmt.Sprintf("This %s has no trunk ENI after %s, so no pod with security groups can run on it.", node.InstanceType, age)
+	message := text.Sentences(lack, features, why)
+	return newFinding(severity, "Node/"+node.Name, message, todo, features+why+todo.Advice, f.podsOf(waiting)...)
 }
 
 // cniFeatures describes a node's CNINode in a sentence.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
@@ -57,7 +58,7 @@ func nodesRegion(f *Facts) (name, id string) {
 	return name, id
 }
 
-func subnetsOf(f *Facts, pool Pool) ([]Subnet, error) {
+func subnetsOf(f *Facts, pool plan.PoolFacts) ([]Subnet, error) {
 	if pool.Pool.NodeClassGroup != "karpenter.k8s.aws" {
 		return nil, nil
 	}
@@ -68,21 +69,17 @@ func subnetsOf(f *Facts, pool Pool) ([]Subnet, error) {
 		cmp.Or(f.NodeClasses.Err, fmt.Errorf("EC2NodeClass %s is missing or shows no subnets", pool.Pool.NodeClass)))
 }
 
-func zoneFinding(f *Facts, pool Pool, severity Severity, zones []string, where, otherWay string) Finding {
-	message := fmt.Sprintf("This pool lists %s, %s. Karpenter counts the zones of every pool, used or not, so pods that spread over zones can stall on any pool.",
-		text.List(zones, text.Few), where)
-	stalled := slices.DeleteFunc(slices.Clone(f.Pods.Value.Waiting), func(d *Demand) bool { return !d.SpreadsOverZones })
+func zoneFinding(f *Facts, pool plan.PoolFacts, severity Severity, zones []string, where, otherWay string) Finding {
+	listed := text.List(zones, text.Few)
+	message := fmt.Sprintf("This pool lists %s, %s. Karpenter counts the zones of every pool, used or not, "+
+		"so pods that spread over zones can stall on any pool.", listed, where)
+	stalled := filter(f.Pods.Value.Waiting, func(d *Demand) bool { return d.SpreadsOverZones })
 	if len(stalled) > 0 {
 		severity, message = Error, message+" Of those, "+describePods(stalled)+" Pending."
 	}
-	return Finding{
-		Severity: severity,
-		Object:   "NodePool/" + pool.Pool.Name,
-		Message:  message,
-		Pods:     f.podsOf(stalled),
-		Fix: fix(fmt.Sprintf("Take %s out of the pool's requirements and template labels%s.", text.List(zones, text.Few), otherWay),
-			f.kubectl("edit", "nodepool", pool.Pool.Name)),
-	}
+	advice := fmt.Sprintf("Take %s out of the pool's requirements and template labels%s.", listed, otherWay)
+	todo := fix(advice, f.kubectl("edit", "nodepool", pool.Pool.Name))
+	return newFinding(severity, "NodePool/"+pool.Pool.Name, message, todo, standsAlone, f.podsOf(stalled)...)
 }
 
 // outside lists the zones that are not in a region. us-west-2a and us-west-2-lax-1a are in us-west-2.

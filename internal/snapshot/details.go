@@ -23,7 +23,7 @@ type details struct {
 	progress func(format string, args ...any)
 
 	mu          sync.Mutex
-	nodes       map[string]doctor.Node
+	nodes       map[string]*doctor.Node
 	classes     map[string]doctor.NodeClass
 	templates   map[string]plan.Template
 	claimLabels map[string]labels.Set
@@ -32,7 +32,7 @@ type details struct {
 
 func newDetails(progress func(format string, args ...any)) *details {
 	return &details{
-		progress: progress, nodes: map[string]doctor.Node{}, classes: map[string]doctor.NodeClass{},
+		progress: progress, nodes: map[string]*doctor.Node{}, classes: map[string]doctor.NodeClass{},
 		templates: map[string]plan.Template{}, claimLabels: map[string]labels.Set{}, nodeEvents: map[string]doctor.Events{},
 	}
 }
@@ -42,7 +42,7 @@ func (d *details) keep(object runtime.Object) {
 	defer d.mu.Unlock()
 	switch object := object.(type) {
 	case *corev1.Node:
-		d.nodes[object.Name] = doctor.Node{
+		d.nodes[object.Name] = &doctor.Node{
 			Node: kube.DecodeNode(object), Labels: object.Labels, Taints: object.Spec.Taints,
 			Cordoned: object.Spec.Unschedulable, Deleting: object.DeletionTimestamp != nil,
 		}

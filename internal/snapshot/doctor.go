@@ -55,12 +55,9 @@ func (s *Snapshot) addCached(f *doctor.Facts) {
 	f.PoliciesErr = s.PoliciesErr()
 	f.NodeEvents = fact(s.details.nodeEvents, explain(c.Events.Err(), "list", corev1.Resource("events")))
 	if f.Nodes.Err = explain(c.Nodes.Err(), "list", corev1.Resource("nodes")); f.Nodes.Err == nil {
-		f.Nodes.Value = slices.SortedFunc(maps.Values(s.details.nodes), func(a, b doctor.Node) int { return cmp.Compare(a.Name, b.Name) })
+		f.Nodes.Value = slices.SortedFunc(maps.Values(s.details.nodes), func(a, b *doctor.Node) int { return cmp.Compare(a.Name, b.Name) })
 	}
-	f.Pools.Err = explain(c.Pools.Err(), "list", kube.NodePools.GroupResource())
-	for _, facts := range c.AllFacts() {
-		f.Pools.Value = append(f.Pools.Value, doctor.Pool{PoolFacts: facts})
-	}
+	f.Pools.Value, f.Pools.Err = c.AllFacts(), explain(c.Pools.Err(), "list", kube.NodePools.GroupResource())
 	f.NodeClasses = fact(s.details.classes, explain(c.NodeClasses.Err(), "list", kube.NodeClasses.GroupResource()))
 	f.KarpenterEventsErr = explain(c.PoolEvents.Err(), "list", corev1.Resource("events"))
 	f.Claims.Err = explain(c.Claims.Err(), "list", kube.NodeClaims.GroupResource())
@@ -105,7 +102,9 @@ func (s *Snapshot) addFromAWS(ctx context.Context, f *doctor.Facts, machines []m
 }
 
 // eachCustom decodes every object of a custom resource into the fields that T has.
-func eachCustom[T any](ctx context.Context, c *Cluster, resource schema.GroupVersionResource, visit func(*unstructured.Unstructured, T)) error {
+func eachCustom[T any](
+	ctx context.Context, c *Cluster, resource schema.GroupVersionResource, visit func(*unstructured.Unstructured, T),
+) error {
 	_, err := kube.Each(ctx, c.Dynamic.Resource(resource).List, metav1.ListOptions{}, func(object *unstructured.Unstructured) error {
 		var fields T
 		err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &fields)

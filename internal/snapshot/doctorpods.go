@@ -15,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
@@ -52,8 +51,7 @@ func (c *Cluster) CountStuckPods(ctx context.Context, now time.Time) (stuck int,
 
 // addPods reads the pods, and the events of the Pending ones. The followed pod, if any, counts even if no other can be read.
 func (s *Snapshot) addPods(ctx context.Context, f *doctor.Facts, scanner *plan.PodScanner, followed *corev1.Pod) {
-	sum := podSummary{demands: map[string]*doctor.Demand{}, pending: map[string]pendingPod{}}
-	sum.ByNode = map[string]doctor.Usage{}
+	sum := podSummary{Pods: doctor.Pods{ByNode: map[string]doctor.Usage{}}, demands: map[string]*doctor.Demand{}}
 	if followed != nil {
 		pod := sum.add(followed)
 		f.Followed = doctor.NewDemand(followed, pod.Wants)
@@ -65,8 +63,8 @@ func (s *Snapshot) addPods(ctx context.Context, f *doctor.Facts, scanner *plan.P
 		}
 	})
 	f.Pods = doctor.Fact[doctor.Pods]{Value: sum.Pods, Err: explain(err, "list", corev1.Resource("pods"))}
-	if len(sum.pending) > 0 {
-		f.PodEventsErr = s.addPodEvents(ctx, sum.pending, followed)
+	if len(sum.Pending) > 0 {
+		f.PodEventsErr = s.addPodEvents(ctx, lo.KeyBy(sum.Pending, (*doctor.Pod).Key), followed)
 	}
 }
 
@@ -74,13 +72,6 @@ func (s *Snapshot) addPods(ctx context.Context, f *doctor.Facts, scanner *plan.P
 type podSummary struct {
 	doctor.Pods
 	demands map[string]*doctor.Demand
-	// pending is by namespace/name.
-	pending map[string]pendingPod
-}
-
-type pendingPod struct {
-	*doctor.Pod
-	uid types.UID
 }
 
 func (s *podSummary) add(object *corev1.Pod) *doctor.Pod {
@@ -104,7 +95,7 @@ func (s *podSummary) add(object *corev1.Pod) *doctor.Pod {
 	if pod.Phase != corev1.PodPending {
 		return pod
 	}
-	s.Pending, s.pending[pod.Key()] = append(s.Pending, pod), pendingPod{pod, object.UID}
+	s.Pending = append(s.Pending, pod)
 	if pod.Node == "" && !pod.Deleting && !pod.Gated {
 		demand := doctor.NewDemand(object, pod.Wants)
 		key, _ := json.Marshal(demand) // it holds only plain values
@@ -119,7 +110,7 @@ func (s *podSummary) add(object *corev1.Pod) *doctor.Pod {
 
 func decodePod(object *corev1.Pod) *doctor.Pod {
 	pod := &doctor.Pod{
-		Namespace: object.Namespace, Name: object.Name, Phase: object.Status.Phase, Node: object.Spec.NodeName,
+		Namespace: object.Namespace, Name: object.Name, UID: string(object.UID), Phase: object.Status.Phase, Node: object.Spec.NodeName,
 		Created: object.CreationTimestamp.Time, Bound: object.CreationTimestamp.Time,
 		Wants:      doctor.Wants{Branches: kube.Branches(object), WindowsAddress: kube.WantsWindowsAddress(object)},
 		HasSandbox: object.Status.PodIP != "", Gated: len(object.Spec.SchedulingGates) > 0, Deleting: object.DeletionTimestamp != nil,
@@ -149,7 +140,7 @@ func decodePod(object *corev1.Pod) *doctor.Pod {
 }
 
 // addPodEvents leaves out the Normal events, of which every start of a pod has several.
-func (c *Cluster) addPodEvents(ctx context.Context, pods map[string]pendingPod, only *corev1.Pod) error {
+func (c *Cluster) addPodEvents(ctx context.Context, pods map[string]*doctor.Pod, only *corev1.Pod) error {
 	namespace, about := metav1.NamespaceAll, fields.Set{"involvedObject.kind": "Pod"}
 	if only != nil {
 		namespace, about["involvedObject.name"] = only.Namespace, only.Name
@@ -160,7 +151,7 @@ func (c *Cluster) addPodEvents(ctx context.Context, pods map[string]pendingPod, 
 		defer mu.Unlock()
 		involved := event.InvolvedObject
 		// A StatefulSet's pod has the name of the one before it.
-		if pod, found := pods[involved.Namespace+"/"+involved.Name]; found && cmp.Or(involved.UID, pod.uid) == pod.uid {
+		if pod, found := pods[involved.Namespace+"/"+involved.Name]; found && cmp.Or(string(involved.UID), pod.UID) == pod.UID {
 			pod.Events = pod.Events.With(decodeEvent(event))
 		}
 		return nil

@@ -9,9 +9,8 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/aws/eks"
@@ -43,7 +42,8 @@ type Snapshot struct {
 
 // WithoutCluster returns a snapshot that has nothing in it, and can still ask EKS about the cluster of a given name.
 func WithoutCluster(options Options) *Snapshot {
-	return &Snapshot{Cluster: &Cluster{options: options}, Cache: cache.New(catalog.Embedded()), Inputs: plan.Inputs{Catalog: catalog.Embedded()}}
+	cat := catalog.Embedded()
+	return &Snapshot{Cluster: &Cluster{options: options}, Cache: cache.New(cat), Inputs: plan.Inputs{Catalog: cat}}
 }
 
 // Read needs no operator. It fails only if the cluster does not answer at all; see Missing, Stalled and Gaps.
@@ -63,7 +63,8 @@ func (c *Cluster) Read(ctx context.Context) (*Snapshot, error) {
 
 	cat, err := s.Cache.CurrentCatalog()
 	if err != nil {
-		s.Warnings = append(s.Warnings, fmt.Errorf("using the built-in catalogue, because the ConfigMap %s cannot be used: %w", catalog.ConfigMap, err))
+		err = fmt.Errorf("using the built-in catalogue, because the ConfigMap %s cannot be used: %w", catalog.ConfigMap, err)
+		s.Warnings = append(s.Warnings, err)
 	}
 	saved := s.Cache.SavedState()
 	s.Inputs = plan.Inputs{Catalog: cat, State: saved.State, Policies: s.Cache.Policies.All()}
@@ -71,7 +72,8 @@ func (c *Cluster) Read(ctx context.Context) (*Snapshot, error) {
 	case saved.Err != nil && !missing:
 		s.Warnings = append(s.Warnings, fmt.Errorf("leaving out the ConfigMap %s: %w", resolve.StateConfigMap, saved.Err))
 	case missing && s.Cache.State.Err() == nil && slices.ContainsFunc(s.Inputs.Policies, knowsFromState):
-		s.stateElsewhere = fmt.Errorf("the ConfigMap %s is not in the namespace %s; name the operator's with --namespace", resolve.StateConfigMap, c.Namespace)
+		s.stateElsewhere = fmt.Errorf("the ConfigMap %s is not in the namespace %s; name the operator's with --namespace",
+			resolve.StateConfigMap, c.Namespace)
 	}
 	s.learn(resolve.PlatformObservation{ServerMinor: minor})
 	return s, nil
@@ -127,6 +129,8 @@ func (s *Snapshot) Stalled() error {
 
 // Gaps lists what else could not be read, and would have sharpened the result.
 func (s *Snapshot) Gaps() []error {
-	gaps := []error{s.Cache.Policies.Err(), cmp.Or(s.Cache.Events.Err(), s.Cache.PoolEvents.Err()), s.Cache.NodeClasses.Err(), cmp.Or(s.Cache.State.Err(), s.Cache.Catalog.Err(), s.stateElsewhere)}
+	events := cmp.Or(s.Cache.Events.Err(), s.Cache.PoolEvents.Err())
+	configMaps := cmp.Or(s.Cache.State.Err(), s.Cache.Catalog.Err(), s.stateElsewhere)
+	gaps := []error{s.Cache.Policies.Err(), events, s.Cache.NodeClasses.Err(), configMaps}
 	return slices.DeleteFunc(gaps, func(err error) bool { return err == nil || apierrors.IsNotFound(err) })
 }
