@@ -2,6 +2,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,9 +49,8 @@ or if it found nothing while the API server left a request unanswered.`,
 			case err != nil:
 				return err
 			case len(args) == 0:
-				return fleet.Run(cmd.Context(), e, &clusters, func(ctx context.Context, e *command.Env) (fleet.Reading[doctor.Report], error) {
-					return examineCluster(ctx, e, version)
-				})
+				examine := func(ctx context.Context, e *command.Env) (reading, error) { return examineCluster(ctx, e, version) }
+				return fleet.Run(cmd.Context(), e, &clusters, examine)
 			case clusters.Given():
 				return errors.New("a pod is in one cluster; name that with --context")
 			default:
@@ -63,19 +63,21 @@ or if it found nothing while the API server left a request unanswered.`,
 	return cmd
 }
 
-func examineCluster(ctx context.Context, e *command.Env, version v1alpha1.ControllerVersion) (reading fleet.Reading[doctor.Report], _ error) {
+type reading = fleet.Reading[doctor.Report]
+
+func examineCluster(ctx context.Context, e *command.Env, version v1alpha1.ControllerVersion) (reading, error) {
 	s, err := e.Snapshot(ctx)
 	if err != nil {
-		return reading, err
+		return reading{}, err
 	}
 	facts, err := readFacts(ctx, e, s, version, nil)
 	if err != nil {
-		return reading, err
+		return reading{}, err
 	}
 	report := doctor.Examine(facts)
 	d := newDiagnosis(facts, report, s.Unanswered())
-	return fleet.Reading[doctor.Report]{
-		Result: report, Print: func() { d.print(e.Stdout) }, Verdict: d.verdict(), Err: d.err(),
+	return reading{
+		Result: report, Print: func() { d.print(e.Stdout) }, Verdict: cmp.Or(d.counts(), "no findings"), Err: d.err(),
 		Snapshot: s, Planner: func() *plan.Planner { return facts.Planner },
 	}, nil
 }
@@ -98,15 +100,17 @@ func followPod(ctx context.Context, e *command.Env, version v1alpha1.ControllerV
 	if err != nil {
 		return err
 	}
-	podReport := doctor.Follow(facts)
-	d := newDiagnosis(facts, podReport.Report, s.Unanswered())
-	if err := e.Print(podReport, func() { d.printPodReport(e.Stdout, podReport) }); err != nil {
+	report := doctor.Follow(facts)
+	d := newDiagnosis(facts, report.Report, s.Unanswered())
+	if err := e.Print(report, func() { d.printPodReport(e.Stdout, report) }); err != nil {
 		return err
 	}
 	return d.err()
 }
 
-func readFacts(ctx context.Context, e *command.Env, s *snapshot.Snapshot, version v1alpha1.ControllerVersion, followed *corev1.Pod) (*doctor.Facts, error) {
+func readFacts(
+	ctx context.Context, e *command.Env, s *snapshot.Snapshot, version v1alpha1.ControllerVersion, followed *corev1.Pod,
+) (*doctor.Facts, error) {
 	e.WarnAboutGaps(s)
 	s.Inputs.Karpenter = s.KarpenterVersion(ctx)
 	facts := s.DoctorFacts(ctx, e.Planner(ctx, s, s.Inputs, version), followed)

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/samber/lo"
@@ -12,31 +11,41 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
-func (d diagnosis) printPodReport(out *term.Printer, podReport doctor.PodReport) {
+func (d diagnosis) printPodReport(out *term.Printer, report doctor.PodReport) {
 	pod := d.facts.Followed.Pods[0]
-	where := lo.Ternary(pod.Node == "", "without a node", "on node "+text.Escape(pod.Node))
+	title, where := out.Bold("Pod "+text.Escape(pod.Key())), "without a node"
+	if pod.Node != "" {
+		where = "on node " + text.Escape(pod.Node)
+	}
 	if pod.Phase != corev1.PodPending {
-		out.Printf("%s is not Pending. It is %s, %s.\n\n", out.Bold("Pod "+text.Escape(pod.Key())), text.Escape(string(pod.Phase)), where)
-		printWishes(out, podReport.Pod)
+		out.Printf("%s is not Pending. It is %s, %s.\n\n", title, text.Escape(string(pod.Phase)), where)
+		printWishes(out, report.Pod)
 		return
 	}
-	out.Printf("%s has been Pending for %s, %s.\n", out.Bold("Pod "+text.Escape(pod.Key())), text.Age(pod.Created, d.facts.Now), where)
-	if d.printIncidents(out); len(d.incidents) == 0 {
-		out.Printf("%s\n", out.Warn(lo.Ternary(d.facts.Now.Sub(pod.Created) > doctor.PendingLimit,
-			"No check has found the cause.", "No check has found a cause, and a healthy pod can take two minutes.")))
+	out.Printf("%s has been Pending for %s, %s.\n", title, text.Age(pod.Created, d.facts.Now), where)
+	switch {
+	case len(d.incidents) > 0:
+		d.printIncidents(out)
+	case d.facts.Now.Sub(pod.Created) > doctor.PendingLimit:
+		out.Printf("%s\n", out.Warn("No check has found the cause."))
+	default:
+		out.Printf("%s\n", out.Warn("No check has found a cause, and a healthy pod can take two minutes."))
 	}
 
 	out.Printf("\n")
-	printWishes(out, podReport.Pod)
-	words := podReport.Pod.LatestEvents
-	for _, said := range [][2]string{{"Scheduler", words.Scheduler}, {"Karpenter", words.Karpenter}, {"Controller", words.Controller}, {"Kubelet", words.Kubelet}} {
-		if said[1] != "" && lo.NoneBy(d.Findings, func(f doctor.Finding) bool { return strings.Contains(f.Message, said[1]) }) {
-			out.Field(said[0], `"`+said[1]+`"`)
+	printWishes(out, report.Pod)
+	printSaid := func(who, words string) {
+		if words != "" && lo.NoneBy(d.Findings, func(f doctor.Finding) bool { return strings.Contains(f.Message, words) }) {
+			out.Field(who, `"`+words+`"`)
 		}
 	}
+	printSaid("Scheduler", report.Pod.LatestEvents.Scheduler)
+	printSaid("Karpenter", report.Pod.LatestEvents.Karpenter)
+	printSaid("Controller", report.Pod.LatestEvents.Controller)
+	printSaid("Kubelet", report.Pod.LatestEvents.Kubelet)
 	if pod.Node == "" {
-		d.printPools(out, podReport.NodePools)
-		d.printNodes(out, podReport.Nodes)
+		d.printPools(out, report.NodePools)
+		d.printNodes(out, report.Nodes)
 	}
 	if len(d.incidents) == 0 || d.Findings[0].Check == doctor.Unexplained || out.Verbose {
 		printSkipped(out, d.Skipped)
@@ -50,10 +59,15 @@ func printWishes(out *term.Printer, pod doctor.PodSummary) {
 	} else if pod.WindowsAddress {
 		wants = "a Windows address (PrivateIPv4Address)"
 	}
-	out.Field("Asks for", wants+lo.Ternary(pod.Served, ", which it has got", ""))
+	if pod.Served {
+		wants += ", which it has got"
+	}
+	out.Field("Asks for", wants)
+	label := "Selects"
 	terms, rest := term.Some(out, pod.NodeTerms, text.Few)
-	for i, term := range terms {
-		out.Field(lo.Ternary(i == 0, "Selects", "Or selects"), doctor.DescribeTerm(term))
+	for _, term := range terms {
+		out.Field(label, doctor.DescribeTerm(term))
+		label = "Or selects"
 	}
 	if rest != "" {
 		out.Printf("%s\n", rest)
@@ -72,10 +86,11 @@ func (d diagnosis) printPools(out *term.Printer, pools []doctor.PoolVerdict) {
 		return
 	}
 	able := lo.CountBy(pools, func(pool doctor.PoolVerdict) bool { return pool.CanLaunch })
-	out.Printf("\n%s\n", out.Bold(fmt.Sprintf("%s of %s could launch a node for it", text.Number(able), text.Count(len(pools), "NodePool"))))
+	out.Printf("\n%s\n", out.Bold(text.Number(able)+" of "+text.Count(len(pools), "NodePool")+" could launch a node for it"))
 	var lines []string
 	for _, same := range lo.PartitionBy(pools, func(pool doctor.PoolVerdict) string { return pool.Reason }) {
-		lines = append(lines, out.List(lo.Map(same, func(pool doctor.PoolVerdict, _ int) string { return pool.Name }), text.Few)+": "+same[0].Reason)
+		names := lo.Map(same, func(pool doctor.PoolVerdict, _ int) string { return pool.Name })
+		lines = append(lines, out.List(names, text.Few)+": "+same[0].Reason)
 	}
 	out.Bullets(lines, someIncidents)
 }
@@ -85,7 +100,8 @@ func (d diagnosis) printNodes(out *term.Printer, groups []doctor.NodeVerdict) {
 		out.Printf("\nNo node was read: %s.\n", text.Escape(err.Error()))
 		return
 	}
-	able := lo.SumBy(groups, func(group doctor.NodeVerdict) int { return lo.Ternary(group.CanTake, len(group.Names), 0) })
-	out.Printf("\n%s\n", out.Bold(fmt.Sprintf("%s of %s could take it", text.Number(able), text.Count(len(d.facts.Nodes.Value), "node"))))
-	out.Bullets(lo.Map(groups, func(group doctor.NodeVerdict, _ int) string { return out.List(group.Names, 1) + ": " + group.Reason }), len(groups))
+	able, _ := lo.Find(groups, func(group doctor.NodeVerdict) bool { return group.CanTake })
+	out.Printf("\n%s\n", out.Bold(text.Number(len(able.Names))+" of "+text.Count(len(d.facts.Nodes.Value), "node")+" could take it"))
+	lines := lo.Map(groups, func(group doctor.NodeVerdict, _ int) string { return out.List(group.Names, 1) + ": " + group.Reason })
+	out.Bullets(lines, len(lines))
 }

@@ -44,8 +44,6 @@ func (d diagnosis) counts() string {
 	return strings.Join(parts, ", ")
 }
 
-func (d diagnosis) verdict() string { return cmp.Or(d.counts(), "no findings") }
-
 func (d diagnosis) headline(out *term.Printer) string {
 	switch pods := len(d.Pods()); {
 	case pods > 0:
@@ -64,7 +62,10 @@ func (d diagnosis) headline(out *term.Printer) string {
 }
 
 func styled(out *term.Printer, severity doctor.Severity, words string) string {
-	return lo.Ternary(severity == doctor.Error, out.Bad, out.Warn)(words)
+	if severity == doctor.Error {
+		return out.Bad(words)
+	}
+	return out.Warn(words)
 }
 
 func (d diagnosis) printController(out *term.Printer) {
@@ -110,16 +111,16 @@ func printIncident(out *term.Printer, incident doctor.Incident) {
 	first := incident.Findings[0]
 	out.Printf("\n")
 	out.Styled("", indent, styled(out, first.Severity, string(first.Severity))+"  "+first.Check+"  "+out.Bold(text.Escape(first.Object)))
-	label := "  Fix:  "
+	runLabel, fixLabel, alsoLabel := "  Run:  ", "  Fix:  ", "  Also: "
 	commands, more := term.Some(out, incident.Commands(), someCommands)
-	for i, command := range commands {
-		out.Verbatim(lo.Ternary(i == 0, "  Run:  ", indent) + command + "\n")
-		label = indent
+	for _, command := range commands {
+		out.Verbatim(runLabel + command + "\n")
+		runLabel, fixLabel = indent, indent
 	}
 	if more != "" {
 		out.Printf("%s%s\n", indent, more)
 	}
-	out.Paragraph(label, indent, first.Fix.Advice)
+	out.Paragraph(fixLabel, indent, first.Fix.Advice)
 	if pods := incident.Pods(); len(pods) > 0 {
 		out.Paragraph("  Pods: ", indent, out.List(pods, someNames))
 	}
@@ -127,12 +128,13 @@ func printIncident(out *term.Printer, incident doctor.Incident) {
 	if others := incident.Findings[1:]; len(others) > 0 && !strings.HasPrefix(first.Object, "Pod/") {
 		out.Paragraph("  Same: ", indent, listObjects(out, others))
 	}
-	for i, same := range lo.PartitionBy(incident.Symptoms, func(f doctor.Finding) string { return f.Check }) {
+	for _, same := range lo.PartitionBy(incident.Symptoms, func(f doctor.Finding) string { return f.Check }) {
 		objects := listObjects(out, same)
 		if kind, _, _ := strings.Cut(same[0].Object, "/"); len(same) > 1 && !out.Verbose {
 			objects = text.Count(len(same), kind)
 		}
-		out.Paragraph(lo.Ternary(i == 0, "  Also: ", indent), indent, same[0].Check+" on "+objects)
+		out.Paragraph(alsoLabel, indent, same[0].Check+" on "+objects)
+		alsoLabel = indent
 	}
 }
 
