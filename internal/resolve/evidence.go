@@ -1,9 +1,10 @@
 package resolve
 
 import (
-	"maps"
 	"slices"
 	"time"
+
+	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 )
@@ -21,10 +22,7 @@ func (s *State) forgetEvidenceBefore(change Moment) {
 }
 
 func (s *State) learnEvidence(seen Observations, rejections []Event) {
-	proven, rejected := map[string]Proof{}, map[string]Rejection{}
-	maps.Copy(proven, s.Proven)
-	maps.Copy(rejected, s.Rejected)
-	s.Proven, s.Rejected = proven, rejected
+	s.Proven, s.Rejected = lo.Assign(s.Proven), lo.Assign(s.Rejected) // copies, and never nil
 
 	newestProof := map[string]time.Time{}
 	lacking := map[string]Node{}
@@ -42,9 +40,9 @@ func (s *State) learnEvidence(seen Observations, rejections []Event) {
 	slices.SortFunc(rejections, byMoment)
 	for _, event := range slices.Backward(rejections) {
 		s.reject(event, lacking[event.Node], newestProof[event.RejectedType])
-		if rejection, found := rejected[event.RejectedType]; found && slices.Contains(seen.Awaited, event.Node) {
+		if rejection, found := s.Rejected[event.RejectedType]; found && slices.Contains(seen.Awaited, event.Node) {
 			rejection.PodsWaited = true
-			rejected[event.RejectedType] = rejection
+			s.Rejected[event.RejectedType] = rejection
 		}
 	}
 }

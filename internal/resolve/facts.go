@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 )
@@ -91,10 +93,7 @@ func ParseEvent(reason, message string) (event Event, ok bool) {
 }
 
 func firstGroup(pattern *regexp.Regexp, text string) string {
-	if parts := pattern.FindStringSubmatch(text); parts != nil {
-		return strings.Clone(parts[1])
-	}
-	return ""
+	return strings.Clone(lo.NthOrEmpty(pattern.FindStringSubmatch(text), 1))
 }
 
 // Rejects reports whether an event is a believable rejection of this very node. Names get reused, so an

@@ -1,8 +1,6 @@
 package resolve
 
-import (
-	"github.com/trunkcompat/trunkcompat/internal/catalog"
-)
+import "github.com/trunkcompat/trunkcompat/internal/catalog"
 
 // Karpenter is a release of Karpenter's AWS provider, with its copy of the controller's table. No policy's types
 // depend on it, because it can be upgraded at any moment. The zero Karpenter is unknown.
@@ -22,7 +20,8 @@ func LookUpKarpenter(cat *catalog.Catalog, version string) Karpenter {
 	if err != nil || release == nil {
 		return Karpenter{}
 	}
-	return Karpenter{Version: version, Exact: exact && catalog.NamesTag(version), Release: release, Newer: number.Compare(release.Version) > 0}
+	newer := number.Compare(release.Version) > 0
+	return Karpenter{Version: version, Exact: exact && catalog.NamesTag(version), Release: release, Newer: newer}
 }
 
 // Known reports whether there is a table to go by.

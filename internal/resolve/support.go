@@ -35,10 +35,7 @@ func (s Support) RejectedTypes() []string {
 }
 
 // Proven reports whether a node of a type has got a trunk.
-func (s Support) Proven(name string) bool {
-	_, found := s.state.Proven[name]
-	return found
-}
+func (s Support) Proven(name string) bool { return lo.HasKey(s.state.Proven, name) }
 
 // GivesTrunk reports whether the controller certainly gives a type a trunk.
 func (s Support) GivesTrunk(name string) bool {
@@ -75,7 +72,8 @@ func (s Support) UnsupportedBeforeUpgrade(name string) bool {
 
 // mayBeNewer reports whether a type may have come with a release that is newer than the catalogue.
 func (s Support) mayBeNewer(name string) bool {
-	return !s.catalog.InController(name) && !s.catalog.InNoTable(name) && !s.controller.Exact && !s.controller.Between && !s.controller.wasExact
+	c := s.controller
+	return !c.Exact && !c.Between && !c.wasExact && !s.catalog.InController(name) && !s.catalog.InNoTable(name)
 }
 
 // knows reports whether some release that the controller could be lists a type, with or without a trunk.

@@ -51,8 +51,8 @@ func Version(cat *catalog.Catalog, spec v1alpha1.TrunkCompatibilityPolicySpec, s
 	if version := s.CurrentNotice(); version != "" {
 		return lookUp(cat, Controller{Version: version, Source: v1alpha1.SourceNodeEvent, Exact: true})
 	}
-	earlierVersion := s.beforeUpgrade(spec)
-	highest := earlierVersion
+	earlier := s.beforeUpgrade(spec)
+	highest := earlier
 	for _, candidate := range fromPlatform(cat, spec, s) {
 		if candidate.Exact {
 			return lookUp(cat, candidate)
@@ -63,12 +63,12 @@ func Version(cat *catalog.Catalog, spec v1alpha1.TrunkCompatibilityPolicySpec, s
 	}
 	c := lookUp(cat, highest)
 	switch {
-	case earlierVersion.Version == "":
+	case earlier.Version == "":
 		c.PlatformBound = c.Known()
-	case highest.Version == earlierVersion.Version:
+	case highest.Version == earlier.Version:
 		c.FromEarlierPlatform, c.wasExact, c.Exact, c.Between = true, c.Exact || c.Between, false, false
 	default:
-		c.beforeUpgrade = lookUp(cat, earlierVersion).Releases
+		c.beforeUpgrade = lookUp(cat, earlier).Releases
 	}
 	return c
 }
@@ -80,8 +80,10 @@ func (s State) beforeUpgrade(spec v1alpha1.TrunkCompatibilityPolicySpec) Control
 		if s.supersededByNotice(platform) {
 			break
 		}
-		if i := slices.IndexFunc(spec.PlatformVersions, func(row v1alpha1.PlatformVersion) bool { return platformOf(row) == platform }); i >= 0 {
-			return fromRow(spec.PlatformVersions[i], true)
+		for _, row := range spec.PlatformVersions {
+			if platformOf(row) == platform {
+				return fromRow(row, true)
+			}
 		}
 	}
 	if s.noticeOrder() < 0 {
@@ -150,7 +152,8 @@ func lookUp(cat *catalog.Catalog, c Controller) Controller {
 	tagged := c.Exact && c.Known() && catalog.NamesTag(c.Version)
 	c.Exact = tagged && c.Releases[0].Version == version
 	// The next minor version is a parallel branch, whose first release may be older than this one.
-	c.Between = tagged && !c.Exact && len(c.Releases) > 1 && c.Releases[1].Version.Minor == version.Minor && c.Releases[1].Version.Major == version.Major
+	sameMinor := len(c.Releases) > 1 && c.Releases[1].Version.Major == version.Major && c.Releases[1].Version.Minor == version.Minor
+	c.Between = tagged && !c.Exact && sameMinor
 	if c.Exact {
 		c.Releases = c.Releases[:1]
 	} else if c.Between {
