@@ -76,12 +76,13 @@ func (a *Affinity) Restrict(pod Pod) []corev1.NodeSelectorTerm {
 			terms = append(terms, own)
 		} else {
 			if set.takes(instancetype.KeyFamily, "") {
-				terms = append(terms, with(own, corev1.NodeSelectorRequirement{Key: instancetype.KeyFamily, Operator: corev1.NodeSelectorOpDoesNotExist}))
+				terms = append(terms, with(own, expression{Key: instancetype.KeyFamily, Operator: corev1.NodeSelectorOpDoesNotExist}))
 			}
 			if slices.ContainsFunc(a.open, set.Matches) {
+				closed := append([]string{Marker}, a.ClosedSizes...)
 				terms = append(terms, with(own,
-					corev1.NodeSelectorRequirement{Key: instancetype.KeyFamily, Operator: corev1.NodeSelectorOpIn, Values: a.Families},
-					corev1.NodeSelectorRequirement{Key: instancetype.KeyName, Operator: corev1.NodeSelectorOpNotIn, Values: append([]string{Marker}, a.ClosedSizes...)}))
+					expression{Key: instancetype.KeyFamily, Operator: corev1.NodeSelectorOpIn, Values: a.Families},
+					expression{Key: instancetype.KeyName, Operator: corev1.NodeSelectorOpNotIn, Values: closed}))
 			}
 		}
 		if slices.ContainsFunc(a.open, func(t *instancetype.Type) bool { return set.Fit(t) != DoesNotFit }) {
@@ -93,7 +94,9 @@ func (a *Affinity) Restrict(pod Pod) []corev1.NodeSelectorTerm {
 	return append(unlaunchable, launchable...)
 }
 
-func with(term corev1.NodeSelectorTerm, more ...corev1.NodeSelectorRequirement) corev1.NodeSelectorTerm {
+type expression = corev1.NodeSelectorRequirement
+
+func with(term corev1.NodeSelectorTerm, more ...expression) corev1.NodeSelectorTerm {
 	term.MatchExpressions = slices.Concat(term.MatchExpressions, more)
 	return term
 }

@@ -60,11 +60,8 @@ func (p Pod) WithHardware() Pod {
 }
 
 func (p Pod) mapTerms(change func([]Requirement) []Requirement) Pod {
-	changed := Pod{Tolerations: p.Tolerations, Hardware: p.Hardware}
-	for _, term := range p.Terms {
-		changed.Terms = append(changed.Terms, change(term))
-	}
-	return changed
+	terms := lo.Map(p.Terms, func(term []Requirement, _ int) []Requirement { return change(term) })
+	return Pod{Terms: terms, Tolerations: p.Tolerations, Hardware: p.Hardware}
 }
 
 // TermsWhere returns the terms whose every requirement can be met, as requirements on a type.

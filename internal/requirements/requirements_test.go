@@ -44,6 +44,24 @@ func TestStarvation(t *testing.T) {
 	}
 }
 
+func TestFit(t *testing.T) {
+	withoutSpecs := &instancetype.Type{CPUMakers: []string{"amd", "intel"}}
+	for _, c := range []struct {
+		key    string
+		values []string
+		want   Fit
+	}{
+		{instancetype.KeyCPUMaker, []string{"amd", "intel"}, Fits},
+		{instancetype.KeyCPUMaker, []string{"amd"}, MayFit},
+		{instancetype.KeyCPUMaker, []string{"aws"}, DoesNotFit},
+		{instancetype.KeyHypervisor, []string{"nitro"}, MayFit},
+	} {
+		if got := (Requirement{Key: c.key, Operator: In, Values: c.values}).Fit(withoutSpecs); got != c.want {
+			t.Errorf("%s in %v: got %d, want %d", c.key, c.values, got, c.want)
+		}
+	}
+}
+
 func TestUnchecked(t *testing.T) {
 	const clockSpeed = "karpenter.k8s.aws/instance-cpu-sustained-clock-speed-mhz"
 	set := NewSet([]Requirement{{Key: instancetype.KeyFamily}, {Key: instancetype.KeyCPUMaker}, {Key: instancetype.KeyMemory}, {Key: clockSpeed}, {Key: "example.com/team"}},

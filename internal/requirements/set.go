@@ -12,7 +12,9 @@ import (
 )
 
 // nameKeys are the labels that follow from a type's name for certain. Only these may trim an entry.
-var nameKeys = []string{instancetype.KeyName, instancetype.KeyFamily, instancetype.KeyCategory, instancetype.KeyGeneration, instancetype.KeySize}
+var nameKeys = []string{
+	instancetype.KeyName, instancetype.KeyFamily, instancetype.KeyCategory, instancetype.KeyGeneration, instancetype.KeySize,
+}
 
 // Set is everything that the user has asked of a pool's nodes. The zero Set admits every type.
 type Set struct {
@@ -78,12 +80,12 @@ func (s Set) Windows() bool { return s.windows }
 // MayRunWindows reports whether the requirements leave Windows open, and no node class has settled it.
 func (s Set) MayRunWindows() bool { return !s.class.Known && s.takes(KeyOS, "windows") }
 
-// ReservedOnly reports whether the pool takes nothing but reserved capacity.
-func (s Set) ReservedOnly() bool { return s.reservedOnly }
-
 // Reserved lists the types of the reservations that the pool may use.
 func (s Set) Reserved() []string {
-	return lo.Ternary(s.takes(KeyCapacityType, "reserved"), s.class.Reserved, nil)
+	if !s.takes(KeyCapacityType, "reserved") {
+		return nil
+	}
+	return s.class.Reserved
 }
 
 // Matches reports whether a type passes the requirements on type, family, category, generation and size.
@@ -124,28 +126,29 @@ func (s Set) Fit(t *instancetype.Type) Fit {
 
 // Fit judges a type by one requirement.
 func (r Requirement) Fit(t *instancetype.Type) Fit {
-	switch value, known := t.Label(r.Key); {
-	case !known && r.Key == instancetype.KeyCPUMaker:
-		// The name leaves a choice of makers.
-		return lo.Ternary(slices.ContainsFunc(t.CPUMakers, r.Matches), lo.Ternary(lo.EveryBy(t.CPUMakers, r.Matches), Fits, MayFit), DoesNotFit)
+	value, known := t.Label(r.Key)
+	// The name leaves a choice of makers.
+	someMaker := !known && r.Key == instancetype.KeyCPUMaker
+	switch {
+	case someMaker && !slices.ContainsFunc(t.CPUMakers, r.Matches):
+		return DoesNotFit
+	case someMaker && lo.EveryBy(t.CPUMakers, r.Matches):
+		return Fits
 	case !known:
 		return MayFit
-	case r.Key == instancetype.KeyHypervisor:
-		// Metal types have the label too, with an empty value.
-		return lo.Ternary(r.MatchesLabel(value), Fits, DoesNotFit)
+	case r.Key == instancetype.KeyHypervisor && r.MatchesLabel(value): // metal types have the label too, with an empty value
+		return Fits
+	case r.Key != instancetype.KeyHypervisor && r.Matches(value):
+		return Fits
 	default:
-		return lo.Ternary(r.Matches(value), Fits, DoesNotFit)
+		return DoesNotFit
 	}
 }
 
 // ListedTypes returns the pool's own list of instance types, if it has one.
 func (s Set) ListedTypes() (names []string, listed bool) {
-	for _, r := range s.all {
-		if r.Key == instancetype.KeyName && r.Operator == In {
-			return r.Values, true
-		}
-	}
-	return nil, false
+	list, listed := lo.Find(s.all, func(r Requirement) bool { return r.Key == instancetype.KeyName && r.Operator == In })
+	return list.Values, listed
 }
 
 // On returns the requirements on a key, those from the template's labels included.
@@ -164,9 +167,11 @@ func (s Set) Unchecked() []string {
 	var keys []string
 	for _, r := range s.all {
 		// Karpenter offers every type under either tenancy.
-		aboutType := strings.HasPrefix(r.Key, instancetype.KeyPrefix) && !instancetype.Describes(r.Key) && r.Key != instancetype.KeyPrefix+"tenancy"
-		if aboutType || strings.HasSuffix(r.Key, "/zone") || strings.HasSuffix(r.Key, "/zone-id") || strings.Contains(r.Key, "/capacity-reservation-") ||
-			(r.Key == KeyCapacityType && s.reservedOnly && !s.class.Known) {
+		label, isAWS := strings.CutPrefix(r.Key, instancetype.KeyPrefix)
+		aboutType := isAWS && label != "tenancy" && !instancetype.Describes(r.Key)
+		aboutZone := strings.HasSuffix(r.Key, "/zone") || strings.HasSuffix(r.Key, "/zone-id")
+		unknownReservations := r.Key == KeyCapacityType && s.reservedOnly && !s.class.Known
+		if aboutType || aboutZone || unknownReservations || strings.Contains(r.Key, "/capacity-reservation-") {
 			keys = append(keys, r.Key)
 		}
 	}

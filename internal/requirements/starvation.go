@@ -41,7 +41,8 @@ func (s Set) Starvation(left, closed iter.Seq[*instancetype.Type]) Starvation {
 	case s.shortage(left).Cause == NothingLeft:
 		return Starvation{Cause: NothingLeft}
 	case !isEmpty(s.withFit(closed, MayFit)):
-		found.MissingSpecs = !isEmpty(it.Filter(left, func(t *instancetype.Type) bool { return s.Fit(t) == MayFit })) || isEmpty(s.withFit(closed, Fits))
+		uncertain := it.Filter(left, func(t *instancetype.Type) bool { return s.Fit(t) == MayFit })
+		found.MissingSpecs = !isEmpty(uncertain) || isEmpty(s.withFit(closed, Fits))
 	case s.reservedOnly && s.class.Known:
 		return Starvation{} // the entry closes no reservation
 	default:
