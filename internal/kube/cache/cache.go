@@ -10,11 +10,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/samber/lo"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-
-	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
@@ -153,11 +152,7 @@ func (c *Cache) withNodeClass(pool plan.Pool) plan.PoolFacts {
 
 // EachPool yields the pools in no order, with their node classes and without what runs in them.
 func (c *Cache) EachPool(yield func(plan.PoolFacts) bool) {
-	for pool := range c.Pools.Each {
-		if !yield(c.withNodeClass(pool.Pool)) {
-			return
-		}
-	}
+	c.Pools.Each(func(pool nodepool.NodePool) bool { return yield(c.withNodeClass(pool.Pool)) })
 }
 
 // EachClaim yields the NodeClaims in no order, without their Nodes.

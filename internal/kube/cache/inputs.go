@@ -57,7 +57,8 @@ type plannerKey struct {
 func (c *Cache) Planner() *plan.Planner {
 	c.memo.Lock()
 	defer c.memo.Unlock()
-	key := plannerKey{policySpecs: c.SpecsGeneration(), state: c.savedState().Generation, catalog: c.Catalog.Generation(), karpenter: c.KarpenterVersion()}
+	key := plannerKey{policySpecs: c.SpecsGeneration(), state: c.savedState().Generation, catalog: c.Catalog.Generation()}
+	key.karpenter = c.KarpenterVersion()
 	// Read the errors before the rows. Otherwise a table that loads in between would look healthy and empty.
 	unreadable, policiesErr := c.Unreadable(), c.Policies.Err()
 	if unreadable != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,8 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 
-	appsv1 "k8s.io/api/apps/v1"
-
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
@@ -21,14 +20,14 @@ import (
 )
 
 type source interface {
-	load(ctx context.Context) (resourceVersion string, err error)
+	load(ctx context.Context, inspect func(runtime.Object)) (resourceVersion string, err error)
 	follow(ctx context.Context)
 }
 
 // Load fills the cache once, except for the Leases and Karpenter's version. What could not be read is left in each table's Err.
 // inspect sees each object on its way in, from several goroutines.
 func (c *Cache) Load(ctx context.Context, client *kube.Client, inspect func(runtime.Object)) {
-	each(c.sources(client, inspect), func(s source) { _, _ = s.load(ctx) })
+	each(c.sources(client), func(s source) { _, _ = s.load(ctx, inspect) })
 	if apierrors.IsForbidden(c.Identity.Err()) {
 		c.Identity.Replace(nil, "") // few users may list namespaces, so the plugin believes the state without
 	}
@@ -48,7 +47,7 @@ func (c *Cache) Follow(ctx context.Context, client *kube.Client) {
 		return w
 	}
 	others := []source{leases, karpenter(kube.KarpenterByLabel, c.KarpenterByLabel), karpenter(kube.KarpenterByName, c.KarpenterByName)}
-	each(append(c.sources(client, func(runtime.Object) {}), others...), func(s source) { s.follow(ctx) })
+	each(append(c.sources(client), others...), func(s source) { s.follow(ctx) })
 }
 
 func each(sources []source, run func(source)) {
@@ -60,19 +59,16 @@ func each(sources []source, run func(source)) {
 }
 
 // The page sizes keep each decoded page to about a megabyte.
-func (c *Cache) sources(client *kube.Client, inspect func(runtime.Object)) []source {
+func (c *Cache) sources(client *kube.Client) []source {
 	core, custom := client.CoreV1(), client.Dynamic.Resource
 	return []source{
-		newWatcher("TrunkCompatibilityPolicies", custom(kube.Policies), "", 50, c.Policies, inspected(inspect, kube.DecodePolicy)),
-		newWatcher("NodePools", custom(kube.NodePools), "", 20, c.Pools, inspected(inspect, nodepool.Decode)),
-		newWatcher("NodeClaims", custom(kube.NodeClaims), "", 50, c.Claims, inspected(inspect, kube.DecodeNodeClaim)),
-		newWatcher("Nodes", core.Nodes(), "", 50, c.Nodes, func(node *corev1.Node) (*resolve.Node, error) {
-			inspect(node)
-			return new(kube.DecodeNode(node)), nil
-		}),
+		newWatcher("TrunkCompatibilityPolicies", custom(kube.Policies), "", 50, c.Policies, rowOf(kube.DecodePolicy)),
+		newWatcher("NodePools", custom(kube.NodePools), "", 20, c.Pools, rowOf(nodepool.Decode)),
+		newWatcher("NodeClaims", custom(kube.NodeClaims), "", 50, c.Claims, rowOf(kube.DecodeNodeClaim)),
+		newWatcher("Nodes", core.Nodes(), "", 50, c.Nodes,
+			func(node *corev1.Node) (*resolve.Node, error) { return new(kube.DecodeNode(node)), nil }),
 		newWatcher("the controller's events", core.Events(metav1.NamespaceDefault), "source="+kube.ControllerComponent, 500, c.Events,
 			func(event *corev1.Event) (fact *resolve.Event, _ error) {
-				inspect(event)
 				if decoded, ok := kube.DecodeEvent(event); ok {
 					fact = &decoded
 				}
@@ -80,7 +76,7 @@ func (c *Cache) sources(client *kube.Client, inspect func(runtime.Object)) []sou
 			}),
 		newWatcher("the namespace "+metav1.NamespaceSystem, core.Namespaces(), "metadata.name="+metav1.NamespaceSystem, 0, c.Identity,
 			func(namespace *corev1.Namespace) (*string, error) { return new(string(namespace.UID)), nil }),
-		newWatcher("EC2NodeClasses", custom(kube.NodeClasses), "", 50, c.NodeClasses, inspected(inspect, kube.DecodeNodeClass)),
+		newWatcher("EC2NodeClasses", custom(kube.NodeClasses), "", 50, c.NodeClasses, rowOf(kube.DecodeNodeClass)),
 		newWatcher("Karpenter's events", core.Events(metav1.NamespaceDefault), kube.NothingToLaunch, 500, c.PoolEvents,
 			func(event *corev1.Event) (*kube.PoolEvent, error) { return kube.DecodePoolEvent(event), nil }),
 		configMap(client, resolve.StateConfigMap, c.State,
@@ -95,9 +91,9 @@ func configMap[F any](client *kube.Client, name string, table *Table[F], decode 
 		func(object *corev1.ConfigMap) (*F, error) { return new(decode(object)), nil })
 }
 
-func inspected[F any](inspect func(runtime.Object), decode func(*unstructured.Unstructured) (F, error)) func(*unstructured.Unstructured) (*F, error) {
+// rowOf suits a decoder for which every object tells something.
+func rowOf[F any](decode func(*unstructured.Unstructured) (F, error)) func(*unstructured.Unstructured) (*F, error) {
 	return func(object *unstructured.Unstructured) (*F, error) {
-		inspect(object)
 		row, err := decode(object)
 		return &row, err
 	}

@@ -59,8 +59,9 @@ func (c *Cache) OnInputs(wake func()) {
 			wake()
 		}
 	})
-	Subscribe(wake, c.Identity.OnChange, c.Catalog.OnChange, c.NodeClasses.OnChange, c.KarpenterByLabel.OnChange, c.KarpenterByName.OnChange,
-		c.State.onHealth, c.Pools.onHealth, c.Claims.onHealth, c.Nodes.onHealth, c.Events.onHealth, c.PoolEvents.onHealth)
+	Subscribe(wake, c.Identity.OnChange, c.Catalog.OnChange, c.NodeClasses.OnChange)
+	Subscribe(wake, c.KarpenterByLabel.OnChange, c.KarpenterByName.OnChange)
+	Subscribe(wake, c.State.onHealth, c.Pools.onHealth, c.Claims.onHealth, c.Nodes.onHealth, c.Events.onHealth, c.PoolEvents.onHealth)
 }
 
 // OnFacts calls wake when the facts of any pool change. A pool's status is not among them.

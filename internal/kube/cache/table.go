@@ -99,9 +99,7 @@ func (t *Table[F]) Replace(rows map[string]F, resourceVersion string) {
 	t.replace(rows, resourceVersion, nil)
 }
 
-// Clear records that there are no rows, and why. It is one step, so that the table never passes for healthy and empty.
-func (t *Table[F]) Clear(err error) { t.replace(nil, "", err) }
-
+// replace also sets the error. It is one step, so that the table never passes for healthy and empty.
 func (t *Table[F]) replace(rows map[string]F, resourceVersion string, err error) {
 	t.update(func() (changes []Change[F]) {
 		t.watchedVersion = kube.Sequence(resourceVersion)

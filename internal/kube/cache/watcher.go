@@ -49,11 +49,12 @@ type watcher[O object, F any] struct {
 }
 
 // load fills the table, and returns the resource version to watch from.
-func (w *watcher[O, F]) load(ctx context.Context) (string, error) {
+func (w *watcher[O, F]) load(ctx context.Context, inspect func(runtime.Object)) (string, error) {
 	rows := map[string]F{}
 	options := w.selector
 	options.Limit = w.pageSize
 	resourceVersion, err := kube.Each(ctx, w.list, options, func(object O) error {
+		inspect(object)
 		row, err := w.decode(object)
 		if row != nil {
 			rows[w.key(object)] = *row
@@ -63,7 +64,7 @@ func (w *watcher[O, F]) load(ctx context.Context) (string, error) {
 	if err == nil {
 		w.table.Replace(rows, resourceVersion)
 	} else if err = w.fail("list", err); apierrors.IsNotFound(err) {
-		w.table.Clear(err) // without its CRD there are no such objects
+		w.table.replace(nil, "", err) // without its CRD there are no such objects
 	}
 	return resourceVersion, err
 }
@@ -84,7 +85,8 @@ func (w *watcher[O, F]) follow(ctx context.Context) {
 	}
 	source := &toolscache.ListWatch{ListWithContextFunc: w.listForReflector, WatchFuncWithContext: w.watchForReflector}
 	example, _ := reflect.TypeAssert[O](reflect.New(reflect.TypeFor[O]().Elem()))
-	reflector := toolscache.NewReflectorWithOptions(toolscache.ToListWatcherWithWatchListSemantics(source, w), example, w, toolscache.ReflectorOptions{Name: w.what})
+	lister := toolscache.ToListWatcherWithWatchListSemantics(source, w)
+	reflector := toolscache.NewReflectorWithOptions(lister, example, w, toolscache.ReflectorOptions{Name: w.what})
 	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 6, Cap: 5 * time.Second}
 	_ = backoff.DelayWithReset(clock.RealClock{}, time.Minute).Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		ctx, w.relist = context.WithCancel(ctx)
@@ -109,7 +111,7 @@ func (w *watcher[O, F]) listForReflector(ctx context.Context, _ metav1.ListOptio
 		}
 		w.watchErr = nil
 	}
-	resourceVersion, err := w.load(ctx)
+	resourceVersion, err := w.load(ctx, func(runtime.Object) {})
 	if err == nil {
 		w.logged = ""
 	}

@@ -71,9 +71,9 @@ func TestAMissingCRDNeverPassesForHealthyAndEmpty(t *testing.T) {
 	f := &watcher[*corev1.Node, string]{table: table, list: func(context.Context, metav1.ListOptions) (runtime.Object, error) {
 		return nil, apierrors.NewNotFound(kube.NodePools.GroupResource(), "")
 	}}
-	_, _ = f.load(t.Context())
+	_, _ = f.load(t.Context(), func(runtime.Object) {})
 	first := changes
-	if _, _ = f.load(t.Context()); first == 0 || changes != first || len(table.Names()) > 0 {
+	if _, _ = f.load(t.Context(), func(runtime.Object) {}); first == 0 || changes != first || len(table.Names()) > 0 {
 		t.Errorf("%d changes, %d more at the retry, and the rows %v", first, changes-first, table.Names())
 	}
 }
