@@ -62,7 +62,8 @@ func review(ctx context.Context, client kubernetes.Interface, request *http.Requ
 	for key, values := range user.Extra {
 		question.Extra[key] = authorizationv1.ExtraValue(values)
 	}
-	may, err := client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: question}, metav1.CreateOptions{})
+	may, err := client.AuthorizationV1().SubjectAccessReviews().Create(ctx,
+		&authorizationv1.SubjectAccessReview{Spec: question}, metav1.CreateOptions{})
 	if err != nil {
 		return http.StatusInternalServerError, err
 	}

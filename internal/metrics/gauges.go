@@ -74,17 +74,25 @@ var (
 	catalogInfo     = gauge("trunkcompat_catalog_info", "The newest controller release in the catalogue.", "newest_release")
 	webhookWorking  = gauge("trunkcompat_webhook_working", "0 while the webhook is on but does not take effect.")
 	podWebhook      = gauge("trunkcompat_pod_webhook_working", "0 while a policy protects pods, and the pod webhook does not take effect.")
-	unprotectedPods = gauge("trunkcompat_unprotected_pods", "Pods that request pod-eni, lack the affinity and could use one of the policy's NodePools.", "policy")
-	controllerInfo  = gauge("trunkcompat_controller_info", "The VPC Resource Controller's version, and where it came from.", "policy", "version", "source", "exact")
-	versionKnown    = gauge("trunkcompat_version_known", "0 while the policy needs a controller version and has none.", "policy")
-	policyReady     = gauge("trunkcompat_policy_ready", "1 if the policy is Ready.", "policy", "reason")
-	skew            = gauge("trunkcompat_skew_instance_types", "Types that the newest catalogued release supports and this cluster does not.", "policy")
-	nodePools       = gauge("trunkcompat_nodepools", "NodePools that the policy's selector matches, by state.", "policy", "state")
-	exposed         = gauge("trunkcompat_nodepool_exposed_instance_types", "Unsupported types that the NodePool can launch for a pod-eni pod.", "policy", "nodepool")
-	inDoubt         = gauge("trunkcompat_nodepool_in_doubt_instance_types", "Types that the NodePool can launch, and that an inexact controller version may not support.", "policy", "nodepool")
-	karpenterInfo   = gauge("trunkcompat_karpenter_info", "The running release of Karpenter, and whether its table is known exactly.", "policy", "version", "exact")
-	karpenterSkew   = gauge("trunkcompat_karpenter_skew_instance_types", "Types that only Karpenter (ahead) or only the controller (behind) knows to trunk.", "policy", "direction")
-	pinContradicted = gauge("trunkcompat_pin_contradicted", "1 if the controller has announced another release than the policy pins.", "policy")
+	unprotectedPods = gauge("trunkcompat_unprotected_pods",
+		"Pods that request pod-eni, lack the affinity and could use one of the policy's NodePools.", "policy")
+	controllerInfo = gauge("trunkcompat_controller_info",
+		"The VPC Resource Controller's version, and where it came from.", "policy", "version", "source", "exact")
+	versionKnown = gauge("trunkcompat_version_known", "0 while the policy needs a controller version and has none.", "policy")
+	policyReady  = gauge("trunkcompat_policy_ready", "1 if the policy is Ready.", "policy", "reason")
+	skew         = gauge("trunkcompat_skew_instance_types",
+		"Types that the newest catalogued release supports and this cluster does not.", "policy")
+	nodePools = gauge("trunkcompat_nodepools", "NodePools that the policy's selector matches, by state.", "policy", "state")
+	exposed   = gauge("trunkcompat_nodepool_exposed_instance_types",
+		"Unsupported types that the NodePool can launch for a pod-eni pod.", "policy", "nodepool")
+	inDoubt = gauge("trunkcompat_nodepool_in_doubt_instance_types",
+		"Types that the NodePool can launch, and that an inexact controller version may not support.", "policy", "nodepool")
+	karpenterInfo = gauge("trunkcompat_karpenter_info",
+		"The running release of Karpenter, and whether its table is known exactly.", "policy", "version", "exact")
+	karpenterSkew = gauge("trunkcompat_karpenter_skew_instance_types",
+		"Types that only Karpenter (ahead) or only the controller (behind) knows to trunk.", "policy", "direction")
+	pinContradicted = gauge("trunkcompat_pin_contradicted",
+		"1 if the controller has announced another release than the policy pins.", "policy")
 	offendingNodes  = gauge("trunkcompat_offending_nodes", "Nodes that are of an unsupported type, or stuck.", "policy", "reason")
 	catalogOutdated = gauge("trunkcompat_catalog_outdated", "1 if the controller is newer than every catalogued release.", "policy")
 )

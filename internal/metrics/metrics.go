@@ -46,11 +46,12 @@ func New(current func() *catalog.Catalog) *Metrics {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	m := &Metrics{
-		catalog:     current,
-		writes:      counter("trunkcompat_nodepool_writes_total", "Attempts by the leader to change a NodePool's entry.", "via", "result"),
-		reverts:     counter("trunkcompat_nodepool_reverts_total", "Times that another field manager removed or changed the entry.", "nodepool", "manager"),
+		catalog: current,
+		writes:  counter("trunkcompat_nodepool_writes_total", "Attempts by the leader to change a NodePool's entry.", "via", "result"),
+		reverts: counter("trunkcompat_nodepool_reverts_total",
+			"Times that another field manager removed or changed the entry.", "nodepool", "manager"),
 		eksRequests: counter("trunkcompat_eks_requests_total", "Attempts to learn the platform from DescribeCluster.", "result"),
-		deletions:   prometheus.NewCounter(prometheus.CounterOpts{Name: "trunkcompat_nodeclaims_deleted_total", Help: "Stuck NodeClaims deleted."}),
+		deletions:   counter("trunkcompat_nodeclaims_deleted_total", "Stuck NodeClaims deleted.").WithLabelValues(),
 	}
 	for _, result := range []WriteResult{WriteSuccess, WriteConflict, WriteError, WriteIneffective} {
 		m.writes.WithLabelValues(string(ViaWebhook), string(result))
