@@ -125,11 +125,13 @@ func TestSeriesLastWhileThePodsAreListed(t *testing.T) {
 	m, before, waiting := New(catalog.Embedded), findingsOf(v1alpha1.TrunkCompatibilityPolicySpec{}), Findings{}
 	before.Pods.Basis = "earlier"
 	m.Publish(before)
-	want := samples(t, m, "")
+	all := samples(t, m, "")
 	waiting.Keep("p")
 	for range 2 {
 		m.Publish(waiting)
-		expect(t, m, "", want...)
+		expect(t, m, "version_known", `version_known{policy="p"} 0`)
+		expect(t, m, "pod_webhook", "pod_webhook_working 0")
+		expect(t, m, "", all...)
 	}
 	m.Publish(Findings{})
 	expect(t, m, "policy")

@@ -10,9 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/samber/lo"
+	"sigs.k8s.io/yaml"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
@@ -186,6 +185,9 @@ func TestAnUpgradeAloneClosesNothing(t *testing.T) {
 			if controller.Exact {
 				t.Error("the version is still exact")
 			}
+			if !before.Judge("m5.large").Allowed {
+				t.Error("m5.large was closed before the upgrade")
+			}
 			for _, name := range append(slices.Clone(cat.InstanceTypes()), "zz9.large") {
 				if was, is := before.Judge(name), after.Judge(name); (was.Allowed && !is.Allowed) || (c.sameVerdicts && was != is) {
 					t.Fatalf("%s went from %+v to %+v", name, was, is)
@@ -245,7 +247,11 @@ func TestEvidence(t *testing.T) {
 
 func TestRepeatedRefusalsAreNoNews(t *testing.T) {
 	first := together(node("a", r8a, 0), node("b", r8a, 0), refusal("a"), refusal("b"))
-	if before, after := play(t, first), play(t, first, refusal("a"), refusal("b"), refusal("a")); !reflect.DeepEqual(before, after) {
+	before, after := play(t, first), play(t, first, refusal("a"), refusal("b"), refusal("a"))
+	if got := after.Rejected[r8a]; got.Node != "b" || got.At.Sequence != 1 {
+		t.Errorf("got %+v, want the first refusal of node b", got)
+	}
+	if !reflect.DeepEqual(before, after) {
 		t.Errorf("%+v became %+v", before, after)
 	}
 }
