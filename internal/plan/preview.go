@@ -54,8 +54,8 @@ func (p *Planner) Preview(f PoolFacts, edit *Edit, now time.Time) Preview {
 		f.Pool.Changed = now
 	}
 	policy := p.Effective(p.withStoredEntry(f).Pool)
-	whatIf := p.assuming().afterSaving(f, now)
-	v := whatIf.preview(f, edit, f.current().Entry, whatIf.decideWrite(f, now), now)
+	whatIf, d := p.assuming().foresee(f, now)
+	v := whatIf.preview(f, edit, f.current().Entry, d, now)
 	if f.Pool.Rendered() {
 		withoutWebhook := f
 		withoutWebhook.Stored = nil
@@ -67,8 +67,8 @@ func (p *Planner) Preview(f PoolFacts, edit *Edit, now time.Time) Preview {
 	v.Exposure = p.exposureNow(f)
 	// With no policy at all there is nothing else to go by than the default one.
 	if audits := policy.Preview && !policy.Policies[0].Default; audits || (policy.ProtectsPods != nil && !p.pods.WebhookWorking) {
-		actual := p.afterSaving(f, now)
-		v.Actual = actual.Assess(f.with(actual.decideWrite(f, now)), now)
+		actual, d := p.foresee(f, now)
+		v.Actual = actual.Assess(f.with(d), now)
 	}
 	return v
 }
@@ -95,11 +95,14 @@ func (p *Planner) assuming() *Planner {
 	return &whatIf
 }
 
-// afterSaving returns the planner that the operator has for one pool once it has saved what it sees there.
-func (p *Planner) afterSaving(f PoolFacts, now time.Time) *Planner {
-	saved := *p
+// foresee returns the planner that the operator has once it has saved what it sees in one pool, and its decision then.
+func (p *Planner) foresee(f PoolFacts, now time.Time) (*Planner, Decision) {
+	given, saved := f.Pool, *p
+	if d := p.decideWrite(f, now); given.Rendered() && len(d.Policies) > 0 {
+		f = f.with(d) // the operator takes a rendered entry over before it has listed the pods
+	}
 	saved.inputs.State = p.Record(p.inputs.State, []PoolFacts{p.withStoredEntry(f)}, now, now)
-	return &saved
+	return &saved, saved.decideWrite(f, now).against(given)
 }
 
 func (p *Planner) exposureNow(f PoolFacts) Exposure {

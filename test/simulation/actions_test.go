@@ -46,6 +46,8 @@ var actions = []action{
 	{2, realChange, forgeBelievably},
 	{8, realChange, changePolicy},
 	{4, realChange, sharePools},
+	{7, realChange, planAndApply},
+	{1, realChange, planAndEnforce},
 	{7, realChange, deployPod},
 	{2, realChange, endPods},
 	{1, realChange, togglePodWebhook},

@@ -8,6 +8,7 @@
 //   - version and asks say what the policies ask for, in the view that a replica has.
 //   - promises, nodes, entryoff, deletions, affinity, podlist, honesty, evidence and calm hold the outcomes against that, and
 //     against what witness has seen. They never call the planner, and say what may come of a decision, not how it is made.
+//   - foresight asks the planner as `plan` does before a change, and holds the answer against what the operator then does.
 //
 // Where the operator is excused, a comment with the word "Allowance" says how far.
 package simulation

@@ -33,7 +33,8 @@ func (w *world) sawPodsListed() {
 	list, v := w.podsNow(), w.viewOf(w.leader)
 	r := v.risky()
 	for _, p := range list.pods {
-		if len(w.watchFaults) == 0 && w.owedAffinity(v, r, p) {
+		// Allowance: while an input is unreadable, the leader goes by whatever it had before.
+		if len(w.watchFaults) == 0 && !v.unreadable && w.owedAffinity(v, r, p) {
 			list.restartable = append(list.restartable, p)
 		}
 	}

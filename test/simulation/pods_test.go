@@ -97,12 +97,16 @@ func (a api) EachPod(_ context.Context, visit func(plan.Pod)) error {
 	if a.w.sawPodsListed(); a.w.has(freshReadsFail) {
 		return errUnavailable
 	}
-	for _, p := range a.w.pods {
+	a.w.eachPod(visit)
+	return nil
+}
+
+func (w *world) eachPod(visit func(plan.Pod)) {
+	for _, p := range w.pods {
 		if decoded, ok := kube.DecodePod(p.object); ok && unfinished.Matches(fields.Set{"status.phase": string(p.object.Status.Phase)}) {
 			visit(decoded)
 		}
 	}
-	return nil
 }
 
 func (a api) ProbePodWebhook(_ context.Context, p policy) (bool, error) {

@@ -29,12 +29,20 @@ const (
 	auditedBeside     situation = "a pool could launch a type that only an auditing policy objects to"
 	disagreed         situation = "two policies that enforce one pool disagreed on a type"
 	mixedProtect      situation = "two policies that enforce one pool differed in protect"
+
+	plannedReplacement situation = "a plan named a node that the entry then replaced"
+	plannedExposure    situation = "a plan foresaw that an enforced pool would be exposed"
+	plannedBesideAudit situation = "a plan foresaw a change to a pool with an enforcing and an auditing policy"
+	plannedInBackstop  situation = "a plan was made during a backstop"
+	plannedEntryOff    situation = "a plan foresaw that an entry would come off under Pods"
+	plannedBySpecs     situation = "a plan foresaw a change to a pool that asks for hardware"
 )
 
 var situations = []situation{
 	endedHold, deletedClaim, deletedEarly, ignoredForged, waited, gotAffinity, leftAlone,
 	reportedPods, readyForPods, keptEntry, cameOff, stayedOff, heldAfterPods, fitBySpecs, lackedSpecs,
 	reopened, stayedExcluded, judgedInBackstop, backstopEnded, heldAfterBackstop, auditedBeside, disagreed, mixedProtect,
+	plannedReplacement, plannedExposure, plannedBesideAudit, plannedInBackstop, plannedEntryOff, plannedBySpecs,
 }
 
 func (w *world) reach(s situation) { w.reached[s] = true }

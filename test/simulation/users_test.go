@@ -148,12 +148,19 @@ var shapes = [][]requirement{
 }
 
 func changePool(w *world, t *rapid.T) {
+	if p := w.drawPool(t); p != nil {
+		w.userWrites(p)
+	}
+}
+
+// drawPool returns a manifest to apply, or nil if something else has become of the pool.
+func (w *world) drawPool(t *rapid.T) *pool {
 	name, shape, team := pickPoolName(t), pick(t, shapes...), pick(t, "red", "red", "red", "blue")
 	how := pick(t, "applied", "applied", "applied", "edited", "edited", "replaced", "rendered", "deleted")
 	if how == "deleted" {
 		w.tell("pool %s is deleted", name)
 		w.deletePool(name)
-		return
+		return nil
 	}
 	stored := w.manifests[name]
 	if stored == nil {
@@ -173,12 +180,12 @@ func changePool(w *world, t *rapid.T) {
 		p.Metadata.Annotations = nil
 		if w.everOurs[entryKey(p)] {
 			w.tell("pool %s is not rendered, since nothing would tell that entry from the operator's", name)
-			return
+			return nil
 		}
 	}
 	p.Metadata.Labels = map[string]string{"team": team}
 	w.tell("pool %s of team %s is %s: %v", name, team, how, p.list())
-	w.userWrites(p)
+	return p
 }
 
 // redeploy applies the same manifest again, as GitOps does: once, or in a fight.
