@@ -49,7 +49,7 @@ type TrunkCompatibilityPolicySpec struct {
 	NodePoolSelector metav1.LabelSelector `json:"nodePoolSelector"`
 
 	// mode is Enforce, which writes one requirement into each selected pool, or Audit, which reports
-	// the same findings and protects nothing.
+	// the same findings and protects nothing. An auditing policy has no say in a pool that another enforces.
 	// +optional
 	// +kubebuilder:default=Enforce
 	Mode Mode `json:"mode,omitempty"`

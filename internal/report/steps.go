@@ -67,7 +67,7 @@ var advice = [plan.StepKinds]string{
 
 	plan.CloseType:        "First keep NodePool {pool} from launching {types}.",
 	plan.TypeIsClosed:     "Its NodePool no longer launches this type, so the next node will work.",
-	plan.DeleteNodeClaim:  "Then delete the NodeClaim, which drains its node{mark}.",
+	plan.DeleteNodeClaim:  "To free the pods, delete the NodeClaim, which drains its node{mark}.",
 	plan.AutomateDeletion: "To have the operator do that, set spec.stuckNodeClaims.action to Delete in {policy}.",
 	plan.AwaitDeletion:    "The operator does that by itself, unless karpenter.sh/do-not-disrupt forbids it.",
 	plan.AwaitReplacement: "NodePool {pool} no longer launches {types}, so Karpenter replaces such nodes as its disruption budgets allow.",

@@ -22,11 +22,12 @@ func TestPermissionRevokedFromARunningManager(t *testing.T) {
 	for _, c := range []struct{ verb, resource, reason, phrase string }{
 		{"watch", policies, v1alpha1.ReasonStateUnreadable, "cannot watch TrunkCompatibilityPolicies"},
 		{"watch", "nodeclaims", v1alpha1.ReasonStateUnreadable, "cannot watch NodeClaims"},
+		{"watch", "ec2nodeclasses", v1alpha1.ReasonStateUnreadable, "cannot watch EC2NodeClasses"},
 		{"patch", "nodepools", v1alpha1.ReasonDrifted, `cannot patch resource "nodepools"`},
 		{"patch", "configmaps", v1alpha1.ReasonStateUnreadable, "cannot save the ConfigMap"},
 	} {
 		t.Run(c.verb+" "+c.resource, func(t *testing.T) {
-			l := lab.New(t, lab.Options{Operator: true})
+			l := lab.New(t, lab.Options{Operator: true, ExtraCRDs: []string{lab.AWSCRDs()}})
 			l.StartWithWebhook()
 			history := protect(t, l, lab.BeforeR8a)
 

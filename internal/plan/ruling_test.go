@@ -1,0 +1,86 @@
+package plan_test
+
+import (
+	"testing"
+
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/resolve"
+)
+
+func TestEachDecisionHasOneMode(t *testing.T) {
+	managed := with(larges(), withoutR8a, "a")
+	entryIsOff := resolve.State{PodsOnly: map[string]resolve.PodsOnly{"web": {Active: true}}}
+	short := facts(managed)
+	short.NothingToLaunch.At = now
+	inBackstop := record(plan.New(inputs(t, exact)), short, now)
+	for _, c := range []struct {
+		name  string
+		specs []string
+		pool  plan.Pool
+		state resolve.State
+		mode  plan.Mode
+		entry string
+	}{
+		{name: "only an auditing policy", specs: []string{exact + ", mode: Audit"}, pool: managed, mode: plan.Unmanaged, entry: "none"},
+		{name: "a safe rendered entry", specs: []string{exact}, pool: with(larges(), "In m5.large"), mode: plan.UserEntry, entry: "In m5.large"},
+		{name: "suspension", specs: []string{exact + ", suspend: true"}, pool: with(larges(), withR8a, "a"), mode: plan.Frozen, entry: withR8a},
+		{name: "protected pods", specs: []string{exact + ", protect: Pods"}, pool: managed, state: entryIsOff, mode: plan.EntryOff, entry: "none"},
+		{name: "a backstop", specs: []string{exact}, pool: managed, state: inBackstop, mode: plan.Reopened, entry: "none"},
+		{name: "no allowed type", specs: []string{exact}, pool: pool(in(instancetype.KeyFamily, "r8a")), mode: plan.Blocked, entry: "none"},
+		{name: "an auditing policy has no say", specs: []string{exact + ", mode: Audit, suspend: true, instanceTypes: {exclude: [m5.large]}", exact},
+			pool: larges(), mode: plan.Enforced, entry: withoutR8a},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			given := inputs(t, c.specs...)
+			given.State = c.state
+			if d := plan.New(given).Decide(facts(c.pool), now); d.Mode != c.mode || show(d.Entry) != c.entry {
+				t.Errorf("mode %d with the entry %q, want %d with %q", d.Mode, show(d.Entry), c.mode, c.entry)
+			}
+		})
+	}
+}
+
+func TestEachHoldHasOneReason(t *testing.T) {
+	r8a := running("r8a.large")
+	trunked := r8a
+	trunked.Node.PodENI = 9
+	afterBackstop := resolve.State{Backstops: map[string]resolve.Backstop{"web": {Launched: []string{"r8a.large"}}}}
+	for _, c := range []struct {
+		name, spec string
+		claim      plan.Claim
+		state      resolve.State
+		want       plan.HoldReason
+	}{
+		{name: "a trunk", spec: bound, claim: trunked, state: afterBackstop, want: plan.HasTrunk},
+		{name: "a backstop", spec: bound, claim: r8a, state: afterBackstop, want: plan.SinceBackstop},
+		{name: "a lower bound", spec: bound + ", protect: Pods", claim: r8a, want: plan.TypeInDoubt},
+		{name: "protect Pods", spec: exact + ", protect: Pods", claim: r8a, want: plan.ForOtherPods},
+		{name: "any other node", spec: exact, claim: r8a, want: plan.NodesRunning},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			held := func(spec string) []plan.Hold {
+				given := inputs(t, spec)
+				given.State = c.state
+				return plan.New(given).Decide(facts(larges(), c.claim), now).Held
+			}
+			if got := held(c.spec); len(got) != 1 || got[0] != (plan.Hold{InstanceType: "r8a.large", Nodes: 1, Reason: c.want}) {
+				t.Errorf("holds %v, want r8a.large for the reason %d", got, c.want)
+			}
+			if got := held(c.spec + ", replaceNodes: Always"); (len(got) == 0) != (c.want == plan.NodesRunning) {
+				t.Errorf("under Always it holds %v", got)
+			}
+		})
+	}
+}
+
+// The operator takes an unsafe rendered entry over before it has listed the pods, and then takes its own entry off.
+func TestPreviewOfARenderedEntryUnderProtectPods(t *testing.T) {
+	for entry, want := range map[string]string{withR8a: "none", withoutR8a: withoutR8a} {
+		planner, f := plan.New(inputs(t, exact+", protect: Pods")), facts(with(larges(), entry))
+		planner = planner.WithPods(planner.NewPodScanner([]plan.PoolFacts{f}).Result(true, nil))
+		if got := show(planner.Preview(f, nil, now).Decision.Entry); got != want {
+			t.Errorf("%q becomes %q, want %q", entry, got, want)
+		}
+	}
+}
