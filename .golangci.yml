@@ -60,6 +60,8 @@ linters:
             - sync
             - time
             - unicode
+            - github.com/bits-and-blooms/bitset$
+            - github.com/dustin/go-humanize
             - github.com/go-logr/logr$
             - github.com/samber/lo
             - golang.org/x/text

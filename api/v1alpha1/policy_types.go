@@ -1,8 +1,6 @@
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // TrunkCompatibilityPolicy keeps Karpenter NodePools to the instance types that the cluster's VPC
 // Resource Controller supports, so that pods with their own security groups get a node with a trunk ENI.

@@ -306,7 +306,7 @@ func TestCommandsOnFiles(t *testing.T) {
 		{"plan -f gpu.yaml --check" + atV1715, ExitFindings, "The types that fit would be closed: p6-b300"},
 		{"plan -f pool.yaml --karpenter-version 1.9.0" + atV1715, ExitOK, "NodePool web can launch 61 instance types that would get no trunk"},
 		{"plan -f pool.yaml --karpenter-version v1.8.2 --controller-version v1.8.3", ExitOK, "Karpenter v1.8.2 would expose no NodePool"},
-		{"plan -f pool.yaml --karpenter-version next" + atV1715, ExitError, `--karpenter-version: "next" is not a version`},
+		{"plan -f pool.yaml --karpenter-version next" + atV1715, ExitError, `"next" for "--karpenter-version" flag: it is not a version`},
 		{"explain r8a.xlarge --karpenter-version v1.8.2", ExitOK, "v1.8.2 does not know it"},
 		{"explain r8a.xlarge --karpenter-version v1.8.5", ExitOK, "(an estimate: the catalogue lacks its table) knows it, and counts on a trunk"},
 		{"explain r8gn.large", ExitOK, "v1.7.14, or earlier"},

@@ -7,7 +7,6 @@ import (
 
 	"github.com/samber/lo"
 	"github.com/samber/lo/it"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
@@ -31,9 +32,8 @@ type Edit struct {
 // Replacement is a running node that Karpenter replaces.
 type Replacement struct {
 	Claim Claim
-	// Key is a requirement's key, or with Field the path of a field. It is empty when our entry is the cause.
-	Key   string
-	Field bool
+	// Key is that of a requirement, and Field the path of a field. Both are empty when our entry is the cause.
+	Key, Field string
 	// Certain is false when the node's label or the edit's value is unknown.
 	Certain bool
 }
@@ -44,9 +44,8 @@ func (e Edit) Replacements(types *instancetype.Table, claims []Claim) []Replacem
 	var replacements []Replacement
 	field := e.changedField()
 	added := filter(e.After.Requirements, func(r requirements.Requirement) bool {
-		values := slices.Sorted(slices.Values(r.Values))
-		return slices.Contains(e.After.Placeholders, r.Key) || !slices.ContainsFunc(e.Before.Requirements, func(old requirements.Requirement) bool {
-			return old.Key == r.Key && old.Operator == r.Operator && slices.Equal(slices.Sorted(slices.Values(old.Values)), values)
+		return slices.Contains(e.After.Placeholders, r.Key) || lo.NoneBy(e.Before.Requirements, func(old requirements.Requirement) bool {
+			return old.Key == r.Key && old.Operator == r.Operator && lo.ElementsMatch(old.Values, r.Values)
 		})
 	})
 	for _, claim := range filter(claims, Claim.running) {
@@ -58,7 +57,7 @@ func (e Edit) Replacements(types *instancetype.Table, claims []Claim) []Replacem
 		if !found.Certain && (field.Certain || found.Key == "") {
 			found = field
 		}
-		if found.Claim = claim; found.Key != "" {
+		if found.Claim = claim; found.Key != "" || found.Field != "" {
 			replacements = append(replacements, found)
 		}
 	}
@@ -74,9 +73,9 @@ func (e Edit) changedField() (found Replacement) {
 		value := e.After.Fields[path]
 		switch changed := e.Before.Fields[path] != value; {
 		case slices.Contains(e.After.Placeholders, path), changed && (strings.Contains(value, "$") || strings.Contains(value, "{{")):
-			found = Replacement{Key: path, Field: true}
+			found = Replacement{Field: path}
 		case changed:
-			return Replacement{Key: path, Field: true, Certain: true}
+			return Replacement{Field: path, Certain: true}
 		}
 	}
 	return found

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 )
 
@@ -21,8 +23,9 @@ type EffectivePolicy struct {
 	// Versioned is the policy whose controller reports name. It is the Baseline if none of the Policies knows one.
 	Versioned *Policy
 
-	planner                      *Planner
-	closed, unsupported, inDoubt typeSet
+	planner *Planner
+	// These have a bit for each of the planner's types, so that hundreds of policies merge quickly.
+	closed, unsupported, inDoubt bitset.BitSet
 	// allowlist keeps out the types that nobody has heard of yet. reopens allows those that lack only support.
 	allowlist, reopens bool
 }
@@ -62,10 +65,8 @@ func (p *Planner) mergeEnforcing(policies []*Policy, enforces func(*Policy) bool
 }
 
 func (p *Planner) merge(policies []*Policy) EffectivePolicy {
-	size := len(p.types.All())
 	e := EffectivePolicy{
-		Policies: policies, planner: p, closed: newTypeSet(size), unsupported: newTypeSet(size), inDoubt: newTypeSet(size),
-
+		Policies: policies, planner: p,
 		Invalid:         first(policies, (*Policy).invalid),
 		Unresolved:      first(policies, func(policy *Policy) bool { return !policy.Resolved() }),
 		Suspended:       first(policies, func(policy *Policy) bool { return policy.Spec.Suspend }),
@@ -79,7 +80,7 @@ func (p *Planner) merge(policies []*Policy) EffectivePolicy {
 		e.ReplaceNodes.merge(policy, spec.ReplaceNodes, v1alpha1.ReplaceAlways, v1alpha1.ReplaceWhenStuck, v1alpha1.ReplaceNever)
 		e.StuckAction.merge(policy, spec.StuckNodeClaims.Action, v1alpha1.StuckDelete, v1alpha1.StuckReport)
 		if policy.Resolved() {
-			e.closed.add(policy.closed)
+			e.closed.InPlaceUnion(&policy.closed)
 			e.allowlist = e.allowlist || policy.allowlists()
 		}
 	}
@@ -87,8 +88,8 @@ func (p *Planner) merge(policies []*Policy) EffectivePolicy {
 		e.Versioned = p.Baseline()
 	}
 	for _, policy := range e.judges() {
-		e.unsupported.add(policy.unsupported)
-		e.inDoubt.add(policy.inDoubt)
+		e.unsupported.InPlaceUnion(&policy.unsupported)
+		e.inDoubt.InPlaceUnion(&policy.inDoubt)
 	}
 	return e
 }

@@ -1,8 +1,6 @@
 package plan
 
-import (
-	"github.com/samber/lo"
-)
+import "github.com/samber/lo"
 
 // filter allocates only for what it keeps, which is often little of a long list.
 func filter[T any](items []T, keep func(T) bool) (kept []T) {

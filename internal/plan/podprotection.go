@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
@@ -54,11 +56,8 @@ type UnprotectedWorkload struct {
 }
 
 // Count counts the unprotected pods.
-func (p PodProtection) Count() (n int) {
-	for _, w := range p.Unprotected {
-		n += w.Count
-	}
-	return n
+func (p PodProtection) Count() int {
+	return lo.SumBy(p.Unprotected, func(w UnprotectedWorkload) int { return w.Count })
 }
 
 // Protected reports whether every one of the pods has the affinity, and every new one gets it.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bits-and-blooms/bitset"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -35,7 +36,7 @@ type Policy struct {
 	// verdicts and the sets cover the types of table, by their index.
 	table                        *instancetype.Table
 	verdicts                     []resolve.Verdict
-	closed, unsupported, inDoubt typeSet
+	closed, unsupported, inDoubt bitset.BitSet
 }
 
 func (p *Planner) newPolicy(name string, spec v1alpha1.TrunkCompatibilityPolicySpec) *Policy {
@@ -52,15 +53,13 @@ func (p *Planner) newPolicy(name string, spec v1alpha1.TrunkCompatibilityPolicyS
 }
 
 func (p *Policy) judgeAll(table *instancetype.Table) {
-	size := len(table.All())
-	p.table, p.verdicts = table, make([]resolve.Verdict, size)
-	p.closed, p.unsupported, p.inDoubt = newTypeSet(size), newTypeSet(size), newTypeSet(size)
+	p.table, p.verdicts = table, make([]resolve.Verdict, len(table.All()))
 	for i, t := range table.All() {
 		v := p.types.Judge(t.Name)
 		p.verdicts[i] = v
-		p.closed.set(i, !p.allows(v))
-		p.unsupported.set(i, v.Unsupported)
-		p.inDoubt.set(i, v.MayBeUnsupported)
+		p.closed.SetTo(uint(i), !p.allows(v))
+		p.unsupported.SetTo(uint(i), v.Unsupported)
+		p.inDoubt.SetTo(uint(i), v.MayBeUnsupported)
 	}
 }
 

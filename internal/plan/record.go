@@ -3,6 +3,8 @@ package plan
 import (
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
@@ -15,6 +17,9 @@ func (p *Planner) Record(state resolve.State, pools []PoolFacts, writtenSince, n
 	for _, f := range pools {
 		name, policy := f.Pool.Name, p.Effective(f.Pool)
 		if entry := writtenEntry(f.Pool, policy, state.Entries[name], writtenSince); entry.Digest != "" {
+			if f.Pool.Entry == nil && p.situationOf(f, policy, now).decide().Entry == nil {
+				entry.Since = time.Time{} // what Karpenter says meanwhile is not about the entry
+			}
 			next.Entries[name] = entry
 		}
 		if len(state.EndedHolds[name])+len(closedTypes(f.Claims, policy)) > 0 {
@@ -63,11 +68,6 @@ func (p *Planner) UntilChange(now time.Time, pools ...PoolFacts) (soonest time.D
 }
 
 // Soonest returns the shortest of the waits that are set.
-func Soonest(waits ...time.Duration) (soonest time.Duration) {
-	for _, wait := range waits {
-		if wait > 0 && (soonest == 0 || wait < soonest) {
-			soonest = wait
-		}
-	}
-	return soonest
+func Soonest(waits ...time.Duration) time.Duration {
+	return lo.Min(filter(waits, func(wait time.Duration) bool { return wait > 0 }))
 }

@@ -68,7 +68,7 @@ func (e EffectivePolicy) Judge(name string) (strictest Verdict) {
 // Allows reports whether a pool may launch a type. A policy without a version closes nothing.
 func (e EffectivePolicy) Allows(name string) bool {
 	if i, known := e.planner.types.Index(name); known && !e.reopens {
-		return !e.closed.has(i)
+		return !e.closed.Test(uint(i))
 	}
 	v := e.Judge(name)
 	return v.strictness < closedInDoubt || (e.reopens && v.lacksOnlySupport())
@@ -84,7 +84,7 @@ func (e EffectivePolicy) closedByLowerBound(name string, closed bool) bool {
 // Unsupported reports whether the controller certainly cannot serve a type.
 func (e EffectivePolicy) Unsupported(name string) bool {
 	if i, known := e.planner.types.Index(name); known {
-		return e.unsupported.has(i)
+		return e.unsupported.Test(uint(i))
 	}
 	return e.UnsupportedBy(name) != nil
 }
@@ -97,7 +97,7 @@ func (e EffectivePolicy) UnsupportedBy(name string) *Policy {
 // InDoubt reports whether an inexact version leaves it open whether the controller can serve a type.
 func (e EffectivePolicy) InDoubt(name string) bool {
 	if i, known := e.planner.types.Index(name); known {
-		return e.inDoubt.has(i) && !e.unsupported.has(i)
+		return e.inDoubt.Test(uint(i)) && !e.unsupported.Test(uint(i))
 	}
 	inDoubt := slices.ContainsFunc(e.judges(), func(policy *Policy) bool { return policy.Judge(name).MayBeUnsupported })
 	return inDoubt && !e.Unsupported(name)

@@ -16,24 +16,16 @@ import (
 // Families shortens sorted types to their families. A family that is only partly there keeps its
 // sizes if they are few, and otherwise says how many: r8a, c7i.32xlarge, m8g (5 sizes).
 func Families(cat *catalog.Catalog, types []string) []string {
-	var families []string
-	for len(types) > 0 {
-		family := instancetype.Family(types[0])
-		n := 1
-		for n < len(types) && instancetype.Family(types[n]) == family {
-			n++
-		}
-		switch {
-		case n == cat.Types().FamilySize(family):
-			families = append(families, family)
-		case n <= 2:
-			families = append(families, types[:n]...)
+	return lo.FlatMap(lo.PartitionBy(types, instancetype.Family), func(sizes []string, _ int) []string {
+		switch family := instancetype.Family(sizes[0]); {
+		case len(sizes) == cat.Types().FamilySize(family):
+			return []string{family}
+		case len(sizes) <= 2:
+			return sizes
 		default:
-			families = append(families, fmt.Sprintf("%s (%d sizes)", family, n))
+			return []string{fmt.Sprintf("%s (%d sizes)", family, len(sizes))}
 		}
-		types = types[n:]
-	}
-	return families
+	})
 }
 
 // Examples names a few families among sorted types. Those that the controller has yet to learn matter more than

@@ -2,11 +2,11 @@
 package text
 
 import (
-	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/util/duration"
 )
@@ -18,29 +18,13 @@ const (
 )
 
 // Count returns "1 node", "3 policies" or "1,029 types".
-func Count(n int, noun string) string {
-	plural := noun + "s"
-	if stem, ok := strings.CutSuffix(noun, "y"); ok && !strings.HasSuffix(stem, "e") && !strings.HasSuffix(stem, "a") {
-		plural = stem + "ies"
-	}
-	return Number(n) + " " + Plural(n, noun, plural)
-}
+func Count(n int, noun string) string { return Number(n) + " " + english.PluralWord(n, noun, "") }
 
 // Plural returns one if n is 1, and otherwise many.
-func Plural(n int, one, many string) string {
-	if n == 1 {
-		return one
-	}
-	return many
-}
+func Plural(n int, one, many string) string { return english.PluralWord(n, one, many) }
 
 // Number returns a count with its thousands separated.
-func Number(n int) string {
-	if n < 1000 {
-		return strconv.Itoa(n)
-	}
-	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
-}
+func Number(n int) string { return humanize.Comma(int64(n)) }
 
 // List returns the first limit names, escaped: "a, b and 3 more".
 func List(names []string, limit int) string {

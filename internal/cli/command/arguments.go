@@ -42,40 +42,27 @@ func DescribePaths(paths []string) string {
 	})
 }
 
-// VersionFlag is the value of --controller-version, or of --karpenter-version.
-type VersionFlag struct{ text string }
-
-// AddTo adds --controller-version.
-func (f *VersionFlag) AddTo(flags *pflag.FlagSet) {
+// AddControllerVersion adds --controller-version.
+func AddControllerVersion(flags *pflag.FlagSet, version *v1alpha1.ControllerVersion) {
 	const usage = "The VPC Resource Controller's `version`, such as v1.7.15 (default: from the policy or the cluster)"
-	flags.StringVar(&f.text, "controller-version", "", usage)
+	flags.Func("controller-version", usage, setVersion(version, "it is not a controller version such as v1.7.15"))
 }
 
-// AddKarpenterTo adds --karpenter-version.
-func (f *VersionFlag) AddKarpenterTo(flags *pflag.FlagSet) {
+// AddKarpenterVersion adds --karpenter-version.
+func AddKarpenterVersion(flags *pflag.FlagSet, version *string) {
 	const usage = "The `version` of Karpenter to report on, such as v1.14.1 (default: the one that runs)"
-	flags.StringVar(&f.text, "karpenter-version", "", usage)
+	flags.Func("karpenter-version", usage, setVersion(version, "it is not a version such as v1.14.1"))
 }
 
-// ParseKarpenter returns "" if the flag is not set.
-func (f *VersionFlag) ParseKarpenter() (string, error) {
-	version, err := f.Parse()
-	if err != nil {
-		return "", fmt.Errorf("--karpenter-version: %.70q is not a version such as v1.14.1", f.text)
+// setVersion takes an empty value for none, as a script's unset variable gives it.
+func setVersion[V ~string](target *V, problem string) func(string) error {
+	return func(typed string) error {
+		version, err := ParseVersion(typed)
+		if *target = V(version); err != nil && typed != "" {
+			return errors.New(problem)
+		}
+		return nil
 	}
-	return string(version), nil
-}
-
-// Parse returns "" if the flag is not set.
-func (f *VersionFlag) Parse() (v1alpha1.ControllerVersion, error) {
-	if f.text == "" {
-		return "", nil
-	}
-	version, err := ParseVersion(f.text)
-	if err != nil {
-		return "", fmt.Errorf("--controller-version: %w", err)
-	}
-	return version, nil
 }
 
 // ParseVersion takes a version with or without its "v".

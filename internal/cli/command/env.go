@@ -63,7 +63,7 @@ func (e *Env) AddFlags(flags *pflag.FlagSet) {
 		flags.AddFlag(f)
 	})
 	flags.StringVar(&e.ClusterName, "cluster-name", "", "The cluster's name in EKS (default: discovered)")
-	flags.VarP(&e.Output, "output", "o", "Print json or yaml instead of text")
+	flags.FuncP("output", "o", "Print json or yaml as the `format`, instead of text", e.Output.set)
 	flags.BoolVar(&e.Stdout.Verbose, "verbose", false, "Print long lists in full")
 }
 

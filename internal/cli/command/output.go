@@ -17,13 +17,7 @@ const (
 	YAML Format = "yaml"
 )
 
-func (f *Format) String() string { return string(*f) }
-
-// Type names the flag's value in the help.
-func (*Format) Type() string { return "format" }
-
-// Set takes the flag's value.
-func (f *Format) Set(value string) error {
+func (f *Format) set(value string) error {
 	if format := Format(value); format == JSON || format == YAML {
 		*f = format
 		return nil

@@ -22,7 +22,7 @@ import (
 
 // NewCommand returns the command.
 func NewCommand(e *command.Env) *cobra.Command {
-	var versionFlag command.VersionFlag
+	var version v1alpha1.ControllerVersion
 	var clusters fleet.Flags
 	cmd := &cobra.Command{
 		Use:   "doctor [pod/NAME]",
@@ -44,10 +44,7 @@ or if it found nothing while the API server left a request unanswered.`,
   kubectl trunkcompat doctor --all-contexts
   kubectl trunkcompat doctor -o json | jq -r '.findings[].pods[]'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			version, err := versionFlag.Parse()
 			switch {
-			case err != nil:
-				return err
 			case len(args) == 0:
 				examine := func(ctx context.Context, e *command.Env) (reading, error) { return examineCluster(ctx, e, version) }
 				return fleet.Run(cmd.Context(), e, &clusters, examine)
@@ -58,7 +55,7 @@ or if it found nothing while the API server left a request unanswered.`,
 			}
 		},
 	}
-	versionFlag.AddTo(cmd.Flags())
+	command.AddControllerVersion(cmd.Flags(), &version)
 	clusters.AddTo(cmd)
 	return cmd
 }

@@ -29,26 +29,26 @@ const (
 // Flags say what to load.
 type Flags struct {
 	Files, policyFiles []string
-	controllerVersion  command.VersionFlag
+	controllerVersion  v1alpha1.ControllerVersion
 	Offline            bool
 	// AsApplied takes the -f files as a change to the cluster: its other policies stay, and its pools are
 	// targets too if a policy of theirs changes.
 	AsApplied bool
 	// karpenterVersion is nil for a command that does not report on Karpenter.
-	karpenterVersion *command.VersionFlag
+	karpenterVersion *string
 }
 
 // AddTo adds all the flags but -f.
 func (f *Flags) AddTo(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.policyFiles, "policy", nil, "A `file` with the policies to use, in place of any others")
-	f.controllerVersion.AddTo(flags)
+	command.AddControllerVersion(flags, &f.controllerVersion)
 	flags.BoolVar(&f.Offline, "offline", false, "Do not read the cluster, even if there is one")
 }
 
 // AddKarpenterTo adds --karpenter-version.
 func (f *Flags) AddKarpenterTo(flags *pflag.FlagSet) {
-	f.karpenterVersion = &command.VersionFlag{}
-	f.karpenterVersion.AddKarpenterTo(flags)
+	f.karpenterVersion = new("")
+	command.AddKarpenterVersion(flags, f.karpenterVersion)
 }
 
 // AddFilesTo adds -f.
@@ -83,22 +83,14 @@ type Target struct {
 // Given is what the flags and files say. It holds for any cluster.
 type Given struct {
 	// inputs has only the files.
-	inputs    Inputs
-	flags     Flags
-	policies  []v1alpha1.TrunkCompatibilityPolicy
-	version   v1alpha1.ControllerVersion
-	karpenter string
+	inputs   Inputs
+	flags    Flags
+	policies []v1alpha1.TrunkCompatibilityPolicy
 }
 
-// Read checks the flags, and reads the files.
-func Read(ctx context.Context, e *command.Env, flags Flags) (*Given, error) {
-	version, err := flags.controllerVersion.Parse()
-	karpenter, karpenterErr := cmp.Or(flags.karpenterVersion, &command.VersionFlag{}).ParseKarpenter()
-	if err := cmp.Or(err, karpenterErr); err != nil {
-		return nil, err
-	}
-	g := &Given{flags: flags, version: version, karpenter: karpenter}
-	g.inputs = Inputs{origins: map[string]string{}, WhyOffline: command.ErrOffline, KarpenterFromFlag: karpenter != ""}
+// Read reads the files.
+func Read(ctx context.Context, e *command.Env, flags Flags) (g *Given, err error) {
+	g = &Given{flags: flags, inputs: Inputs{origins: map[string]string{}, WhyOffline: command.ErrOffline}}
 	g.policies, err = g.inputs.readFiles(ctx, &manifest.Reader{Stdin: e.Stdin}, flags)
 	return g, err
 }
@@ -126,17 +118,19 @@ func (g *Given) Load(ctx context.Context, e *command.Env, needsCluster bool) (*I
 	} else if needsCluster || ctx.Err() != nil {
 		return nil, in.WhyOffline
 	}
-	if given.Karpenter = g.karpenter; g.karpenter == "" && g.flags.karpenterVersion != nil && in.Snapshot != nil {
+	given.Karpenter = lo.FromPtr(g.flags.karpenterVersion)
+	if in.KarpenterFromFlag = given.Karpenter != ""; !in.KarpenterFromFlag && g.flags.karpenterVersion != nil && in.Snapshot != nil {
 		given.Karpenter = in.Snapshot.KarpenterVersion(ctx)
 	}
-	given.State = given.State.Under(g.version)
+	given.State = given.State.Under(g.flags.controllerVersion)
 	switch {
 	case g.flags.AsApplied && len(g.flags.policyFiles) == 0:
-		given.Policies = lo.UniqBy(slices.Concat(g.policies, given.Policies), func(p v1alpha1.TrunkCompatibilityPolicy) string { return p.Name })
+		name := func(policy v1alpha1.TrunkCompatibilityPolicy) string { return policy.Name }
+		given.Policies = lo.UniqBy(slices.Concat(g.policies, given.Policies), name)
 	case len(g.policies) > 0:
 		given.Policies = g.policies
 	}
-	in.Planner, in.Now = e.Planner(ctx, in.Snapshot, given, g.version), e.Now()
+	in.Planner, in.Now = e.Planner(ctx, in.Snapshot, given, g.flags.controllerVersion), e.Now()
 	if err := in.findTargets(e); err != nil || !g.flags.AsApplied || len(in.Files) == 0 || in.Snapshot == nil {
 		return in, err
 	}
@@ -155,7 +149,7 @@ func (in *Inputs) addAffectedPools(policies []v1alpha1.TrunkCompatibilityPolicy)
 	}
 	inFiles := lo.KeyBy(in.Targets, func(t Target) string { return t.Pool.Name })
 	for _, facts := range in.Snapshot.Cache.AllFacts() {
-		if !lo.HasKey(inFiles, facts.Pool.Name) && slices.ContainsFunc(changed, func(p *plan.Policy) bool { return p.Selects(facts.Pool) }) {
+		if !lo.HasKey(inFiles, facts.Pool.Name) && lo.SomeBy(changed, func(p *plan.Policy) bool { return p.Selects(facts.Pool) }) {
 			in.Targets = append(in.Targets, Target{PoolFacts: facts})
 		}
 	}

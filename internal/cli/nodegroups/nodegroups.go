@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/aws/awsfacts"
 	"github.com/trunkcompat/trunkcompat/internal/cli/command"
 	"github.com/trunkcompat/trunkcompat/internal/nodegroup"
@@ -19,7 +20,7 @@ import (
 )
 
 type nodeGroupsFlags struct {
-	controllerVersion command.VersionFlag
+	controllerVersion v1alpha1.ControllerVersion
 	apply, terraform  bool
 }
 
@@ -72,7 +73,7 @@ It needs AWS credentials. With --cluster-name it needs no kubeconfig.`,
 	}
 	cmd.Flags().BoolVar(&flags.apply, "apply", false, "Set the tag where it is missing or wrong")
 	cmd.Flags().BoolVar(&flags.terraform, "terraform", false, "Print only Terraform blocks for the tags, those that are set already too")
-	flags.controllerVersion.AddTo(cmd.Flags())
+	command.AddControllerVersion(cmd.Flags(), &flags.controllerVersion)
 	cmd.MarkFlagsMutuallyExclusive("apply", "terraform")
 	return cmd
 }
@@ -80,10 +81,6 @@ It needs AWS credentials. With --cluster-name it needs no kubeconfig.`,
 func run(ctx context.Context, e *command.Env, flags nodeGroupsFlags, names []string) error {
 	if flags.terraform && e.Output != command.Text {
 		return errors.New("use either --terraform or -o")
-	}
-	version, err := flags.controllerVersion.Parse()
-	if err != nil {
-		return err
 	}
 	read, err := readCluster(ctx, e)
 	if err != nil {
@@ -99,7 +96,7 @@ func run(ctx context.Context, e *command.Env, flags nodeGroupsFlags, names []str
 	}
 
 	result := Result{Cluster: e.ClusterName, Region: client.Region, TagKey: nodegroup.TagKey, NodeGroups: []nodeGroupEntry{}}
-	advisor := nodegroup.NewAdvisor(e.Planner(ctx, read, read.Inputs, version), read.Cache.Nodes.All())
+	advisor := nodegroup.NewAdvisor(e.Planner(ctx, read, read.Inputs, flags.controllerVersion), read.Cache.Nodes.All())
 	var failures []error
 	for _, group := range groups {
 		entry := newNodeGroupEntry(advisor.Advise(group), client.Region)

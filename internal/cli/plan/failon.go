@@ -28,12 +28,8 @@ var Conditions = []Condition{Refused, Replaced, Exposed}
 // failOn is the value of --fail-on.
 type failOn []Condition
 
-func (f *failOn) String() string { return "" }
-
-func (*failOn) Type() string { return "conditions" }
-
-// Set refuses an empty list, so that an unset variable in a script cannot turn the gate off.
-func (f *failOn) Set(value string) error {
+// set refuses an empty list, so that an unset variable in a script cannot turn the gate off.
+func (f *failOn) set(value string) error {
 	for word := range strings.SplitSeq(value, ",") {
 		condition := Condition(strings.ToLower(strings.TrimSpace(word)))
 		if !slices.Contains(Conditions, condition) {

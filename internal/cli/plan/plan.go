@@ -71,7 +71,7 @@ though they enforced.
 	o.AddKarpenterTo(cmd.Flags())
 	o.clusters.AddTo(cmd)
 	cmd.Flags().BoolVar(&o.check, "check", false, "Exit with 1 if a pool would change or be Blocked")
-	cmd.Flags().Var(&o.failOn, "fail-on", "Exit with 1 on any of these: refused, replaced, exposed")
+	cmd.Flags().Func("fail-on", "Exit with 1 on any of these `conditions`: refused, replaced, exposed", o.failOn.set)
 	return cmd
 }
 

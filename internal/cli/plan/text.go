@@ -231,8 +231,8 @@ func printPoolTable(out *term.Printer, o preview.Result) {
 		if n := len(pool.Preview.Opened.Known); n > 0 {
 			types += " (" + text.Number(n) + " opened)"
 		}
-		if pool.Uncounted {
-			types = "-"
+		if pool.Preview.After.Pool.Skipped() {
+			types = "-" // we do not know another provider's types
 		}
 		row := []string{text.Escape(pool.Name), entry, describeState(out, pool), types}
 		if pool.PodENIPodCount != nil {

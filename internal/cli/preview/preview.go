@@ -92,8 +92,6 @@ type Pool struct {
 	// PodENIPodCount is missing when the pods were not read.
 	PodENIPodCount *int `json:"podENIPodCount,omitempty"`
 
-	// Uncounted says that the pool is another provider's, whose types we do not know.
-	Uncounted bool `json:"-"`
 	// Preview is for the text, which tells more than the fields above.
 	Preview plan.Preview `json:"-"`
 }
@@ -142,7 +140,7 @@ func NewPolicy(in *inputs.Inputs, policy *plan.Policy) Policy {
 func NewPool(in *inputs.Inputs, target inputs.Target, v plan.Preview) Pool {
 	policy := v.Actual.Policy
 	p := Pool{
-		Name: target.Pool.Name, Change: v.Change, Preview: v, Uncounted: target.Pool.Skipped(),
+		Name: target.Pool.Name, Change: v.Change, Preview: v,
 		State: v.After.State, Message: report.Pool(in.Planner.Catalog(), v.After, report.WriteProblem{}),
 		Policies: plan.PolicyNames(policy.Policies), Audited: policy.Preview,
 		LaunchableInstanceTypeCount: len(v.Launchable.Known), WithoutSpecsCount: len(v.Launchable.WithoutSpecs),
@@ -164,11 +162,7 @@ func NewPool(in *inputs.Inputs, target inputs.Target, v plan.Preview) Pool {
 	}
 	for _, replacement := range v.Replacements {
 		node := nodeOf(replacement.Claim)
-		if replacement.Field {
-			node.ManifestField = replacement.Key
-		} else {
-			node.ManifestKey = replacement.Key
-		}
+		node.ManifestKey, node.ManifestField = replacement.Key, replacement.Field
 		if replacement.Certain {
 			p.ReplacedNodes = append(p.ReplacedNodes, node)
 		} else {

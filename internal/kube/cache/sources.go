@@ -2,8 +2,8 @@ package cache
 
 import (
 	"context"
-	"sync"
 
+	"github.com/samber/lo/parallel"
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -27,7 +27,7 @@ type source interface {
 // Load fills the cache once, except for the Leases and Karpenter's version. What could not be read is left in each table's Err.
 // inspect sees each object on its way in, from several goroutines.
 func (c *Cache) Load(ctx context.Context, client *kube.Client, inspect func(runtime.Object)) {
-	each(c.sources(client), func(s source) { _, _ = s.load(ctx, inspect) })
+	parallel.ForEach(c.sources(client), func(s source, _ int) { _, _ = s.load(ctx, inspect) })
 	if apierrors.IsForbidden(c.Identity.Err()) {
 		c.Identity.Replace(nil, "") // few users may list namespaces, so the plugin believes the state without
 	}
@@ -47,15 +47,7 @@ func (c *Cache) Follow(ctx context.Context, client *kube.Client) {
 		return w
 	}
 	others := []source{leases, karpenter(kube.KarpenterByLabel, c.KarpenterByLabel), karpenter(kube.KarpenterByName, c.KarpenterByName)}
-	each(append(c.sources(client), others...), func(s source) { s.follow(ctx) })
-}
-
-func each(sources []source, run func(source)) {
-	var group sync.WaitGroup
-	for _, s := range sources {
-		group.Go(func() { run(s) })
-	}
-	group.Wait()
+	parallel.ForEach(append(c.sources(client), others...), func(s source, _ int) { s.follow(ctx) })
 }
 
 // The page sizes keep each decoded page to about a megabyte.
