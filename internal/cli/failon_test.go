@@ -38,6 +38,8 @@ func TestPlanFailsOnlyOnWhatItIsAskedTo(t *testing.T) {
 		{"the same with only supported types", families("web", "m5"), policyManifest("nodePoolSelector: {matchLabels: {team: other}}"), "", ""},
 		{"a policy that only audits", families("web", "m5, r8a"), policyManifest("mode: Audit"), "exposed", "only audits"},
 		{"the same over a rendered entry", rendered, policyManifest("mode: Audit"), "", ""},
+		{"a rendered entry that starves an audited pool", poolManifest("new", in(instancetype.KeyFamily, "c5"), in(instancetype.KeyName, requirements.Marker+", m5.large")),
+			policyManifest("mode: Audit"), "refused", "would leave it nothing to launch"},
 		{"a suspended policy", families("web", "m5, r8a"), policyManifest("suspend: true"), "exposed", "is suspended"},
 		{"a move to protect Pods, which keeps the entry until the webhook works", families("web", "m5, r8a"), policyManifest("protect: Pods"), "", ""},
 		{"a held type while no webhook is known to work", families("batch", "m5, r8a"), policyManifest("protect: Both"), "exposed", ""},

@@ -35,10 +35,15 @@ const (
 type podAffinity struct {
 	// Affinity is nil if no policy that protects pods has a version.
 	*requirements.Affinity
-	// enforced says that new pods get it. Otherwise it comes from policies that audit.
-	enforced bool
+	// from are the policies behind it. New pods get it only if those enforce.
+	from EffectivePolicy
 	// basis changes whenever a list of the pods has to be made again.
 	basis string
+}
+
+// covers reports whether the affinity closes every type that a policy takes to be unsupported.
+func (a podAffinity) covers(policy *Policy) bool {
+	return a.from.unsupported.IsSuperSet(&policy.unsupported)
 }
 
 // newAffinity merges the policies that protect pods. A suspended one counts, since its pools may have no entry.
@@ -54,7 +59,7 @@ func (p *Planner) newAffinity() podAffinity {
 		object := lo.FromPtr(policy.Object)
 		basis += fmt.Sprint(object.UID, " ", object.Generation)
 	}
-	return podAffinity{a, merged.Enforced(), shortHash(basis)}
+	return podAffinity{a, merged, shortHash(basis)}
 }
 
 // ServesPods reports whether the affinity may leave a type open. It says only what the controller can serve, since a
@@ -68,7 +73,7 @@ func (e EffectivePolicy) ServesPods(name string) bool {
 
 // Affinity returns what new pods get, or nil.
 func (p *Planner) Affinity() *requirements.Affinity {
-	if a := p.affinity(); a.enforced {
+	if a := p.affinity(); a.from.Enforced() {
 		return a.Affinity
 	}
 	return nil

@@ -165,8 +165,8 @@ func (a *PoolAssessment) StuckPodEndsHold() bool {
 
 // findOffending passes over nodes of unsupported types while the affinity keeps pods off them.
 func (a *PoolAssessment) findOffending() {
-	add := func(name, instanceType string, reason v1alpha1.OffenceReason) {
-		a.Offending = append(a.Offending, v1alpha1.OffendingNode{Name: name, InstanceType: instanceType, NodePool: a.Pool.Name, Reason: reason})
+	add := func(name, itsType string, reason v1alpha1.OffenceReason) {
+		a.Offending = append(a.Offending, v1alpha1.OffendingNode{Name: name, InstanceType: itsType, NodePool: a.Pool.Name, Reason: reason})
 	}
 	a.Stuck = filter(a.Claims, func(claim Claim) bool { return a.Policy.Stuck(claim, a.now) })
 	for _, claim := range a.Stuck {

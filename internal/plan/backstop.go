@@ -42,7 +42,8 @@ func (p *Planner) nextBackstop(f PoolFacts, policy EffectivePolicy, written, now
 		if record.Inputs == inputs && now.Sub(record.Until) < forgetAfter {
 			repeats = min(max(record.Repeats, 0)+1, maxDoublings)
 		}
-		record = resolve.Backstop{Active: true, Since: now, Until: now.Add(firstPause << repeats), Repeats: repeats, Inputs: inputs, Event: event}
+		until := now.Add(firstPause << repeats)
+		record = resolve.Backstop{Active: true, Since: now, Until: until, Repeats: repeats, Inputs: inputs, Event: event}
 	}
 	record.Launched = launched
 	return record, len(launched) > 0 || now.Sub(record.Until) < forgetAfter
@@ -50,7 +51,7 @@ func (p *Planner) nextBackstop(f PoolFacts, policy EffectivePolicy, written, now
 
 // backstopInputs is a digest of what makes another try worthwhile when it changes.
 func (s situation) backstopInputs() string {
-	allowed := filter(instancetype.Names(s.matching), func(name string) bool { return s.policy.Allows(name) && s.planner.Catalog().Has(name) })
+	allowed := filter(filter(instancetype.Names(s.matching), s.policy.Allows), s.planner.Catalog().Has)
 	var rendered *requirements.Entry
 	if s.Pool.Rendered() {
 		rendered = s.Pool.Entry

@@ -99,6 +99,30 @@ func TestAnEventFromBeforeTheEntryOpensNothing(t *testing.T) {
 	c.after(0).expect(withoutR8a, v1alpha1.PoolProtected, "")
 }
 
+func TestAnEventFromWhileThePoolWasBlockedOpensNothing(t *testing.T) {
+	c := newCluster(t, exact, larges())
+	c.inputs.Policies[0].Spec.InstanceTypes.Exclude = []v1alpha1.InstanceTypePattern{"c5.*", "m5.*"}
+	c.after(time.Hour).starve().after(time.Minute).expect("none", v1alpha1.PoolBlocked, "nothing to launch")
+	c.inputs.Policies[0].Spec.InstanceTypes.Exclude = nil
+	c.after(time.Second).expect(withoutR8a, v1alpha1.PoolProtected, "")
+}
+
+func TestATimeWithoutAVersionEndsNoHold(t *testing.T) {
+	for name, state := range map[string]resolve.State{
+		"backstop": {Backstops: map[string]resolve.Backstop{"web": {Until: now.Add(-48 * time.Hour), Launched: []string{"r8a.large"}}}},
+		"Pods":     {PodsOnly: map[string]resolve.PodsOnly{"web": {Until: now.Add(-48 * time.Hour), Launched: []string{"r8a.large"}}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r8a := running("r8a.large")
+			r8a.Created = now
+			c := &cluster{T: t, inputs: inputs(t, "replaceNodes: Always"), PoolFacts: facts(with(larges(), withR8a, "a"), r8a), now: now}
+			c.inputs.State = state
+			c.after(time.Second).inputs.Policies[0].Spec.ControllerVersion = "v1.7.15"
+			c.after(time.Second).expect(withR8a, v1alpha1.PoolHeld, "replaceNodes Always spares")
+		})
+	}
+}
+
 func TestNodesFromTheBackstopAreHeldUnderAlways(t *testing.T) {
 	c := newCluster(t, exact+", replaceNodes: Always", larges()).starve()
 	c.Claims = []plan.Claim{running("r8a.large")}

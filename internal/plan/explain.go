@@ -34,7 +34,7 @@ func (p *Planner) Explain(name string) Explanation {
 	if allowed := policy.Allows(name); !allowed || policy.Unresolved == nil {
 		x.Allowed = &allowed
 	}
-	if a := p.affinity(); a.Affinity != nil && a.enforced == policy.Enforced() {
+	if a := p.affinity(); a.Affinity != nil && a.from.Enforced() == policy.Enforced() {
 		x.OpenToPods, x.OpenToOtherPods = new(a.Matches(name)), policy.KeepsEntry == nil
 	}
 	var previous catalog.Version

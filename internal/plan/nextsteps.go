@@ -96,7 +96,8 @@ func (a *PoolAssessment) protecting(types []string) []NextStep {
 	case !strands || !a.Policy.acts() || a.State == v1alpha1.PoolBlocked || a.NeedsEntry() != AffinitySuffices:
 		return a.closing(types)
 	case pods.Gap == PodsNotAskedFor && !a.Unwritten:
-		return append(a.step(ProtectBoth, a.Policy.KeepsEntry), a.closing(types)...)
+		poolsOnly := first(a.Policy.Policies, func(policy *Policy) bool { return !policy.ProtectsPods() })
+		return append(a.step(ProtectBoth, poolsOnly), a.closing(types)...)
 	case pods.Gap == PodWebhookDown || pods.restartHelps():
 		return pods.NextSteps()
 	default:
@@ -199,12 +200,14 @@ func (a *PoolAssessment) step(kind StepKind, policy *Policy, types ...string) []
 
 // NextSteps says what would protect the pods. It is empty if they are, or if no policy asks for that.
 func (p PodProtection) NextSteps() (steps []NextStep) {
-	switch p.Gap {
-	case PodsWithoutVersion:
+	switch audited := p.Gap == PodsOnlyAudited; {
+	case p.Gap == PodsWithoutVersion:
 		return []NextStep{{Kind: FindVersion, Policy: p.Policy}}
-	case PodsOnlyAudited:
+	case audited && !p.Policy.Enforces():
 		return []NextStep{{Kind: Enforce, Policy: p.Policy}}
-	case PodWebhookDown:
+	case audited && !p.Policy.ProtectsPods():
+		return []NextStep{{Kind: ProtectBoth, Policy: p.Policy}}
+	case p.Gap == PodWebhookDown:
 		return []NextStep{{Kind: EnablePodWebhook}}
 	}
 	alone, restartable := lo.FilterReject(p.Unprotected, func(w UnprotectedWorkload, _ int) bool { return w.LeftAlone })

@@ -23,7 +23,7 @@ func (p *Planner) canUse(f PoolFacts, pod requirements.Pod) bool {
 // PodProtection is how the pods stand that could use some pools.
 type PodProtection struct {
 	Gap PodGap
-	// Policy is the one that asks for the affinity, or nil.
+	// Policy is the one that asks for the affinity, or should. It is nil if none does.
 	Policy *Policy
 	// Error says why the pods could not be listed, if they were tried.
 	Error string
@@ -79,7 +79,9 @@ func (p *Planner) podsOf(policy *Policy, pools []PoolFacts) PodProtection {
 
 // podsIn judges every pod that could use one pool.
 func (p *Planner) podsIn(policy EffectivePolicy, f PoolFacts) PodProtection {
-	if policy.ProtectsPods == nil || f.NeedsEntry() != AffinitySuffices {
+	// A policy that protects only pools has no say in the affinity, and may go by an older controller.
+	knowsMore := func(other *Policy) bool { return !other.ProtectsPods() && !p.affinity().covers(other) }
+	if policy.ProtectsPods == nil || f.NeedsEntry() != AffinitySuffices || slices.ContainsFunc(policy.Policies, knowsMore) {
 		return PodProtection{}
 	}
 	return p.podProtection(policy.ProtectsPods, []PoolFacts{f}, true)
@@ -107,7 +109,9 @@ func (p *Planner) podProtection(policy *Policy, pools []PoolFacts, leftAloneCoun
 	})
 	switch {
 	case !policy.Enforces() && !p.whatIf:
-		found.Gap = PodsOnlyAudited
+		// Enforcing it would reach pools that may have been left out of the enforcing policies on purpose.
+		enforcing := first(slices.Concat(p.affinity().from.Policies, p.policies), (*Policy).Enforces)
+		found.Gap, found.Policy = PodsOnlyAudited, cmp.Or(enforcing, policy)
 	case p.pods.Basis != "" && !p.pods.WebhookWorking:
 		found.Gap = PodWebhookDown
 	case !found.Listed:

@@ -28,6 +28,7 @@ type Preview struct {
 	Change   Change
 	Effect
 	// Replacements are the nodes that Karpenter would or might replace, for our entry or for the edit. Each is named once.
+	// Like Deleted, they include what happens without the assumptions.
 	Replacements []Replacement
 	// Deleted are the stuck NodeClaims that the operator would delete.
 	Deleted []Claim
@@ -65,10 +66,16 @@ func (p *Planner) Preview(f PoolFacts, edit *Edit, now time.Time) Preview {
 		}
 	}
 	v.Exposure = p.exposureNow(f)
-	// With no policy at all there is nothing else to go by than the default one.
-	if audits := policy.Preview && !policy.Policies[0].Default; audits || (policy.ProtectsPods != nil && !p.pods.WebhookWorking) {
-		actual, d := p.foresee(f, now)
-		v.Actual = actual.Assess(f.with(d), now)
+	if policy.Preview || (policy.ProtectsPods != nil && !p.pods.WebhookWorking) {
+		planner, d := p.foresee(f, now)
+		actual := planner.preview(f, edit, nil, d, now)
+		// An assumption hides no harm.
+		v.Replacements = lo.UniqBy(append(v.Replacements, actual.Replacements...), func(r Replacement) string { return r.Claim.Name })
+		v.Deleted = lo.Union(v.Deleted, actual.Deleted)
+		// With no policy at all there is nothing else to go by than the default one.
+		if !policy.Policies[0].Default || actual.After.Drift == DriftStarved {
+			v.Actual = actual.After
+		}
 	}
 	return v
 }

@@ -22,7 +22,7 @@ func (p *Planner) Record(state resolve.State, pools []PoolFacts, writtenSince, n
 			}
 			next.Entries[name] = entry
 		}
-		if len(state.EndedHolds[name])+len(closedTypes(f.Claims, policy)) > 0 {
+		if len(state.EndedHolds[name])+len(closedTypes(f.Claims, policy.enforced())) > 0 {
 			if ended := p.situationOf(f, policy, now).decide().EndedHolds; len(ended) > 0 {
 				next.EndedHolds[name] = ended
 			}
@@ -42,9 +42,9 @@ func (p *Planner) Record(state resolve.State, pools []PoolFacts, writtenSince, n
 	return next
 }
 
-// closedTypes lists the running types that the operator does not allow.
+// closedTypes lists the running types that a policy does not allow, or may not once it has a version.
 func closedTypes(claims []Claim, policy EffectivePolicy) []string {
-	return filter(runningTypes(claims), func(name string) bool { return policy.Enforced() && !policy.Allows(name) })
+	return filter(runningTypes(claims), func(name string) bool { return policy.Unresolved != nil || !policy.Allows(name) })
 }
 
 // UntilChange says how soon time alone could change the plan for some pools, or 0 if it cannot: a NodeClaim

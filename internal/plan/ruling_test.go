@@ -1,8 +1,13 @@
 package plan_test
 
 import (
+	"strings"
 	"testing"
+	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
@@ -77,10 +82,64 @@ func TestEachHoldHasOneReason(t *testing.T) {
 // The operator takes an unsafe rendered entry over before it has listed the pods, and then takes its own entry off.
 func TestPreviewOfARenderedEntryUnderProtectPods(t *testing.T) {
 	for entry, want := range map[string]string{withR8a: "none", withoutR8a: withoutR8a} {
-		planner, f := plan.New(inputs(t, exact+", protect: Pods")), facts(with(larges(), entry))
-		planner = planner.WithPods(planner.NewPodScanner([]plan.PoolFacts{f}).Result(true, nil))
+		f := facts(with(larges(), entry))
+		planner := withNoPods(inputs(t, exact+", protect: Pods"), f, true)
 		if got := show(planner.Preview(f, nil, now).Decision.Entry); got != want {
 			t.Errorf("%q becomes %q, want %q", entry, got, want)
+		}
+	}
+}
+
+// withNoPods shows the planner a cluster without pods.
+func withNoPods(given plan.Inputs, f plan.PoolFacts, webhookWorks bool) *plan.Planner {
+	planner := plan.New(given)
+	return planner.WithPods(planner.NewPodScanner([]plan.PoolFacts{f}).Result(webhookWorks, nil))
+}
+
+func TestAPreviewsAssumptionsHideNoReplacement(t *testing.T) {
+	deployed := facts(with(larges(), "In c5.large r8a.large"), running("m5.large"))
+	deployed.Stored = new(larges())
+	for _, c := range []struct {
+		name, spec string
+		facts      plan.PoolFacts
+		want       string
+	}{
+		{"the pod webhook is down", exact + ", protect: Pods",
+			facts(larges(), running("r8a.large"), waiting("r8a.large", time.Hour)), "node-r8a.large"},
+		{"no operator takes over a rendered entry", exact + ", mode: Audit", deployed, "node-m5.large"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			got := withNoPods(inputs(t, c.spec), c.facts, false).Preview(c.facts, nil, now).Replacements
+			if len(got) != 1 || got[0].Claim.Name != c.want {
+				t.Errorf("it replaces %v, want %s", got, c.want)
+			}
+		})
+	}
+}
+
+func TestTheAffinityExcusesOnlyTheTypesThatItCloses(t *testing.T) {
+	f := facts(with(larges(), withR8a, "a", "b"), running("r8a.large"))
+	for pin, want := range map[string]v1alpha1.NodePoolState{"v1.7.15": v1alpha1.PoolProtected, "v1.7.16": v1alpha1.PoolHeld} {
+		a := withNoPods(inputs(t, "protect: Both, controllerVersion: "+pin, exact), f, true).Assess(f, now)
+		if held := want == v1alpha1.PoolHeld; a.State != want || a.Exposure.Possible() != held {
+			t.Errorf("with the affinity of %s the pool is %s, and exposed to %v", pin, a.State, a.Exposure.Unsupported)
+		} else if held && (a.NextSteps()[0].Kind != plan.ProtectBoth || a.NextSteps()[0].Policy.Name != "b") {
+			t.Errorf("the advice is %+v, want protect Both in policy b", a.NextSteps())
+		}
+	}
+}
+
+func TestAnAuditingPolicyIsNotToldToEnforceBesideAnother(t *testing.T) {
+	f := facts(with(larges(), withoutR8a, "b"))
+	for other, want := range map[string]string{
+		"mode: Audit":        "Set spec.mode to Enforce",
+		"protect: NodePools": "set spec.protect to Both in policy b",
+		"protect: Both":      "An auditing policy gives no pod the affinity.",
+	} {
+		status := statusAt(withNoPods(inputs(t, exact+", mode: Audit, protect: Both", exact+", "+other), f, true), f, now)
+		got := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionPodsProtected).Message
+		if !strings.Contains(got, want) || strings.Contains(got, "spec.mode") != (other == "mode: Audit") {
+			t.Errorf("beside a policy with %s it says %q, want %q", other, got, want)
 		}
 	}
 }

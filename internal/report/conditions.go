@@ -106,8 +106,8 @@ func (r policyReport) versionResolved() metav1.Condition {
 		doubt = fmt.Sprintf("The catalogue lacks that release, so only types that both %s and %s support are allowed.",
 			c.Releases[0].Version, c.Releases[1].Version)
 	case !c.Exact:
-		doubt = fmt.Sprintf("That is a lower bound: only types that %s and every later release support are allowed.", c.Releases[0].Version) +
-			when(c.Source != v1alpha1.SourceNodeEvent && !c.BeyondCatalog, " "+FindVersion)
+		doubt = fmt.Sprintf("That is a lower bound: only types that %s and every later release support are allowed.%s",
+			c.Releases[0].Version, when(c.Source != v1alpha1.SourceNodeEvent && !c.BeyondCatalog, " "+FindVersion))
 	}
 	if c.BeyondCatalog {
 		doubt += " The catalogue is outdated: run kubectl trunkcompat catalog update."
@@ -130,8 +130,8 @@ func (r policyReport) poolsInSync() metav1.Condition {
 	case r.inputs.Fault.Input != "":
 		return faultCondition(r.inputs.Fault)
 	case r.problems.SaveError != "":
-		return unmet(v1alpha1.ReasonStateUnreadable, fmt.Sprintf(
-			"The operator cannot save the ConfigMap %s, and acts on nothing new until it can: %s.", resolve.StateConfigMap, r.problems.SaveError))
+		return unmet(v1alpha1.ReasonStateUnreadable, fmt.Sprintf("The operator cannot save the ConfigMap %s, "+
+			"and acts on nothing new until it can: %s.", resolve.StateConfigMap, r.problems.SaveError))
 	case r.Selected() == 0:
 		return unmet(v1alpha1.ReasonNoNodePoolsSelected,
 			"No NodePool of Karpenter's AWS provider matches spec.nodePoolSelector. Compare it with kubectl get nodepools --show-labels.")
@@ -143,7 +143,8 @@ func (r policyReport) poolsInSync() metav1.Condition {
 	if worst.State != v1alpha1.PoolProtected {
 		return unmet(string(worst.State), worst.Message, formatIfSet("Also "+string(worst.State)+": %s.", poolNames(r.In(worst.State)[1:])))
 	}
-	if exposed := lo.Filter(r.Pools, func(pool *plan.PoolAssessment, _ int) bool { return pool.Exposure.Included.Len() > 0 }); len(exposed) > 0 {
+	exposed := lo.Filter(r.Pools, func(pool *plan.PoolAssessment, _ int) bool { return pool.Exposure.Included.Len() > 0 })
+	if len(exposed) > 0 {
 		return unmet(v1alpha1.ReasonExposed, r.messages[exposed[0].Pool.Name], formatIfSet("Also exposed: %s.", poolNames(exposed[1:])))
 	}
 	forPods := slices.ContainsFunc(r.Pools, func(pool *plan.PoolAssessment) bool { return pool.Exposure.Pods.Protected() })

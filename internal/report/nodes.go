@@ -30,11 +30,13 @@ func (r policyReport) nodesCompatible() metav1.Condition {
 	case policy.SelectorError != nil:
 		return undecided(v1alpha1.ReasonInvalidSelector, "There is no valid selector to find the nodes by.")
 	case r.inputs.Fault.Input == plan.InputCluster || r.inputs.Fault.Input == plan.InputState:
-		return undecided(v1alpha1.ReasonStateUnreadable, "Some of what the nodes are judged by cannot be read: see the NodePoolsInSync condition.")
+		return undecided(v1alpha1.ReasonStateUnreadable,
+			"Some of what the nodes are judged by cannot be read: see the NodePoolsInSync condition.")
 	case !policy.Resolved():
 		return undecided(v1alpha1.ReasonVersionUnknown, "There is no controller version to judge the nodes by.")
 	default:
-		return met(v1alpha1.ReasonNoOffendingNodes, "No node of the selected NodePools is stuck, or lacks a trunk because its type is unsupported.")
+		return met(v1alpha1.ReasonNoOffendingNodes,
+			"No node of the selected NodePools is stuck, or lacks a trunk because its type is unsupported.")
 	}
 }
 

@@ -15,7 +15,8 @@ func podsProtected(cat *catalog.Catalog, pods plan.PodProtection) metav1.Conditi
 	message := Pods(cat, pods)
 	switch pods.Gap {
 	case plan.NoPodGap:
-		return met(v1alpha1.ReasonProtected, "Pods with their own security groups have a node affinity that keeps them off unsupported types.")
+		return met(v1alpha1.ReasonProtected,
+			"Pods with their own security groups have a node affinity that keeps them off unsupported types.")
 	case plan.PodsWithoutVersion:
 		return unmet(v1alpha1.ReasonVersionUnknown, message)
 	case plan.PodWebhookDown:
@@ -38,6 +39,8 @@ func Pods(cat *catalog.Catalog, pods plan.PodProtection) string {
 	case n > 0:
 		found = fmt.Sprintf("%s with %s own security groups %s the affinity: %s.",
 			text.Count(n, "pod"), text.Plural(n, "its", "their"), text.Plural(n, "lacks", "lack"), text.ListOf(pods.Unprotected, Workload))
+	case pods.Gap == plan.PodsOnlyAudited && pods.Policy.Enforces():
+		found = "An auditing policy gives no pod the affinity."
 	}
 	return text.Sentences(found, Advice(cat, pods.NextSteps()))
 }

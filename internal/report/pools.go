@@ -153,8 +153,9 @@ func heldMessage(a *plan.PoolAssessment) string {
 	case lo.EveryBy(held, func(h plan.Hold) bool { return h.Reason == plan.TypeInDoubt }):
 		which = closedBy(policy) + " may not support"
 	}
-	return fmt.Sprintf("NodePool %s can still launch %s, which %s, because %s %s %s. That can last for ever, as Karpenter goes on launching %s.",
-		a.Pool.Name, text.List(plan.HeldTypes(held), text.Few), which, text.Count(nodes, "running node"), text.Plural(nodes, "uses", "use"), it, it) +
+	types, use := text.List(plan.HeldTypes(held), text.Few), text.Count(nodes, "running node")+text.Plural(nodes, " uses", " use")
+	return fmt.Sprintf("NodePool %s can still launch %s, which %s, because %s %s. ", a.Pool.Name, types, which, use, it) +
+		"That can last for ever, as Karpenter goes on launching " + it + "." +
 		when(a.StuckPodEndsHold(), " If a pod gets stuck on such a type, the hold ends and Karpenter replaces its healthy nodes.")
 }
 

@@ -46,8 +46,8 @@ func (r Revert) describe(verb string) string {
 		return fmt.Sprintf("The field manager %q %s the entry. Make sure that the webhook is on and working, "+
 			"or put the entry in the manifest with kubectl trunkcompat render.", r.Manager, verb)
 	}
-	return fmt.Sprintf("The field manager %q %s the operator's changes. If its manifest was exported from a cluster, take out the requirement "+
-		"with %s and the trunkcompat.io annotations.", r.Manager, verb, requirements.Marker)
+	return fmt.Sprintf("The field manager %q %s the operator's changes. If its manifest was exported from a cluster, "+
+		"take out the requirement with %s and the trunkcompat.io annotations.", r.Manager, verb, requirements.Marker)
 }
 
 func (w WriteProblem) sentence() string {
@@ -60,8 +60,8 @@ func (w WriteProblem) sentence() string {
 }
 
 func (p Problems) webhookSentence() string {
-	return when(p.WebhookDown, "The webhook is not working, so pools are patched directly and are unprotected for a moment at each deploy. "+
-		"Check that the API server can reach it, and the MutatingWebhookConfiguration trunkcompat.")
+	return when(p.WebhookDown, "The webhook is not working, so pools are patched directly and are unprotected for a moment "+
+		"at each deploy. Check that the API server can reach it, and the MutatingWebhookConfiguration trunkcompat.")
 }
 
 // faultCondition tells why every entry is frozen.

@@ -111,14 +111,14 @@ func (r *Reporter) controllerStatus(c resolve.Controller, before *v1alpha1.Contr
 	if !c.Known() {
 		return nil
 	}
-	status := &v1alpha1.ControllerStatus{Version: c.Version, Source: c.Source, Exact: c.Exact, ObservedAt: metav1.NewTime(r.now).Rfc3339Copy()}
+	observed := metav1.NewTime(r.now)
 	switch notice := r.inputs.State.Notice; {
 	case (c.Source == v1alpha1.SourceNodeEvent || c.Source == v1alpha1.SourceEarlierNodeEvent) && !notice.FirstSeen.IsZero():
-		status.ObservedAt = metav1.NewTime(notice.FirstSeen).Rfc3339Copy()
+		observed = metav1.NewTime(notice.FirstSeen)
 	case before != nil && before.Version == c.Version:
-		status.ObservedAt = before.ObservedAt
+		observed = before.ObservedAt
 	}
-	return status
+	return &v1alpha1.ControllerStatus{Version: c.Version, Source: c.Source, Exact: c.Exact, ObservedAt: observed.Rfc3339Copy()}
 }
 
 // KarpenterStatus compares a release of Karpenter with a policy's controller. It is nil if the release is unknown.

@@ -19,9 +19,12 @@ const readPlan = " Read the plan first, since Karpenter may then replace healthy
 var advice = [plan.StepKinds]string{
 	plan.CreatePolicy: "Select the pool with a TrunkCompatibilityPolicy, unless a taint keeps out all pods with security groups. " +
 		"kubectl trunkcompat plan shows what one would do.",
-	plan.SelectPool:      "No enforcing policy selects the pool. Select it with one, unless a taint keeps out all pods with security groups.",
-	plan.Enforce:         "The operator changes nothing while {policy} only audits. Set spec.mode to Enforce, which reaches all its pools." + readPlan,
-	plan.Resume:          "The operator opens no type while {policy} is suspended. Set spec.suspend to false, which reaches all its pools." + readPlan,
+	plan.SelectPool: "No enforcing policy selects the pool. " +
+		"Select it with one, unless a taint keeps out all pods with security groups.",
+	plan.Enforce: "The operator changes nothing while {policy} only audits. " +
+		"Set spec.mode to Enforce, which reaches all its pools." + readPlan,
+	plan.Resume: "The operator opens no type while {policy} is suspended. " +
+		"Set spec.suspend to false, which reaches all its pools." + readPlan,
 	plan.CorrectSelector: "Its entry is frozen until the selector of {policy} is corrected.",
 	plan.RepairInput:     "Its entry is frozen: see the NodePoolsInSync condition.",
 	plan.FindVersion:     "The operator waits until {policy} knows the controller's version. " + FindVersion,
@@ -32,8 +35,9 @@ var advice = [plan.StepKinds]string{
 	plan.WidenPool: "Widen the requirements of NodePool {pool} to allowed types. If it is not for pods with their own security groups, " +
 		"taint it so that none can use it, and leave it out of spec.nodePoolSelector instead.",
 	plan.ShortenRequirements: "Merge or remove one of its requirements.",
-	plan.UpdateSpecs:         "Some types have no specs in the catalogue; kubectl trunkcompat catalog update --specs would settle whether they fit.",
-	plan.OfferAllowedType:    "If that is no shortage of capacity, give the pool a zone or a family in which an allowed type is on offer.",
+	plan.UpdateSpecs: "Some types have no specs in the catalogue; " +
+		"kubectl trunkcompat catalog update --specs would settle whether they fit.",
+	plan.OfferAllowedType: "If that is no shortage of capacity, give the pool a zone or a family in which an allowed type is on offer.",
 
 	plan.RemoveInclude: "Take {types} out of spec.instanceTypes.include in {policy}, or correct the controller's version if that is wrong.",
 	plan.ReplaceNodes:  "To close {types}, set spec.replaceNodes to Always in {policy}; Karpenter will then replace those nodes.",
@@ -50,8 +54,9 @@ var advice = [plan.StepKinds]string{
 	plan.AddInclude:    "If a closed type is wanted, add it to spec.instanceTypes.include in {policy}.",
 	plan.ProtectBothThenInclude: "To open such a type to the pods that need no trunk, set spec.protect to Both in {policy}. " +
 		"Once its condition PodsProtected is True, add the type to spec.instanceTypes.include.",
-	plan.ProtectOnlyPods:       "To open such types to the pods that need no trunk, set spec.protect to Pods in {policy}.",
-	plan.SelectWithProtectPods: "To open such types to the pods that need no trunk, select the pool with a policy that has spec.protect Pods.",
+	plan.ProtectOnlyPods: "To open such types to the pods that need no trunk, set spec.protect to Pods in {policy}.",
+	plan.SelectWithProtectPods: "To open such types to the pods that need no trunk, " +
+		"select the pool with a policy that has spec.protect Pods.",
 
 	plan.ProtectBoth: "To keep new pods with their own security groups off such types, set spec.protect to Both in {policy}.",
 	plan.KeepEntry: "Set spec.protect to Both in {policy}, so that the entry protects them. " +

@@ -44,7 +44,8 @@ func CanLaunch(cat *catalog.Catalog, types plan.Types, which string) string {
 			text.Count(types.Len(), "instance type"), which, Examples(cat, types.WithoutSpecs))
 	}
 	perhaps := when(len(types.WithoutSpecs) > 0, ", and perhaps "+text.Number(len(types.WithoutSpecs))+" without specs")
-	return "can launch " + text.Count(len(types.Known), "instance type") + " that " + which + ", such as " + Examples(cat, types.Known) + perhaps
+	count := text.Count(len(types.Known), "instance type")
+	return fmt.Sprintf("can launch %s that %s, such as %s%s", count, which, Examples(cat, types.Known), perhaps)
 }
 
 // Exposure has a sentence for each way in which a pool is exposed, or may be.
@@ -59,8 +60,8 @@ func Exposure(cat *catalog.Catalog, pool string, e plan.Exposure) (sentences []s
 	case plan.ControllerUnknown:
 		sentences = append(sentences, "Cannot tell for NodePool "+pool+", because the controller's version is unknown. "+FindVersion)
 	case plan.KarpenterNewer:
-		sentences = append(sentences, "NodePool "+pool+" may gain types that the catalogue lacks, because that release of Karpenter is newer. "+
-			"Run kubectl trunkcompat catalog update.")
+		sentences = append(sentences, "NodePool "+pool+" may gain types that the catalogue lacks, "+
+			"because that release of Karpenter is newer. Run kubectl trunkcompat catalog update.")
 	}
 	return sentences
 }
@@ -119,7 +120,8 @@ func Controller(c resolve.Controller, fromFlag bool) string {
 	case c.Exact:
 		return fmt.Sprintf("%s (exact, %s)", c.Version, origin)
 	case c.Between:
-		return fmt.Sprintf("%s (not catalogued, so judged by %s and %s; %s)", c.Version, c.Releases[0].Version, c.Releases[1].Version, origin)
+		return fmt.Sprintf("%s (not catalogued, so judged by %s and %s; %s)",
+			c.Version, c.Releases[0].Version, c.Releases[1].Version, origin)
 	default:
 		return fmt.Sprintf("%s (a lower bound, %s)", c.Version, origin)
 	}

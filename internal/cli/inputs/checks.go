@@ -33,8 +33,8 @@ func (in *Inputs) RequireVersion() error {
 			return fmt.Errorf("%w: policy %s has whenInexact Wait, and %s is only a lower bound.\n%s",
 				ErrWaiting, policy.Name, policy.Controller.Version, advice)
 		case policy.Controller.Version != "":
-			return fmt.Errorf("controller %s is older than %s, the oldest release in the catalogue; "+
-				"use a policy with base None and list the types in include", policy.Controller.Version, in.Planner.Catalog().Releases()[0].Version)
+			return fmt.Errorf("controller %s is older than %s, the oldest release in the catalogue; use a policy with base None "+
+				"and list the types in include", policy.Controller.Version, in.Planner.Catalog().Releases()[0].Version)
 		case in.Snapshot == nil:
 			return fmt.Errorf("the controller's version is unknown, because %s.\n%s", in.OfflineClause(), advice)
 		default:

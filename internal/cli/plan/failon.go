@@ -58,6 +58,8 @@ func (f failOn) failures(cat *catalog.Catalog, pool preview.Pool) (failures []Fa
 	}
 	if pool.State == v1alpha1.PoolBlocked {
 		fail(Refused, pool.Message)
+	} else {
+		fail(Refused, pool.Starvation(cat)...)
 	}
 	fail(Replaced, pool.Replacements(text.Few)...)
 	if actual := pool.Preview.Actual; actual.Exposure.Possible() {

@@ -94,7 +94,7 @@ func printPreview(out *term.Printer, in *inputs.Inputs, o preview.Result) {
 func printHowToApply(out *term.Printer, in *inputs.Inputs) {
 	switch inCluster := in.Origin(in.Planner.Policies()[0]) == inputs.OriginCluster; {
 	case in.Targets[0].Source != nil:
-		out.Printf("To put the entry into the files, run kubectl trunkcompat render --in-place with the same inputs.\n")
+		out.Printf("To put an entry into the files, run kubectl trunkcompat render --in-place.\n")
 	case len(in.Files) > 0:
 		out.Printf("To make it so, apply the files.\n")
 	case !inCluster && len(in.Snapshot.Inputs.Policies) > 0:

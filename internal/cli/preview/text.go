@@ -9,6 +9,7 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/cli/inputs"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
@@ -68,15 +69,23 @@ func (policy Policy) DescribeController(in *inputs.Inputs) string {
 	return report.Controller(in.Planner.Policy(policy.Name).Controller, in.Planner.Inputs().Version != "")
 }
 
+// Starvation tells of an entry that leaves the pool nothing to launch, and that no operator would mend.
+func (p Pool) Starvation(cat *catalog.Catalog) []string {
+	if p.Preview.Actual.Drift != plan.DriftStarved {
+		return nil
+	}
+	return []string{report.Pool(cat, p.Preview.Actual, report.WriteProblem{})}
+}
+
 // Cautions has a sentence for each way in which the pool could be hurt without losing a node.
 func (p Pool) Cautions(cat *catalog.Catalog) []string {
-	var sentences []string
+	sentences := p.Starvation(cat)
 	if len(p.IncludedUnsupportedInstanceTypes) > 0 {
 		sentences = append(sentences, report.Included(cat, p.Preview.After))
 	}
 	if len(p.IdleReservations) > 0 {
-		sentences = append(sentences, fmt.Sprintf("NodePool %s has reserved capacity for %s, which the entry closes, so the reservation would lie idle.",
-			p.Name, text.List(p.IdleReservations, text.Few)))
+		sentences = append(sentences, fmt.Sprintf("NodePool %s has reserved capacity for %s, which the entry closes, "+
+			"so the reservation would lie idle.", p.Name, text.List(p.IdleReservations, text.Few)))
 	}
 	if len(p.UncheckedKeys) > 0 && p.Changes() {
 		sentences = append(sentences, fmt.Sprintf("Could not check that an allowed type fits NodePool %s's %s. Make sure that one does.",

@@ -47,7 +47,9 @@ func printCheck(out *term.Printer, o preview.Result) {
 		if pool.Change != plan.ChangeNone {
 			stale++
 			out.Printf("%s\n", text.Escape(fmt.Sprintf("%sNodePool %s %s", place(pool), pool.Name, map[plan.Change]string{
-				plan.ChangeAdd: "lacks the entry", plan.ChangeUpdate: "has an entry that is out of date", plan.ChangeRemove: "has an entry that has to go",
+				plan.ChangeAdd:    "lacks the entry",
+				plan.ChangeUpdate: "has an entry that is out of date",
+				plan.ChangeRemove: "has an entry that has to go",
 			}[pool.Change])))
 		}
 	}

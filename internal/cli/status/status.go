@@ -155,7 +155,8 @@ func statusOf(facts *snapshot.Snapshot, reporter *report.Reporter, summary plan.
 		controller: policy.Controller, Skew: policy.Support.Skew(), NewestRelease: facts.Inputs.Catalog.Newest().Version.String(),
 	}
 	if unanswered := facts.Unanswered(); unanswered != "" {
-		s.NextSteps = []string{"The API server did not answer for " + unanswered + ", so this report may be out of date or incomplete. Run status again."}
+		s.NextSteps = append(s.NextSteps,
+			"The API server did not answer for "+unanswered+", so this report may be out of date or incomplete. Run status again.")
 	}
 	if !s.Reported {
 		if err := facts.Missing(); err != nil {

@@ -85,7 +85,7 @@ func printFields(out *term.Printer, policy policyStatus) {
 		if policy.controller.Version == c.Version && policy.controller.Source == c.Source && !c.Exact {
 			reported = policy.controller // a status does not tell a lower bound from a gap in the catalogue
 		}
-		out.Field("Controller", fmt.Sprintf("%s, first seen %s ago", report.Controller(reported, false), text.Age(c.ObservedAt.Time, time.Now())))
+		out.Field("Controller", report.Controller(reported, false)+", first seen "+text.Age(c.ObservedAt.Time, time.Now())+" ago")
 	} else {
 		out.Field("Controller", "unknown")
 	}
@@ -100,7 +100,7 @@ func printFields(out *term.Printer, policy policyStatus) {
 		out.Field("Allowed", text.Count(int(status.AllowedInstanceTypeCount), "instance type"))
 	}
 	if status.Controller != nil {
-		out.Field("Skew", fmt.Sprintf("%s that %s supports and this cluster does not", text.Count(policy.Skew, "type"), policy.NewestRelease))
+		out.Field("Skew", text.Count(policy.Skew, "type")+" that "+policy.NewestRelease+" supports and this cluster does not")
 	}
 	if status.Karpenter != nil {
 		out.Field("Karpenter", report.Karpenter(*status.Karpenter))
