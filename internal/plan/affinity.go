@@ -41,9 +41,9 @@ type podAffinity struct {
 	basis string
 }
 
-// covers reports whether the affinity closes every type that a policy takes to be unsupported.
+// covers reports whether the affinity closes every type that a policy takes to be unsupported, or is in doubt about.
 func (a podAffinity) covers(policy *Policy) bool {
-	return a.from.unsupported.IsSuperSet(&policy.unsupported)
+	return a.from.unsupported.Union(&a.from.inDoubt).IsSuperSet(policy.unsupported.Union(&policy.inDoubt))
 }
 
 // newAffinity merges the policies that protect pods. A suspended one counts, since its pools may have no entry.

@@ -79,7 +79,7 @@ func (p *Planner) podsOf(policy *Policy, pools []PoolFacts) PodProtection {
 
 // podsIn judges every pod that could use one pool.
 func (p *Planner) podsIn(policy EffectivePolicy, f PoolFacts) PodProtection {
-	// A policy that protects only pools has no say in the affinity, and may go by an older controller.
+	// A policy that protects only pools has no say in the affinity, and may trust fewer types.
 	knowsMore := func(other *Policy) bool { return !other.ProtectsPods() && !p.affinity().covers(other) }
 	if policy.ProtectsPods == nil || f.NeedsEntry() != AffinitySuffices || slices.ContainsFunc(policy.Policies, knowsMore) {
 		return PodProtection{}

@@ -49,7 +49,7 @@ type Preview struct {
 }
 
 // Preview tells what the operator makes of a pool that is written as it stands. The edit is nil unless the pool
-// replaces a stored one. Of a rendered entry it tells the worse case, since the webhook may be off or down.
+// replaces a stored one. Of a rendered entry it also names the nodes that go if the webhook is off or down.
 func (p *Planner) Preview(f PoolFacts, edit *Edit, now time.Time) Preview {
 	if f.Stored != nil {
 		f.Pool.Changed = now
@@ -60,18 +60,13 @@ func (p *Planner) Preview(f PoolFacts, edit *Edit, now time.Time) Preview {
 	if f.Pool.Rendered() {
 		withoutWebhook := f
 		withoutWebhook.Stored = nil
-		if worse := whatIf.preview(f, edit, f.current().Entry, whatIf.Decide(withoutWebhook, now), now); worse.certain() > v.certain() {
-			v = worse
-			v.NeedsWebhook = true
-		}
+		v.NeedsWebhook = v.addHarm(whatIf.preview(f, edit, nil, whatIf.Decide(withoutWebhook, now), now))
 	}
 	v.Exposure = p.exposureNow(f)
 	if policy.Preview || (policy.ProtectsPods != nil && !p.pods.WebhookWorking) {
 		planner, d := p.foresee(f, now)
 		actual := planner.preview(f, edit, nil, d, now)
-		// An assumption hides no harm.
-		v.Replacements = lo.UniqBy(append(v.Replacements, actual.Replacements...), func(r Replacement) string { return r.Claim.Name })
-		v.Deleted = lo.Union(v.Deleted, actual.Deleted)
+		v.addHarm(actual)
 		// With no policy at all there is nothing else to go by than the default one.
 		if !policy.Policies[0].Default || actual.After.Drift == DriftStarved {
 			v.Actual = actual.After
@@ -142,8 +137,12 @@ func (p *Planner) preview(f PoolFacts, edit *Edit, before *requirements.Entry, d
 	return v
 }
 
-func (v Preview) certain() int {
-	return lo.CountBy(v.Replacements, func(r Replacement) bool { return r.Certain })
+// addHarm adds the nodes that go if an assumption fails, and reports whether it has replaced any more.
+func (v *Preview) addHarm(other Preview) bool {
+	named := len(v.Replacements)
+	v.Replacements = lo.UniqBy(append(v.Replacements, other.Replacements...), func(r Replacement) string { return r.Claim.Name })
+	v.Deleted = lo.Union(v.Deleted, other.Deleted)
+	return len(v.Replacements) > named
 }
 
 func changeBetween(before, after *requirements.Entry) Change {

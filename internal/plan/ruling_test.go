@@ -119,10 +119,17 @@ func TestAPreviewsAssumptionsHideNoReplacement(t *testing.T) {
 
 func TestTheAffinityExcusesOnlyTheTypesThatItCloses(t *testing.T) {
 	f := facts(with(larges(), withR8a, "a", "b"), running("r8a.large"))
-	for pin, want := range map[string]v1alpha1.NodePoolState{"v1.7.15": v1alpha1.PoolProtected, "v1.7.16": v1alpha1.PoolHeld} {
-		a := withNoPods(inputs(t, "protect: Both, controllerVersion: "+pin, exact), f, true).Assess(f, now)
-		if held := want == v1alpha1.PoolHeld; a.State != want || a.Exposure.Possible() != held {
-			t.Errorf("with the affinity of %s the pool is %s, and exposed to %v", pin, a.State, a.Exposure.Unsupported)
+	for _, c := range []struct {
+		first, second string
+		want          v1alpha1.NodePoolState
+	}{
+		{exact, exact, v1alpha1.PoolProtected},
+		{"controllerVersion: v1.7.16", exact, v1alpha1.PoolHeld},
+		{bound + ", instanceTypes: {include: [r8a.large]}", bound, v1alpha1.PoolHeld},
+	} {
+		a := withNoPods(inputs(t, "protect: Both, "+c.first, c.second), f, true).Assess(f, now)
+		if held := c.want == v1alpha1.PoolHeld; a.State != c.want || a.Exposure.Possible() != held {
+			t.Errorf("with the affinity of %s the pool is %s, and exposed to %v", c.first, a.State, a.Exposure.Unsupported)
 		} else if held && (a.NextSteps()[0].Kind != plan.ProtectBoth || a.NextSteps()[0].Policy.Name != "b") {
 			t.Errorf("the advice is %+v, want protect Both in policy b", a.NextSteps())
 		}

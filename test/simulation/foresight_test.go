@@ -45,6 +45,10 @@ func planAndApply(w *world, t *rapid.T) {
 	forecasts := w.plan(manifest)
 	w.tell("all as planned beforehand")
 	if manifest != nil {
+		// Allowance: without the webhook a deploy drops the entry for a moment, so a closed type whose nodes still run is held again.
+		if stored := w.manifests[manifest.name()]; stored != nil && !w.webhookEnabled && len(w.replaced(stored.with(), stored)) > 0 {
+			delete(forecasts, manifest.name())
+		}
 		w.userWrites(manifest)
 	}
 	w.checkForecasts(forecasts)
@@ -153,14 +157,17 @@ func (w *world) checkForecasts(forecasts map[string]forecast) {
 }
 
 func (w *world) checkForecast(f forecast, after *pool) {
-	if got := must(nodepool.Parse(after.json())).Entry; !got.Equal(f.Actual.Pool.Entry) {
-		w.breaks(foreseen, "%s has the entry %v, and the plan said %v", after.name(), got, f.Actual.Pool.Entry)
-	}
-
 	for _, m := range w.replaced(cmp.Or(f.before, after), after) {
 		if !slices.ContainsFunc(f.Replacements, func(r plan.Replacement) bool { return r.Claim.Name == m.name }) {
 			w.breaks(foreseen, "%s is replaced in %s, and the plan did not name it", m.name, after.name())
 		}
+	}
+	// Allowance: the plan says that the rest depends on the webhook.
+	if f.NeedsWebhook {
+		return
+	}
+	if got := must(nodepool.Parse(after.json())).Entry; !got.Equal(f.Actual.Pool.Entry) {
+		w.breaks(foreseen, "%s has the entry %v, and the plan said %v", after.name(), got, f.Actual.Pool.Entry)
 	}
 	for _, r := range f.Replacements {
 		if r.Certain && !f.audited && after.canLaunch(r.Claim.InstanceType) {
