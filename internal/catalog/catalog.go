@@ -37,11 +37,6 @@ type Catalog struct {
 	everTrunks, inController, inKarpenter []bool
 }
 
-// New makes a catalogue of only the controller's tables and bounds.
-func New(tables []Table, bounds []Bound) (*Catalog, error) {
-	return Facts{Controller: tables, Bounds: bounds}.Build()
-}
-
 // Build checks the facts, and makes a catalogue of them.
 func (f Facts) Build() (c *Catalog, err error) {
 	if len(f.Controller) == 0 || max(len(f.Controller), len(f.Karpenter.Tables)) > MaxReleases {
@@ -128,9 +123,6 @@ func (c *Catalog) Releases() []*Release { return c.releases }
 
 // Bounds lists what is known about platforms.
 func (c *Catalog) Bounds() []Bound { return c.facts.Bounds }
-
-// Tables returns a copy of every release's facts, oldest first.
-func (c *Catalog) Tables() []Table { return tablesOf(c.releases) }
 
 // Newest returns the latest release.
 func (c *Catalog) Newest() *Release { return c.releases[len(c.releases)-1] }

@@ -80,7 +80,7 @@ func TestParseRefuses(t *testing.T) {
 func TestExtendAddsAndNeverOverrides(t *testing.T) {
 	newest := Embedded().Newest().Version
 	next := Version{newest.Major, newest.Minor + 1, 0}
-	other, err := New([]Table{{Version: newest, Branches: map[string]int{"m5.large": 1}}, {Version: next, Branches: map[string]int{"zz9.large": 4}}}, Embedded().Bounds())
+	other, err := Facts{Controller: []Table{{Version: newest, Branches: map[string]int{"m5.large": 1}}, {Version: next, Branches: map[string]int{"zz9.large": 4}}}, Bounds: Embedded().Bounds()}.Build()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -126,7 +126,7 @@ func expand(releases []storedRelease) ([]Table, error) {
 
 // Marshal writes the controller's file.
 func (c *Catalog) Marshal() ([]byte, error) {
-	return encode(document{header{FormatVersion}, c.Bounds(), differences(c.Tables())})
+	return encode(document{header{FormatVersion}, c.Bounds(), differences(c.Facts().Controller)})
 }
 
 // encode writes one fact a line, so that an update is easy to review.

@@ -103,7 +103,7 @@ func FuzzCatalog(f *testing.F) {
 		if err != nil {
 			t.Fatalf("cannot read what was written: %v\n%s", err, written)
 		}
-		if !reflect.DeepEqual(again.Tables(), parsed.Tables()) || !reflect.DeepEqual(again.Bounds(), parsed.Bounds()) {
+		if !reflect.DeepEqual(again.Facts().Controller, parsed.Facts().Controller) || !reflect.DeepEqual(again.Bounds(), parsed.Bounds()) {
 			t.Fatalf("a round trip changed the facts:\n%s", written)
 		}
 		extended, err := parsed.Extend(again)

@@ -37,7 +37,7 @@ func futureRelease(version string) goproxy.Body {
 // handMadeCatalog returns a ConfigMap with the release v1.98.0, which no proxy has.
 func handMadeCatalog(t *testing.T) *corev1.ConfigMap {
 	t.Helper()
-	cat, err := catalog.New([]catalog.Table{{Version: catalog.Version{Major: 1, Minor: 98}, Branches: goproxy.NewestWith("y98.large")}}, nil)
+	cat, err := catalog.Facts{Controller: []catalog.Table{{Version: catalog.Version{Major: 1, Minor: 98}, Branches: goproxy.NewestWith("y98.large")}}}.Build()
 	lab.Must(t, err)
 	data, err := cat.Marshal()
 	lab.Must(t, err)

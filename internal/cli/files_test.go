@@ -108,12 +108,12 @@ func rendered(t *testing.T, text, flags string) string {
 
 func poolsIn(t *testing.T, text string) []nodepool.NodePool {
 	t.Helper()
-	file, err := manifest.Parse("output", []byte(text))
+	files, err := new(manifest.Reader{Stdin: strings.NewReader(text)}).Read("-")
 	if err != nil {
 		t.Fatal(err)
 	}
 	var pools []nodepool.NodePool
-	for _, found := range file.Pools {
+	for _, found := range files[0].Pools {
 		pool, err := nodepool.Parse(found.JSON)
 		if err != nil {
 			t.Fatal(err)

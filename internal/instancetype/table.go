@@ -74,9 +74,6 @@ func (t *Table) Get(name string) *Type {
 func (t *Table) FamilySize(family string) int { return t.familySizes[family] }
 
 // Names returns the names of some types.
-func Names(types []*Type) (names []string) {
-	for _, t := range types {
-		names = append(names, t.Name)
-	}
-	return names
+func Names(types []*Type) []string {
+	return lo.Map(types, func(t *Type, _ int) string { return t.Name })
 }

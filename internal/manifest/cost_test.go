@@ -53,7 +53,7 @@ func TestAFileThatWouldOutgrowTheLimitIsRefusedEarly(t *testing.T) {
 }
 
 func TestMergeKeysWinAsInKubectl(t *testing.T) {
-	f, err := Parse("", []byte("{a: own, <<: [{a: first, b: first, c: first}, {b: second, d: second}], c: own}"))
+	f, err := parse("", []byte("{a: own, <<: [{a: first, b: first, c: first}, {b: second, d: second}], c: own}"))
 	must(t, err)
 	meant, err := f.docs[0].value()
 	must(t, err)

@@ -43,7 +43,7 @@ func ours(indent string) string {
 
 // edit gives every pool in text the same entry.
 func edit(text string, entry *requirements.Entry) (string, error) {
-	f, err := Parse("pool.yaml", []byte(text))
+	f, err := parse("pool.yaml", []byte(text))
 	if err != nil {
 		return "", err
 	}
@@ -255,7 +255,7 @@ func TestJSONStaysJSON(t *testing.T) {
 					if err != nil {
 						t.Fatal(err)
 					}
-					f, err := Parse("", []byte(got))
+					f, err := parse("", []byte(got))
 					if err != nil || len(f.Pools) != 2 || !f.docs[1].isJSON {
 						t.Fatalf("%v\n%s", err, got)
 					}
@@ -311,7 +311,7 @@ func TestAnEditThatWouldChangeSomethingElseIsRefused(t *testing.T) {
 		"another field shares the list":  pool("requirements: &r", "- "+arch, "taints: *r"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			f, err := Parse("pool.yaml", []byte(text))
+			f, err := parse("pool.yaml", []byte(text))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -336,8 +336,8 @@ func FuzzEdit(f *testing.F) {
 			return
 		}
 		expectEdit(t, once, someTypes, once)
-		before, _ := Parse("", []byte(text))
-		after, _ := Parse("", []byte(once))
+		before, _ := parse("", []byte(text))
+		after, _ := parse("", []byte(once))
 		if len(before.docs) != len(after.docs) || len(before.Pools) != len(after.Pools) {
 			t.Fatalf("the edit changed what the file holds:\n%s", once)
 		}

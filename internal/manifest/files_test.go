@@ -115,7 +115,7 @@ func TestJoinedFilesAreOneStream(t *testing.T) {
 	inFolder(t, map[string]string{
 		"a.json": asJSON(t, emptyPool, "\t"), "b.yaml": strings.TrimSpace(emptyPool), "c.yaml": forms["UTF-16LE"]("---\n" + emptyPool),
 	})
-	f, err := Parse("", Join(readAndEdit(t, ".")))
+	f, err := parse("", Join(readAndEdit(t, ".")))
 	must(t, err)
 	if len(f.Pools) != 3 {
 		t.Errorf("found %d pools in\n%s", len(f.Pools), f.data)

@@ -103,15 +103,6 @@ type Object struct {
 	route path // from the document's root, through any lists
 }
 
-// Parse reads the contents of a file.
-func Parse(name string, data []byte) (*File, error) {
-	f, err := newFile(name, data)
-	if err != nil {
-		return nil, err
-	}
-	return f, f.parse()
-}
-
 func newFile(name string, data []byte) (*File, error) {
 	if len(data) > MaxFileSize {
 		return nil, Position{File: name}.Errorf("is larger than the limit of %d MiB; split it", MaxFileSize>>20)

@@ -69,7 +69,7 @@ var badFiles = []struct{ name, text, want string }{
 func TestBadFilesAreRefusedByLineAndCause(t *testing.T) {
 	for _, tc := range badFiles {
 		t.Run(tc.name, func(t *testing.T) {
-			if _, err := Parse("pool.yaml", []byte(tc.text)); err == nil || !strings.HasPrefix(err.Error(), "pool.yaml") || !strings.Contains(err.Error(), tc.want) {
+			if _, err := parse("pool.yaml", []byte(tc.text)); err == nil || !strings.HasPrefix(err.Error(), "pool.yaml") || !strings.Contains(err.Error(), tc.want) {
 				t.Errorf("got %v, want %q", err, tc.want)
 			}
 		})
@@ -79,7 +79,7 @@ func TestBadFilesAreRefusedByLineAndCause(t *testing.T) {
 func TestWhatIsFound(t *testing.T) {
 	const policy = "apiVersion: trunkcompat.io/v1alpha1\nkind: TrunkCompatibilityPolicy\nmetadata: {name: p}\nspec: {suspend: yes}\n"
 	text := "kind: NodePool\napiVersion: hypershift.openshift.io/v1beta1\n---\n" + byteOrderMark + list(policy, list(pool("a: b"))) + "---\n[" + asJSON(t, pool("a: b"), "") + "]"
-	f, err := Parse("all.yaml", []byte(text))
+	f, err := parse("all.yaml", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -112,7 +112,7 @@ func TestPoolsAreReadyForPlanning(t *testing.T) {
 		{"a placeholder in a label", header + "metadata: {name: '${C}-web'}\nspec: {template: {metadata: {labels: {a: $A, b: c}}, spec: {}}}", `"labels":{"b":"c"}`, 0, 0},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			f, err := Parse("pool.yaml", []byte(tc.text))
+			f, err := parse("pool.yaml", []byte(tc.text))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -130,7 +130,7 @@ func FuzzParse(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		file, err := Parse("pool.yaml", []byte(text))
+		file, err := parse("pool.yaml", []byte(text))
 		if err != nil {
 			if !errors.As(err, new(*Problem)) {
 				t.Fatalf("no position in %v", err)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/samber/lo"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
@@ -107,11 +108,10 @@ func (r policyRules) apply(ctx context.Context, value map[string]any) (faults fi
 // problems gives each fault its line, in the file's order.
 func (p *Policy) problems(faults field.ErrorList) error {
 	slices.SortStableFunc(faults, func(a, b *field.Error) int { return cmp.Compare(p.At(a.Field).Line, p.At(b.Field).Line) })
-	var problems []error
-	for _, fault := range faults {
-		problems = append(problems, p.At(fault.Field).Errorf("%s: %s", fault.Field, describe(fault)))
+	problem := func(fault *field.Error, _ int) error {
+		return p.At(fault.Field).Errorf("%s: %s", fault.Field, describe(fault))
 	}
-	return errors.Join(problems...)
+	return errors.Join(lo.Map(faults, problem)...)
 }
 
 func describe(fault *field.Error) string {

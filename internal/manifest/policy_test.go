@@ -12,7 +12,7 @@ import (
 // decodePolicy decodes a policy whose spec starts on line 5.
 func decodePolicy(t *testing.T, lines ...string) (v1alpha1.TrunkCompatibilityPolicy, error) {
 	t.Helper()
-	f, err := Parse("policy.yaml", []byte("apiVersion: trunkcompat.io/v1alpha1\nkind: TrunkCompatibilityPolicy\nmetadata: {name: p}\nspec:\n"+strings.Join(lines, "\n")))
+	f, err := parse("policy.yaml", []byte("apiVersion: trunkcompat.io/v1alpha1\nkind: TrunkCompatibilityPolicy\nmetadata: {name: p}\nspec:\n"+strings.Join(lines, "\n")))
 	must(t, err)
 	return f.Policies[0].Decode(t.Context())
 }

@@ -107,9 +107,8 @@ func ReadAtMost(path string, stdin io.Reader, limit int64) ([]byte, error) {
 }
 
 func mentionsOurKinds(text string) bool {
-	return slices.ContainsFunc([]string{poolAPIVersion, poolKind, policyKind, requirementsPointer}, func(word string) bool {
-		return strings.Contains(text, word)
-	})
+	mentions := func(word string) bool { return strings.Contains(text, word) }
+	return slices.ContainsFunc([]string{poolAPIVersion, poolKind, policyKind, requirementsPointer}, mentions)
 }
 
 // realPath returns path without its symbolic links, as far as they can be followed.

@@ -156,10 +156,10 @@ func TestABackstopThatCannotEndPromisesNoRetry(t *testing.T) {
 
 func TestPropertiesOfTheBackstop(t *testing.T) {
 	older := map[string]int{"c5.large": 9, "m5.large": 9, "m6i.large": 9, "m7i.large": 9}
-	small, err := catalog.New([]catalog.Table{
+	small, err := catalog.Facts{Controller: []catalog.Table{
 		{Version: catalog.Version{Major: 1, Minor: 7, Patch: 15}, Branches: older},
 		{Version: catalog.Version{Major: 1, Minor: 7, Patch: 16}, Branches: lo.Assign(older, map[string]int{"r8a.large": 9})},
-	}, nil)
+	}}.Build()
 	if err != nil {
 		t.Fatal(err)
 	}

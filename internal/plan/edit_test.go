@@ -50,7 +50,7 @@ func TestWhichNodesAnEditReplaces(t *testing.T) {
 			edit := plan.Edit{Before: tc.before, After: tc.after, ClaimLabels: map[string]labels.Set{node.Name: tc.labels}}
 			got := ""
 			for _, found := range edit.Replacements(catalog.Embedded().Types(), []plan.Claim{node, leaving}) {
-				got += fmt.Sprint(found.Key+r.Field, " ", found.Certain)
+				got += fmt.Sprint(found.Key+found.Field, " ", found.Certain)
 			}
 			if got != tc.want {
 				t.Errorf("got %q, want %q", got, tc.want)

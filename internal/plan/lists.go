@@ -13,11 +13,7 @@ func filter[T any](items []T, keep func(T) bool) (kept []T) {
 }
 
 func mapped[T, U any](items []T, convert func(T) U) []U {
-	var converted []U
-	for _, item := range items {
-		converted = append(converted, convert(item))
-	}
-	return converted
+	return lo.Map(items, func(item T, _ int) U { return convert(item) })
 }
 
 // first returns the first item that fits, or nil.

@@ -22,7 +22,6 @@ const (
 	allowedUnsupported
 	closedInDoubt
 	closedUnsupported
-	closedOtherwise
 	closedByRule
 	closedByExclude
 )
@@ -37,8 +36,6 @@ func (p *Policy) strictness(v resolve.Verdict) strictness {
 		return closedInDoubt
 	case v.LacksSupport && v.Reason != resolve.NeverTrunks:
 		return closedUnsupported
-	case v.LacksSupport:
-		return closedOtherwise
 	case v.Rule != resolve.RuleExcluded:
 		return closedByRule
 	default:

@@ -31,7 +31,7 @@ func NewReporter(in plan.Inputs, problems Problems, now time.Time) *Reporter {
 	return &Reporter{in, problems, now, map[string]string{}}
 }
 
-func (r *Reporter) poolStatus(a *plan.PoolAssessment) v1alpha1.NodePoolStatus {
+func (r *Reporter) poolStatus(a *plan.PoolAssessment, _ int) v1alpha1.NodePoolStatus {
 	name, held := a.Pool.Name, atMost(plan.HeldTypes(a.Held), v1alpha1.MaxListedInstanceTypes)
 	if _, worded := r.messages[name]; !worded {
 		r.messages[name] = text.Clip(Pool(r.inputs.Catalog, a, r.problems.Writes[name]), maxMessageBytes)
@@ -49,10 +49,7 @@ type policyReport struct {
 
 // Status returns a policy's new status. While nothing changes, it equals the one before.
 func (r *Reporter) Status(object *v1alpha1.TrunkCompatibilityPolicy, a plan.Summary) v1alpha1.TrunkCompatibilityPolicyStatus {
-	report, in, now := policyReport{Reporter: r, Summary: a}, r.inputs, r.now
-	for _, pool := range a.Pools {
-		report.pools = append(report.pools, r.poolStatus(pool))
-	}
+	report, in, now := policyReport{r, a, lo.Map(a.Pools, r.poolStatus)}, r.inputs, r.now
 	slices.SortStableFunc(report.pools, func(a, b v1alpha1.NodePoolStatus) int {
 		return cmp.Or(plan.CompareStates(a.State, b.State), cmp.Compare(min(len(b.Message), 1), min(len(a.Message), 1)))
 	})

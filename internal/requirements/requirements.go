@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/samber/lo"
+
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 )
 
@@ -89,11 +91,8 @@ func (r Requirement) MatchesLabel(value string) bool {
 
 func (r Requirement) withinBound(value string) bool {
 	n, err := strconv.Atoi(value)
-	if err != nil || len(r.Values) == 0 {
-		return false
-	}
-	bound, err := strconv.Atoi(r.Values[0])
-	if err != nil {
+	bound, boundErr := strconv.Atoi(lo.FirstOrEmpty(r.Values))
+	if err != nil || boundErr != nil {
 		return false
 	}
 	if n == bound {

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -107,10 +108,10 @@ func TestPolicyV1(t *testing.T) {
 	writtenBack(t, "policy.yaml", written)
 
 	// The plugin reads a file by the CRD's own schema and rules.
-	file, err := manifest.Parse("policy.yaml", sample(t, "policy.yaml"))
+	files, err := new(manifest.Reader{Stdin: bytes.NewReader(sample(t, "policy.yaml"))}).Read("-")
 	lab.Must(t, err)
-	same(t, "the number of policies", 1, len(file.Policies))
-	got, err = file.Policies[0].Decode(t.Context())
+	same(t, "the number of policies", 1, len(files[0].Policies))
+	got, err = files[0].Policies[0].Decode(t.Context())
 	lab.Must(t, err)
 	same(t, "the spec, from a file", want.Spec.WithDefaults(), got.Spec)
 }
@@ -145,7 +146,7 @@ func TestCatalogV1(t *testing.T) {
 	same(t, "the releases", []catalog.Table{
 		{Version: first, Source: "the first sample", Branches: map[string]int{"c3.large": 4, "i4i.large": 0, "m5.large": 9}},
 		{Version: second, Source: "the second sample", Branches: map[string]int{"i4i.large": 6, "m5.large": 9, "r8a.xlarge": 18}},
-	}, got.Tables())
+	}, got.Facts().Controller)
 	same(t, "the bounds", []catalog.Bound{
 		{AtLeast: first, Basis: "A sample.", From: []catalog.Platform{{KubernetesVersion: "1.34", PlatformVersion: "eks.9"}}},
 	}, got.Bounds())

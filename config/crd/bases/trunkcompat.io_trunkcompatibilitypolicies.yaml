@@ -157,7 +157,7 @@ spec:
                 default: Enforce
                 description: |-
                   mode is Enforce, which writes one requirement into each selected pool, or Audit, which reports
-                  the same findings and protects nothing.
+                  the same findings and protects nothing. An auditing policy has no say in a pool that another enforces.
                 enum:
                 - Enforce
                 - Audit

@@ -17,8 +17,8 @@ func TestMissingIncludesGapsButNoPreReleases(t *testing.T) {
 }
 
 func TestEveryRealReleaseIsPlausible(t *testing.T) {
-	tables := catalog.Embedded().Tables()
-	known, err := catalog.New(tables[:1], nil)
+	tables := catalog.Embedded().Facts().Controller
+	known, err := catalog.Facts{Controller: tables[:1]}.Build()
 	for i := 1; i < len(tables) && err == nil; i++ {
 		known, err = Controller.Add(known, Release{Table: tables[i]})
 	}
@@ -36,7 +36,7 @@ func TestAdd(t *testing.T) {
 	for name := range withoutTrunks {
 		withoutTrunks[name] = 0
 	}
-	oldest := catalog.Embedded().Tables()[0]
+	oldest := catalog.Embedded().Facts().Controller[0]
 	for name, tc := range map[string]struct {
 		version  catalog.Version
 		branches map[string]int

@@ -3,7 +3,6 @@ package catalog
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -88,18 +87,25 @@ func localCatalog(e *command.Env, flags *catalogFlags) (*joinedCatalog, error) {
 	return joined, joined.add(name, fromFile)
 }
 
-// readCatalog adds the cluster's ConfigMap where it can, and warns where it cannot.
-func readCatalog(ctx context.Context, e *command.Env, flags *catalogFlags) (*joinedCatalog, error) {
-	joined, err := localCatalog(e, flags)
-	if err != nil || flags.offline {
-		return joined, err
+// withCatalog runs a command on the catalogue. It adds the cluster's ConfigMap where it can, and warns where it cannot.
+func withCatalog(e *command.Env, flags *catalogFlags, run func(*joinedCatalog, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		joined, err := localCatalog(e, flags)
+		if err != nil {
+			return err
+		}
+		if !flags.offline {
+			var store *catalogStore
+			if store, err = newCatalogStore(e); err == nil {
+				_, err = store.addTo(cmd.Context(), joined)
+			}
+		}
+		if err := cmd.Context().Err(); err != nil {
+			return err
+		}
+		if err != nil && !errors.Is(err, command.ErrNoCluster) {
+			e.Warnf("leaving out the cluster's catalogue: %v", err)
+		}
+		return run(joined, args)
 	}
-	store, err := newCatalogStore(e)
-	if err == nil {
-		_, err = store.addTo(ctx, joined)
-	}
-	if err != nil && !errors.Is(err, command.ErrNoCluster) && ctx.Err() == nil {
-		e.Warnf("leaving out the cluster's catalogue: %v", err)
-	}
-	return joined, ctx.Err()
 }

@@ -34,17 +34,13 @@ func newDiffCommand(e *command.Env, flags *catalogFlags) *cobra.Command {
 		Short:   "Show the types that open and close between two versions",
 		Example: "  kubectl trunkcompat catalog diff v1.7.15 v1.7.16",
 		Args:    command.ExactArguments(2, "name two versions, as in: kubectl trunkcompat catalog diff v1.7.15 v1.7.16"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			joined, err := readCatalog(cmd.Context(), e, flags)
-			if err != nil {
-				return err
-			}
+		RunE: withCatalog(e, flags, func(joined *joinedCatalog, args []string) error {
 			diff, err := joined.diff(args[0], args[1])
 			if err != nil {
 				return err
 			}
 			return e.Print(diff, func() { printReleaseDiff(e.Stdout, joined, diff) })
-		},
+		}),
 	}
 }
 

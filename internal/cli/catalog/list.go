@@ -37,14 +37,10 @@ func newListCommand(e *command.Env, flags *catalogFlags) *cobra.Command {
 		Short:   "List the catalogued releases",
 		Example: "  kubectl trunkcompat catalog list",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			joined, err := readCatalog(cmd.Context(), e, flags)
-			if err != nil {
-				return err
-			}
+		RunE: withCatalog(e, flags, func(joined *joinedCatalog, _ []string) error {
 			list := listReleases(joined)
 			return e.Print(list, func() { printReleaseList(e.Stdout, joined, list) })
-		},
+		}),
 	}
 }
 
@@ -52,7 +48,7 @@ func listReleases(joined *joinedCatalog) releaseList {
 	list := releaseList{Catalogs: joined.origins, PlatformBounds: joined.Bounds()}
 	list.SpecsCount, list.SpecsSources = len(joined.Specs().ByType), joined.Specs().Sources
 	list.KarpenterReleases = lo.Map(joined.KarpenterReleases(), func(r *catalog.Release, _ int) catalog.Version { return r.Version })
-	for _, table := range joined.Tables() {
+	for _, table := range joined.Facts().Controller {
 		summary := releaseSummary{Version: table.Version, Catalog: joined.originOf[table.Version], Source: table.Source}
 		summary.InstanceTypeCount = len(table.Branches)
 		summary.TrunkingCount = len(table.Branches) - lo.Count(lo.Values(table.Branches), 0)

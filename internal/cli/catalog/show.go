@@ -58,11 +58,7 @@ else what the release below it and every later one do.`,
 		Example: `  kubectl trunkcompat catalog show v1.7.15
   kubectl trunkcompat catalog show v1.7.15 --offline -o json > types.json`,
 		Args: command.ExactArguments(1, "name one version, as in: kubectl trunkcompat catalog show v1.7.15"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			joined, err := readCatalog(cmd.Context(), e, flags)
-			if err != nil {
-				return err
-			}
+		RunE: withCatalog(e, flags, func(joined *joinedCatalog, args []string) error {
 			base := v1alpha1.BaseCompatible
 			if trunking {
 				base = v1alpha1.BaseTrunking
@@ -76,7 +72,7 @@ else what the release below it and every later one do.`,
 				return e.Print(allowed.flat(), nil)
 			}
 			return e.Print(allowed, func() { printAllowedTypes(e.Stdout, joined, allowed) })
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&trunking, "trunking", false, "List only the types that have a trunk, as base Trunking does")
 	cmd.Flags().BoolVar(&flat, "flat", false, "Print a JSON object of strings, for Terraform's external data source")

@@ -36,7 +36,7 @@ func (e *Env) Options() snapshot.Options {
 			}
 		},
 	}
-	if !e.findsOperator {
+	if !e.FindsOperator {
 		options.Namespace = e.Namespace()
 	}
 	if e.inFleet() {

@@ -45,7 +45,7 @@ func (e *Env) ForContext(name string, onStall func(error)) *Env {
 	one.Impersonate, one.ImpersonateGroup = all.Impersonate, all.ImpersonateGroup
 	one.ImpersonateUID, one.ImpersonateUserExtra = all.ImpersonateUID, all.ImpersonateUserExtra
 	env := *e
-	env.kube, env.onStall, env.findsOperator = one, onStall, *all.Namespace == ""
+	env.kube, env.onStall, env.FindsOperator = one, onStall, *all.Namespace == ""
 	return &env
 }
 

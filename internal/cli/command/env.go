@@ -33,11 +33,11 @@ type Env struct {
 	Output         Format
 	// Now is the clock by which pods and nodes have waited.
 	Now func() time.Time
+	// FindsOperator has Snapshot discover the operator's namespace, for a command in which --namespace means another.
+	FindsOperator bool
 
-	kube      *genericclioptions.ConfigFlags
-	kubeFlags *pflag.FlagSet
-	// findsOperator says that the operator's namespace is not --namespace. Snapshot then sets foundOperator.
-	findsOperator bool
+	kube          *genericclioptions.ConfigFlags
+	kubeFlags     *pflag.FlagSet
 	foundOperator string
 	onStall       func(error)
 }
@@ -88,9 +88,6 @@ func (e *Env) Namespace() string {
 	return cmp.Or(*e.kube.Namespace, kube.DefaultNamespace)
 }
 
-// FindOperator has Snapshot discover the operator's namespace, for a command in which --namespace means another.
-func (e *Env) FindOperator() { e.findsOperator = true }
-
 // WorkloadNamespace returns the namespace that kubectl would use: that of --namespace, or else the context's.
 func (e *Env) WorkloadNamespace() string {
 	namespace, _, _ := e.kube.ToRawKubeConfigLoader().Namespace() // Connect reports a bad kubeconfig
@@ -114,9 +111,9 @@ func (e *Env) KubectlWords() []string {
 // PluginFlags are the further flags that a suggested command of our own needs.
 func (e *Env) PluginFlags() []string {
 	namespace := *e.kube.Namespace
-	if e.findsOperator && e.foundOperator == kube.DefaultNamespace {
+	if e.FindsOperator && e.foundOperator == kube.DefaultNamespace {
 		namespace = ""
-	} else if e.findsOperator {
+	} else if e.FindsOperator {
 		namespace = e.foundOperator
 	}
 	return slices.Concat(given("--namespace", namespace), given("--cluster-name", e.ClusterName))

@@ -84,7 +84,7 @@ func followPod(ctx context.Context, e *command.Env, version v1alpha1.ControllerV
 	if !slices.Contains([]string{"pod", "pods", "po"}, strings.ToLower(kind)) || name == "" || strings.Contains(name, "/") {
 		return fmt.Errorf("%.70q is not pod/NAME; name one pod, and give its namespace with -n", strings.Join(args, " "))
 	}
-	e.FindOperator()
+	e.FindsOperator = true
 	s, err := e.Snapshot(ctx)
 	if err != nil {
 		return err
@@ -99,10 +99,7 @@ func followPod(ctx context.Context, e *command.Env, version v1alpha1.ControllerV
 	}
 	report := doctor.Follow(facts)
 	d := newDiagnosis(facts, report.Report, s.Unanswered())
-	if err := e.Print(report, func() { d.printPodReport(e.Stdout, report) }); err != nil {
-		return err
-	}
-	return d.err()
+	return cmp.Or(e.Print(report, func() { d.printPodReport(e.Stdout, report) }), d.err())
 }
 
 func readFacts(

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -132,9 +133,7 @@ func explain(in *inputs.Inputs, name string) explanation {
 	if x.FirstMayBeEarlier = found.FirstMayBeEarlier; found.First != nil {
 		x.FirstSupportingRelease, x.BranchENIsIn = found.First.Version.String(), found.BranchENIsIn.Version.String()
 	}
-	for _, release := range found.LaterWithout {
-		x.LaterReleasesWithout = append(x.LaterReleasesWithout, release.Version.String())
-	}
+	x.LaterReleasesWithout = lo.Map(found.LaterWithout, func(r *catalog.Release, _ int) string { return r.Version.String() })
 	for _, policy := range found.Policies {
 		v := policy.Judge(name)
 		x.Policies = append(x.Policies, policyVerdict{

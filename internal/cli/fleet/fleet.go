@@ -25,13 +25,10 @@ type Flags struct {
 	contexts []string
 	all      bool
 	timeout  time.Duration
-
-	cmd *cobra.Command
 }
 
 // AddTo adds the flags to a command.
 func (f *Flags) AddTo(cmd *cobra.Command) {
-	f.cmd = cmd
 	cmd.Flags().StringSliceVar(&f.contexts, "contexts", nil, "Read the clusters of these kubeconfig `contexts`, and print a row for each")
 	cmd.Flags().BoolVar(&f.all, "all-contexts", false, "Do that for every context in the kubeconfig")
 	cmd.Flags().DurationVar(&f.timeout, "cluster-timeout", 3*time.Minute, "How long each of those clusters may take in all")
@@ -39,7 +36,7 @@ func (f *Flags) AddTo(cmd *cobra.Command) {
 }
 
 // Given reports whether the flags ask for a fleet.
-func (f *Flags) Given() bool { return f.all || f.cmd.Flags().Changed("contexts") }
+func (f *Flags) Given() bool { return f.all || f.contexts != nil }
 
 // Reading is what a command has made of one cluster.
 type Reading[R any] struct {

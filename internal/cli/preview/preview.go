@@ -169,9 +169,7 @@ func NewPool(in *inputs.Inputs, target inputs.Target, v plan.Preview) Pool {
 			p.NodesInDoubt = append(p.NodesInDoubt, node)
 		}
 	}
-	for _, claim := range v.Deleted {
-		p.DeletedNodeClaims = append(p.DeletedNodeClaims, nodeOf(claim))
-	}
+	p.DeletedNodeClaims = lo.Map(v.Deleted, func(claim plan.Claim, _ int) Node { return nodeOf(claim) })
 	return p
 }
 

@@ -102,9 +102,7 @@ func (r releaser) requireLasting(ctx context.Context, released, enforcing []stri
 	case <-time.After(settleTime):
 	}
 	pools, err := snapshot.List(ctx, r.cluster, kube.NodePools, nodepool.Decode)
-	isBack := func(pool nodepool.NodePool) bool {
-		return slices.Contains(released, pool.Name) && pool.Managed()
-	}
+	isBack := func(pool nodepool.NodePool) bool { return slices.Contains(released, pool.Name) && pool.Managed() }
 	if slices.ContainsFunc(pools, isBack) {
 		return fmt.Errorf("entries are back, so an operator is running somewhere.\n%s", r.advice(enforcing))
 	}
