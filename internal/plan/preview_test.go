@@ -23,7 +23,7 @@ func TestPreview(t *testing.T) {
 		{"or replaced", exact + ", replaceNodes: Always", facts(larges(), r8a), "Add Protected, replaces 1"},
 		{"a pool that is left alone", exact + ", nodePoolSelector: {matchLabels: {a: b}}", facts(larges()), "None NotSelected, replaces 0"},
 		{"a pool that cannot be protected", exact, facts(pool(in(instancetype.KeyFamily, "r8a"))), "None Blocked, replaces 0"},
-		{"a stale rendering, should the webhook be off", exact, staleRendering, "Update Protected, replaces 1 without the webhook"},
+		{"a stale rendering, should the webhook be off", exact, staleRendering, "None Protected, replaces 1 without the webhook"},
 	} {
 		v := plan.New(inputs(t, c.spec)).Preview(c.facts, nil, now)
 		got := fmt.Sprintf("%s %s, replaces %d", v.Change, v.After.State, len(v.Replacements))

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"maps"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -71,6 +72,8 @@ func runShort(w *world, t *rapid.T) {
 func (w *world) reportShortage(p *pool) {
 	e := fixture.NothingToLaunch(&metav1.ObjectMeta{Name: p.name(), UID: p.Metadata.UID}, w.stamp())
 	w.poolEvents.put(p.name(), *kube.DecodePoolEvent(e), w.revision.next())
+	// A backstop reopens a type on purpose, so its nodes may be held anew.
+	maps.DeleteFunc(w.endedHolds, func(h hold, _ bool) bool { return h.pool == p.name() })
 	earlier := w.shortages[p.name()].count
 	w.shortages[p.name()] = shortage{earlier + 1, w.now().Add(eventLifetime + firstPause<<earlier)}
 }
