@@ -97,14 +97,12 @@ func (p *Planner) assuming() *Planner {
 	return &whatIf
 }
 
-// foresee returns the planner that the operator has once it has saved what it sees in one pool, and its decision then.
+// foresee follows the operator through two rounds: it answers the write, saves what it then sees, and decides again.
+// It returns the planner and the decision of the second.
 func (p *Planner) foresee(f PoolFacts, now time.Time) (*Planner, Decision) {
-	given, saved := f.Pool, *p
-	if d := p.decideWrite(f, now); given.Rendered() && len(d.Policies) > 0 {
-		f = f.with(d) // the operator takes a rendered entry over before it has listed the pods
-	}
-	saved.inputs.State = p.Record(p.inputs.State, []PoolFacts{p.withStoredEntry(f)}, now, now)
-	return &saved, saved.decideWrite(f, now).against(given)
+	written, saved := f.with(p.decideWrite(f, now)), *p
+	saved.inputs.State = p.Record(p.inputs.State, []PoolFacts{written}, now, now)
+	return &saved, saved.Decide(written, now).against(f.Pool)
 }
 
 func (p *Planner) exposureNow(f PoolFacts) Exposure {

@@ -150,3 +150,14 @@ func TestAnAuditingPolicyIsNotToldToEnforceBesideAnother(t *testing.T) {
 		}
 	}
 }
+
+// Without an entry the running type is open again, so it is held, and that makes an entry possible.
+func TestPreviewOfAnEditThatBlocksAPoolForAMoment(t *testing.T) {
+	families := in(instancetype.KeyFamily, "m5", "r8a")
+	families.MinValues = 2
+	f := facts(pool(families, in(instancetype.KeySize, "large")), running("r8a.large"))
+	f.Stored = new(with(larges(), withoutR8a, "a"))
+	if v := plan.New(inputs(t, exact)).Preview(f, nil, now); show(v.Decision.Entry) != "In m5.large r8a.large" {
+		t.Errorf("the entry is %s", show(v.Decision.Entry))
+	}
+}

@@ -45,8 +45,8 @@ func planAndApply(w *world, t *rapid.T) {
 	forecasts := w.plan(manifest)
 	w.tell("all as planned beforehand")
 	if manifest != nil {
-		// Allowance: without the webhook a deploy drops the entry for a moment, so a closed type whose nodes still run is held again.
-		if stored := w.manifests[manifest.name()]; stored != nil && !w.webhookEnabled && len(w.replaced(stored.with(), stored)) > 0 {
+		// Allowance: a plan takes the webhook to carry a stored entry over a deploy.
+		if stored := w.manifests[manifest.name()]; stored != nil && stored.entry() != nil && !w.webhookEnabled {
 			delete(forecasts, manifest.name())
 		}
 		w.userWrites(manifest)
