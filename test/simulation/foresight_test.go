@@ -103,7 +103,7 @@ func (w *world) readyToPlan() bool {
 func (w *world) plan(manifest *pool) map[string]forecast {
 	cache := w.leader.cache
 	inputs := cache.Planner().Inputs()
-	inputs.Policies = slices.Collect(maps.Values(w.policies.rows))
+	inputs.Policies, inputs.State = slices.Collect(maps.Values(w.policies.rows)), cache.SavedState().State
 	planner, targets, edits := plan.New(inputs), cache.AllFacts(), map[string]*plan.Edit{}
 	if manifest != nil {
 		i := slices.IndexFunc(targets, func(f plan.PoolFacts) bool { return f.Pool.Name == manifest.name() })
