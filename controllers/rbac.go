@@ -24,6 +24,10 @@ package controllers
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
+// Recover: making a waiting pod afresh, and tainting its stuck node.
+// +kubebuilder:rbac:groups="",resources=pods,verbs=delete
+// +kubebuilder:rbac:groups="",resources=nodes,verbs=patch
+
 // Discovering the cluster's name, and Karpenter's version.
 // +kubebuilder:rbac:groups=vpcresources.k8s.aws,resources=cninodes,verbs=list
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=list;watch

@@ -30,3 +30,6 @@ const (
 	// RevisionAnnotation asks the webhook to refresh or remove an entry. It is a hash of what is wanted.
 	RevisionAnnotation = "trunkcompat.io/revision"
 )
+
+// NoTrunkTaint is the key of the NoSchedule taint that Recover puts on a stuck node, so that Karpenter stops counting on it.
+const NoTrunkTaint = "trunkcompat.io/no-trunk"

@@ -244,14 +244,15 @@ const (
 )
 
 // ReplaceNodes says when a type that running nodes use is closed.
-// +kubebuilder:validation:Enum=WhenStuck;Always;Never
+// +kubebuilder:validation:Enum=WhenExcluded;WhenStuck;Always;Never
 type ReplaceNodes string
 
 // The settings of replaceNodes.
 const (
-	ReplaceWhenStuck ReplaceNodes = "WhenStuck"
-	ReplaceAlways    ReplaceNodes = "Always"
-	ReplaceNever     ReplaceNodes = "Never"
+	ReplaceWhenExcluded ReplaceNodes = "WhenExcluded"
+	ReplaceWhenStuck    ReplaceNodes = "WhenStuck"
+	ReplaceAlways       ReplaceNodes = "Always"
+	ReplaceNever        ReplaceNodes = "Never"
 )
 
 // Base is the set of types that a policy starts from.
@@ -266,11 +267,12 @@ const (
 )
 
 // StuckAction says what happens to a stuck NodeClaim.
-// +kubebuilder:validation:Enum=Report;Delete
+// +kubebuilder:validation:Enum=Recover;Report;Delete
 type StuckAction string
 
 // The actions.
 const (
-	StuckReport StuckAction = "Report"
-	StuckDelete StuckAction = "Delete"
+	StuckRecover StuckAction = "Recover"
+	StuckReport  StuckAction = "Report"
+	StuckDelete  StuckAction = "Delete"
 )

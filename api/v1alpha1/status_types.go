@@ -69,13 +69,14 @@ type TrunkCompatibilityPolicyStatus struct {
 	// +kubebuilder:validation:MaxItems=50
 	OffendingNodes []OffendingNode `json:"offendingNodes,omitempty"`
 
-	// unprotectedPodCount is how many pods with their own security groups lack the affinity, and could use
-	// a selected pool. It is missing if protect is NodePools, or if the pods could not be judged.
+	// unprotectedPodCount is how many pods with their own security groups could be sent to an unsupported type
+	// of a selected pool, or under protect Pods could be without its entry. It is missing if protect is NodePools,
+	// or if the pods could not be judged.
 	// +optional
 	UnprotectedPodCount *int32 `json:"unprotectedPodCount,omitempty"`
 
 	// conditions are VersionResolved, NodePoolsInSync, NodesCompatible, PodsProtected unless protect is
-	// NodePools, and Ready when all of those are True.
+	// NodePools, and Ready. Ready needs the first three to be True, and no pod to have an outdated affinity.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -174,8 +175,8 @@ type OffendingNode struct {
 	// +kubebuilder:validation:MaxLength=253
 	NodePool string `json:"nodePool"`
 
-	// reason is Unsupported (the controller does not support its type) or Stuck (its NodeClaim waits
-	// for a trunk that has not come).
+	// reason is Unsupported (the controller does not support its type), Stuck (its NodeClaim waits
+	// for a trunk that has not come) or Abandoned (the same, but no pod waits for it, so the policy stays Ready).
 	Reason OffenceReason `json:"reason"`
 }
 
@@ -206,13 +207,14 @@ const (
 )
 
 // OffenceReason says why a node is offending.
-// +kubebuilder:validation:Enum=Unsupported;Stuck
+// +kubebuilder:validation:Enum=Unsupported;Stuck;Abandoned
 type OffenceReason string
 
 // The reasons why a node is offending.
 const (
 	OffenceUnsupported OffenceReason = "Unsupported"
 	OffenceStuck       OffenceReason = "Stuck"
+	OffenceAbandoned   OffenceReason = "Abandoned"
 )
 
 // The types of a policy's conditions.
@@ -242,5 +244,7 @@ const (
 	ReasonStuckNodeClaims       = "StuckNodeClaims"
 	ReasonWebhookNotWorking     = "WebhookNotWorking"
 	ReasonUnprotectedPods       = "UnprotectedPods"
+	ReasonOutdatedAffinity      = "OutdatedAffinity"
 	ReasonOffendingNodes        = "OffendingNodes"
+	ReasonReadOnly              = "ReadOnly"
 )

@@ -51,6 +51,7 @@ func DecodeNode(node *corev1.Node) resolve.Node {
 		Windows:      node.Labels[corev1.LabelOSStable] == string(corev1.Windows),
 		OtherCompute: computeType != "" && computeType != "ec2",
 		DoNotDisrupt: doNotDisrupt(node),
+		Tainted:      taintedAt(node),
 	}
 }
 

@@ -29,6 +29,8 @@ type Node struct {
 	// OtherCompute marks Auto Mode, Fargate and hybrid nodes, which have no trunk to judge.
 	OtherCompute bool
 	DoNotDisrupt bool
+	// Tainted is when the node got our taint, or zero if it has none.
+	Tainted time.Time
 }
 
 // Served reports whether the controller has given the node a trunk, or on Windows its addresses.

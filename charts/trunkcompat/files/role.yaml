@@ -27,12 +27,14 @@ rules:
   verbs:
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - ""
   resources:
   - pods
   verbs:
+  - delete
   - list
 - apiGroups:
   - admissionregistration.k8s.io

@@ -15,6 +15,9 @@ const (
 	EventEntryRemoved     = "EntryRemoved"
 	EventEntryReverted    = "EntryReverted"
 	EventHoldEnded        = "HoldEnded"
+	EventPodRecreated     = "PodRecreated"
+	EventNodeTainted      = "NodeTainted"
+	EventNodeUntainted    = "NodeUntainted"
 	EventNodeClaimDeleted = "NodeClaimDeleted"
 )
 
