@@ -27,14 +27,19 @@ const (
 // SetupWithManager has the manager run the reconcilers, each on a queue of its own.
 func (o *Operator) SetupWithManager(mgr manager.Manager) error {
 	o.State.WatchLeases(mgr.GetLogger())
-	return errors.Join(
+	err := errors.Join(
 		o.add(mgr, "platform", o.Platform, 1, reconcileTimeout),
 		o.add(mgr, "state", run.Paced(o.State), 1, reconcileTimeout),
+		o.add(mgr, "pods", o.Pods, 1, listPodsTimeout),
+		o.add(mgr, "status", run.Paced(o.Status), 1, reconcileTimeout),
+	)
+	if err != nil || o.ReadOnly {
+		return err
+	}
+	return errors.Join(
 		o.add(mgr, "nodepool", o.NodePool, poolWorkers, reconcileTimeout),
 		o.add(mgr, "nodeclaim", o.NodeClaim, 1, reconcileTimeout),
-		o.add(mgr, "pods", o.Pods, 1, listPodsTimeout),
 		o.add(mgr, "webhook-probe", o.Probe, 1, reconcileTimeout),
-		o.add(mgr, "status", run.Paced(o.Status), 1, reconcileTimeout),
 	)
 }
 

@@ -52,12 +52,12 @@ type TrunkCompatibilityPolicySpec struct {
 	// +kubebuilder:default=Enforce
 	Mode Mode `json:"mode,omitempty"`
 
-	// protect says what keeps pods with their own security groups off unsupported types. NodePools is
-	// a requirement in each pool, which closes those types to every pod. Both also gives such pods a node
-	// affinity as they are created. Pods is Both until all those pods have the affinity, and then takes
-	// the requirement off, so that other pods get every type. Both and Pods need the pod webhook.
+	// protect says what keeps pods with their own security groups off unsupported types. NodePools is a
+	// requirement in each pool, which closes those types to every pod. Both also gives such a pod a node affinity
+	// as it is created, if a pool could still launch one for it. Pods gives all of them an affinity, and then takes
+	// the requirement off, so that other pods get every type. The affinity needs the pod webhook.
 	// +optional
-	// +kubebuilder:default=NodePools
+	// +kubebuilder:default=Both
 	Protect Protect `json:"protect,omitempty"`
 
 	// strategy is Allowlist, which lists the allowed types so that a type released tomorrow stays
@@ -67,11 +67,11 @@ type TrunkCompatibilityPolicySpec struct {
 	Strategy Strategy `json:"strategy,omitempty"`
 
 	// replaceNodes says when to close a type that running nodes use, which makes Karpenter replace them.
-	// Until then the type is held: it stays launchable. WhenStuck closes it once a NodeClaim of that
-	// unsupported type is stuck in the pool, or the type is excluded. Always closes it at once, unless
-	// it is only in doubt because the version is inexact, or protect is Pods. Never waits until the nodes are gone.
+	// Until then the type is held: it stays launchable. WhenExcluded closes it only if instanceTypes.exclude has it.
+	// WhenStuck also does once a pod waits for a stuck NodeClaim of that unsupported type. Always closes it at once,
+	// unless it is only in doubt because the version is inexact, or protect is Pods. Never waits until the nodes are gone.
 	// +optional
-	// +kubebuilder:default=WhenStuck
+	// +kubebuilder:default=WhenExcluded
 	ReplaceNodes ReplaceNodes `json:"replaceNodes,omitempty"`
 
 	// instanceTypes says which types are allowed. From the strongest rule to the weakest: exclude, a
@@ -105,8 +105,8 @@ type TrunkCompatibilityPolicySpec struct {
 	// +kubebuilder:validation:MaxItems=100
 	PlatformVersions []PlatformVersion `json:"platformVersions,omitempty"`
 
-	// interval is how often EKS is asked for the platform version, and how often pods are listed if the
-	// policy protects them: 1m or more. The shortest interval of all policies wins. Other changes in the
+	// interval is how often EKS is asked for the platform version, and how often pods are listed while no
+	// pool can launch an unsupported type: 1m or more. The shortest interval of all policies wins. Other changes in the
 	// cluster are acted on at once, whatever the interval.
 	// +optional
 	// +kubebuilder:default="10m"
@@ -115,7 +115,7 @@ type TrunkCompatibilityPolicySpec struct {
 	// +kubebuilder:validation:XValidation:rule=`self.matches('^([0-9]{1,5}([.][0-9]+)?(s|m|h))+$') && duration(self) >= duration('1m')`,message="must be a duration of 1m or more, such as 10m or 1h30m"
 	Interval *metav1.Duration `json:"interval,omitempty"`
 
-	// suspend freezes this policy's entries and deletes no NodeClaim. Reporting goes on, and new
+	// suspend freezes this policy's entries, and leaves stuck NodeClaims alone. Reporting goes on, and new
 	// pods still get their affinity.
 	// +optional
 	// +kubebuilder:default=false
@@ -149,11 +149,12 @@ type InstanceTypes struct {
 
 // StuckNodeClaims says when a NodeClaim is stuck, and what to do then.
 type StuckNodeClaims struct {
-	// action is Report, or Delete, which frees the waiting pod by deleting the NodeClaim. Only one of
-	// an unsupported type that its pool can no longer launch is deleted, at most five a minute, and
-	// never one protected by karpenter.sh/do-not-disrupt.
+	// action is Recover, Report or Delete. Recover frees the waiting pods and evicts nothing: it has a Pending pod
+	// made afresh with the affinity, taints the stuck node, and deletes its NodeClaim once only DaemonSets run there.
+	// Delete deletes the NodeClaim, with whatever runs there, once its pool can no longer launch its type. Both act only
+	// on an unsupported type, delete at most five NodeClaims a minute, and honour karpenter.sh/do-not-disrupt.
 	// +optional
-	// +kubebuilder:default=Report
+	// +kubebuilder:default=Recover
 	Action StuckAction `json:"action,omitempty"`
 
 	// after is how long a registered node may wait for its trunk before it counts as stuck: 1m or more.
@@ -165,7 +166,7 @@ type StuckNodeClaims struct {
 	After *metav1.Duration `json:"after,omitempty"`
 
 	// afterRefusal replaces after for a NodeClaim whose own node the controller has rejected, if the
-	// catalogue agrees that its type is unsupported: 0s or more. Such a node never gets a trunk.
+	// catalogue agrees that its type is unsupported: 0s or more. Without it, Recover acts at once.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32

@@ -76,7 +76,7 @@ type TrunkCompatibilityPolicyStatus struct {
 	UnprotectedPodCount *int32 `json:"unprotectedPodCount,omitempty"`
 
 	// conditions are VersionResolved, NodePoolsInSync, NodesCompatible, PodsProtected unless protect is
-	// NodePools, and Ready. Ready needs the first three to be True, and no pod to have an outdated affinity.
+	// NodePools, and Ready. Ready needs the first three to be True, and no pod to be left without a type to run on.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

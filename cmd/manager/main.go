@@ -23,7 +23,7 @@ type options struct {
 	webhookAddress, webhookCertPath string
 	profileAddress                  string
 	metricsSecure, leaderElect      bool
-	enableWebhook                   bool
+	enableWebhook, readOnly         bool
 }
 
 func main() {
@@ -40,6 +40,7 @@ func main() {
 	flag.StringVar(&o.webhookAddress, "webhook-bind-address", ":9443", "Where to serve the webhook.")
 	flag.StringVar(&o.webhookCertPath, "webhook-cert-path", "",
 		"A folder with your own tls.crt and tls.key. If empty, the operator issues a certificate.")
+	flag.BoolVar(&o.readOnly, "read-only", false, "Only report: write to no NodePool, NodeClaim, node or pod, whatever the policies say.")
 	printVersion := flag.Bool("version", false, "Print the version and exit.")
 	var logging zap.Options
 	logging.BindFlags(flag.CommandLine)
@@ -52,6 +53,9 @@ func main() {
 	case flag.NArg() > 0:
 		// Flags after it would be ignored, as in --leader-elect true --enable-webhook.
 		fmt.Fprintf(os.Stderr, "manager: unexpected argument %q: write a flag's value as --flag=value\n", flag.Arg(0))
+		os.Exit(2)
+	case o.readOnly && o.enableWebhook:
+		fmt.Fprintln(os.Stderr, "manager: --read-only does not go with --enable-webhook, since the webhooks change NodePools and pods")
 		os.Exit(2)
 	}
 	if os.Getenv("GOGC") == "" {

@@ -38,7 +38,7 @@ func serve(ctx context.Context, o options) error {
 	})
 	operator := controllers.New(run.Replica{
 		Cache: facts, Recorder: mgr.GetEventRecorder("trunkcompat"), Metrics: collector, Clock: clock.RealClock{},
-		Namespace: o.namespace, ClusterName: o.clusterName, WebhookEnabled: o.enableWebhook,
+		Namespace: o.namespace, ClusterName: o.clusterName, WebhookEnabled: o.enableWebhook, ReadOnly: o.readOnly,
 	}, controllers.NewAPI(client), &eks.Client{})
 	err = errors.Join(
 		crmetrics.Registry.Register(collector),

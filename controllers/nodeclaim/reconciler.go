@@ -1,4 +1,4 @@
-// Package nodeclaim deletes stuck NodeClaims, where the policies ask for that.
+// Package nodeclaim recovers from stuck NodeClaims, or deletes them, as the policies ask.
 package nodeclaim
 
 import (
@@ -36,7 +36,10 @@ type API interface {
 	GetPool(ctx context.Context, name string) (nodepool.NodePool, error)
 	ListClaims(ctx context.Context, pools []string, exceptTypes ...string) ([]kube.NodeClaim, error)
 	GetNode(ctx context.Context, name string) (resolve.Node, error)
-	ProtectedPod(ctx context.Context, node string) (string, error)
+	PodsOn(ctx context.Context, node string) ([]plan.Pod, error)
+	DeletePod(ctx context.Context, pod plan.PodIdentity) error
+	TaintNode(ctx context.Context, name string, now time.Time) (changed bool, err error)
+	UntaintNode(ctx context.Context, name string) (changed bool, err error)
 	DeleteClaim(ctx context.Context, claim kube.NodeClaim) error
 }
 
@@ -48,6 +51,10 @@ type Reconciler struct {
 
 	// rejected holds the deletions that the API server has lately turned down.
 	rejected []rejection
+	// recreated has the times of the latest deletions of pods. tried has the pods from the list that ended at triedFrom.
+	recreated []time.Time
+	tried     map[plan.PodIdentity]bool
+	triedFrom time.Time
 }
 
 type rejection struct {
@@ -56,8 +63,17 @@ type rejection struct {
 	at    time.Time
 }
 
-// Watch wakes the reconciler for each pool whose facts change.
-func (r *Reconciler) Watch(q run.Queue) { run.WatchPools(q, r.Cache, r.Store.OnReady) }
+// Watch wakes the reconciler for each pool whose facts change, and for those with waiting NodeClaims after a list of the pods.
+func (r *Reconciler) Watch(q run.Queue) {
+	wake := run.WatchPools(q, r.Cache, r.Store.OnReady)
+	r.Health.Pods.OnChange(func() {
+		for _, claim := range r.Cache.Claims.All() {
+			if claim.Waiting() {
+				wake(claim.NodePool)
+			}
+		}
+	})
+}
 
 // Reconcile lets the cache suggest NodeClaims, and deletes each only if fresh reads agree.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -69,16 +85,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.Health.DeletionErrors.Set(request.Name, "")
 		return reconcile.Result{}, nil
 	}
-	now, planner, facts := r.Clock.Now(), r.Cache.Planner(), r.Cache.Facts(pool.Pool)
+	now, planner, facts := r.Clock.Now(), r.PlannerWithPods(), r.Cache.Facts(pool.Pool)
 	r.rejected = slices.DeleteFunc(r.rejected, func(last rejection) bool { return now.Sub(last.at) > afterRejection })
-	wait, candidates := planner.UntilChange(now, facts), planner.Deletable(facts, now)
+	recovery := planner.Recovery(facts, now)
+	candidates := recovery.Deleted
+	wait, errs := r.recreatePods(ctx, pool, recovery.Recreated, planner.Pods())
+	wait, errs = plan.Soonest(wait, planner.UntilChange(now, facts)), append(errs, r.changeTaints(ctx, pool, recovery)...)
 	// An earlier failure stands for as long as this pass puts off trying again.
 	putOff := len(candidates) > 0 && slices.ContainsFunc(r.rejected, func(last rejection) bool { return last.pool == pool.Name })
-	var errs []error
 	for _, candidate := range candidates {
-		limited, err := r.deleteIfSafe(ctx, pool.Name, candidate)
+		limited, err := r.deleteIfSafe(ctx, planner.Effective(facts.Pool), pool.Name, candidate)
 		if client.IgnoreNotFound(err) != nil {
-			errs = append(errs, fmt.Errorf("NodeClaim %s: %w", candidate.Name, err))
+			errs = append(errs, fmt.Errorf("delete NodeClaim %s: %w", candidate.Name, err))
 		}
 		if wait = plan.Soonest(wait, recheckGuards, limited); limited > 0 {
 			putOff = true
@@ -96,12 +114,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 // deleteIfSafe returns how long the limit on deletions makes it wait, if it does.
-func (r *Reconciler) deleteIfSafe(ctx context.Context, poolName string, candidate plan.Claim) (time.Duration, error) {
-	if pod, err := r.API.ProtectedPod(ctx, candidate.NodeName); err != nil || pod != "" {
-		log.FromContext(ctx).V(1).Info("Sparing a stuck NodeClaim", "nodeClaim", candidate.Name, "protectedPod", pod)
+func (r *Reconciler) deleteIfSafe(
+	ctx context.Context, policy plan.EffectivePolicy, poolName string, candidate plan.Claim,
+) (time.Duration, error) {
+	pods, err := r.API.PodsOn(ctx, candidate.NodeName)
+	if pod, spared := policy.SparedBy(pods); err != nil || spared {
+		log.FromContext(ctx).V(1).Info("Sparing a stuck NodeClaim", "nodeClaim", candidate.Name, "pod", pod.Identity.Name)
 		return 0, err
 	}
-	pool, claim, err := r.confirm(ctx, poolName, candidate)
+	pool, claim, err := r.confirm(ctx, poolName, candidate, pods)
 	if err != nil || claim == nil || slices.ContainsFunc(r.rejected, func(last rejection) bool { return last.claim == claim.UID }) {
 		return 0, err
 	}
@@ -114,17 +135,17 @@ func (r *Reconciler) deleteIfSafe(ctx context.Context, poolName string, candidat
 		}
 		return 0, err
 	}
-	message := report.Deleted(claim.Claim)
-	log.FromContext(ctx).Info(message)
 	r.Metrics.ClaimDeleted()
 	version := kube.NodeClaims.GroupVersion().String()
 	related := &corev1.ObjectReference{APIVersion: version, Kind: "NodeClaim", Name: claim.Name, UID: claim.UID}
-	pool.Record(r.Recorder, related, corev1.EventTypeNormal, nodepool.EventNodeClaimDeleted, message)
+	r.announce(ctx, pool, related, nodepool.EventNodeClaimDeleted, report.Deleted(claim.Claim))
 	return 0, nil
 }
 
 // confirm reads the pool, the claim and its node afresh. The claim is nil if it is not to be deleted.
-func (r *Reconciler) confirm(ctx context.Context, poolName string, candidate plan.Claim) (nodepool.NodePool, *kube.NodeClaim, error) {
+func (r *Reconciler) confirm(
+	ctx context.Context, poolName string, candidate plan.Claim, pods []plan.Pod,
+) (nodepool.NodePool, *kube.NodeClaim, error) {
 	claims, err := r.API.ListClaims(ctx, []string{poolName})
 	i := slices.IndexFunc(claims, func(claim kube.NodeClaim) bool {
 		return claim.Name == candidate.Name && claim.NodeName == candidate.NodeName
@@ -140,7 +161,9 @@ func (r *Reconciler) confirm(ctx context.Context, poolName string, candidate pla
 	if facts.Claims[i].Node, err = r.API.GetNode(ctx, candidate.NodeName); err != nil {
 		return pool, nil, err
 	}
-	if !slices.Contains(r.Cache.Planner().Deletable(facts, r.Clock.Now()), facts.Claims[i]) {
+	planner := r.PlannerWithPods()
+	_, spared := planner.Effective(facts.Pool).SparedBy(pods)
+	if spared || !slices.Contains(planner.Recovery(facts, r.Clock.Now()).Deleted, facts.Claims[i]) {
 		return pool, nil, nil
 	}
 	return pool, &claims[i], nil

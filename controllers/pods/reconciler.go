@@ -1,9 +1,8 @@
-// Package pods finds the pods that lack the affinity, and whether the webhook gives it to new ones.
+// Package pods lists the pods for the planner, and finds out whether the webhook gives new ones the affinity.
 package pods
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,17 +12,20 @@ import (
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/controllers/run"
 	"github.com/trunkcompat/trunkcompat/controllers/state"
+	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 )
 
 const (
 	// settle lets every replica hear of a change, and the pods that were admitted before it be stored.
 	settle = 2 * time.Second
-	// recheckWebhook is how often a webhook that is not working is tried again.
+	// recheckWebhook is how often a webhook that is not working is tried again, unless it has been so for
+	// longer than recheckIdle and no answer depends on it.
 	recheckWebhook = 5 * time.Second
-	// While a restart would help, or an entry waits to come off, the pods are listed again after pausePerList
-	// times as long as the last list took, and after shortestPause at least.
-	pausePerList  = 100
+	recheckIdle    = time.Minute
+	// While answers depend on the pods, they are listed again after pausePerList times as long as the last list
+	// took, and after shortestPause at least.
+	pausePerList  = 25
 	shortestPause = plan.FreshPodList
 	afterConflict = 200 * time.Millisecond
 )
@@ -48,14 +50,12 @@ type Reconciler struct {
 	took   time.Duration
 }
 
-// Watch wakes the reconciler when the affinity may have changed, when a NodeClaim may show an unprotected pod,
-// and when a pool may be ready to lose its entry.
+// Watch wakes the reconciler for whatever can make a list more urgent.
 func (r *Reconciler) Watch(q run.Queue) {
 	wake := run.WakeAfter(q, 0)
 	r.Cache.OnInputs(wake)
 	r.Store.OnReady(wake)
-	r.Cache.Claims.OnChange(run.WakeAfter(q, settle))
-	r.Cache.Pools.OnChange(run.WakeAfter(q, settle))
+	cache.Subscribe(run.WakeAfter(q, settle), r.Cache.OnFacts, r.Cache.PoolEvents.OnChange)
 	wake()
 }
 
@@ -73,46 +73,63 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if basis == "" {
 		return reconcile.Result{}, nil
 	}
-	if wait := r.next(planner).Sub(now); wait > 0 {
-		return reconcile.Result{RequeueAfter: wait}, nil
+	pools := r.Cache.AllFacts()
+	if due := r.due(pools, now); !now.Before(due.probe) && due.needed {
+		working, err := r.probe(ctx, planner)
+		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+			return reconcile.Result{RequeueAfter: afterConflict}, nil
+		} else if err != nil {
+			log.FromContext(ctx).Info("Cannot tell whether the pod webhook works", "cause", err.Error())
+		}
+		// Pods that were made while the webhook was down are found only by a list that begins once it is back.
+		if r.probed = now; working || !now.Before(due.list) {
+			r.list(ctx, planner.NewPodScanner(pools), working)
+		}
 	}
-	working, err := r.probe(ctx, planner)
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return reconcile.Result{RequeueAfter: afterConflict}, nil
-	} else if err != nil {
-		log.FromContext(ctx).Info("Cannot tell whether the pod webhook works", "cause", err.Error())
+	now = r.Clock.Now()
+	wait := planner.UntilChange(now, pools...)
+	if due := r.due(pools, now); due.needed {
+		wait = plan.Soonest(wait, max(due.probe.Sub(now), time.Millisecond))
 	}
-	// Pods that were made while the webhook was down are found only by a list that begins once it is back.
-	if r.probed = now; working || !now.Before(r.nextList(planner)) {
-		scanner := planner.NewPodScanner(slices.Collect(r.Cache.EachPool))
-		err := r.API.EachPod(ctx, scanner.Add)
-		scan := scanner.Result(working, err)
-		scan.Ended = r.Clock.Now()
-		r.took = scan.Ended.Sub(now)
-		r.Health.Pods.Set(scan)
-	}
-	return reconcile.Result{RequeueAfter: max(r.next(planner).Sub(r.Clock.Now()), time.Millisecond)}, nil
+	return reconcile.Result{RequeueAfter: wait}, nil
 }
 
-// next returns when to probe again.
-func (r *Reconciler) next(planner *plan.Planner) time.Time {
-	list, last, probe := r.nextList(planner), r.Health.Pods.Get(), r.probed.Add(recheckWebhook)
-	if last.Basis != "" && !last.WebhookWorking && r.WebhookEnabled && probe.Before(list) {
-		return probe
-	}
-	return list
+func (r *Reconciler) list(ctx context.Context, scanner *plan.PodScanner, webhookWorks bool) {
+	began := r.Clock.Now()
+	scan := scanner.Result(webhookWorks, r.API.EachPod(ctx, scanner.Add))
+	scan.Began, scan.Ended = began, r.Clock.Now()
+	r.took = scan.Ended.Sub(began)
+	r.Health.Pods.Set(scan)
 }
 
-func (r *Reconciler) nextList(planner *plan.Planner) time.Time {
-	last := r.Health.Pods.Get()
-	if last.Basis == "" {
-		return r.changed.Add(settle)
-	}
-	pause := planner.Inputs().Interval()
-	if last.Error != "" || planner.WithPods(last).WantsPodScan(r.Cache.EachPool, r.Cache.EachClaim) {
+// schedule is when to probe the webhook and to list the pods, if that is needed at all. Each list begins with a probe.
+type schedule struct {
+	needed      bool
+	probe, list time.Time
+}
+
+func (r *Reconciler) due(pools []plan.PoolFacts, now time.Time) schedule {
+	planner, last := r.PlannerWithPods(), r.Health.Pods.Get()
+	urgency, pause := planner.PodScanUrgency(pools, now), planner.Inputs().Interval()
+	switch urgency {
+	case plan.Often:
 		pause = min(pause, max(shortestPause, pausePerList*r.took))
+	case plan.AtOnce:
+		pause = max(settle, r.took)
 	}
-	return last.Ended.Add(pause)
+	s := schedule{needed: urgency != plan.NotNeeded, list: last.Ended.Add(pause)}
+	if last.Basis == "" {
+		s.list = r.changed.Add(settle)
+	}
+	s.probe = s.list
+	retry := r.probed.Add(recheckWebhook)
+	if urgency < plan.Often && now.Sub(r.changed) > recheckIdle {
+		retry = r.probed.Add(recheckIdle)
+	}
+	if last.Basis != "" && !last.WebhookWorking && r.WebhookEnabled && retry.Before(s.list) {
+		s.probe = retry
+	}
+	return s
 }
 
 func (r *Reconciler) probe(ctx context.Context, planner *plan.Planner) (bool, error) {

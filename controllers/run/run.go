@@ -14,6 +14,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/controllers/health"
 	"github.com/trunkcompat/trunkcompat/internal/kube/cache"
 	"github.com/trunkcompat/trunkcompat/internal/metrics"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 )
 
 // Replica is what the parts of one operator process share.
@@ -26,6 +27,13 @@ type Replica struct {
 	// Namespace is that of the operator's Lease. ClusterName is discovered if empty.
 	Namespace, ClusterName string
 	WebhookEnabled         bool
+	// ReadOnly keeps the operator from writing to pools, NodeClaims, nodes and pods.
+	ReadOnly bool
+}
+
+// PlannerWithPods returns the planner, with the leader's latest list of the pods.
+func (r Replica) PlannerWithPods() *plan.Planner {
+	return r.Cache.Planner().WithPods(r.Health.Pods.Get())
 }
 
 // StandsAside reports whether an older operator runs in another namespace. This one then writes nothing.

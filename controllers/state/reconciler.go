@@ -65,7 +65,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if !mayOverwrite(saved, seen.Events) {
 		return reconcile.Result{}, nil
 	}
-	known.Problems = r.Health.Lasting()
+	known.Problems, known.ReadOnly = r.Health.Lasting(), r.ReadOnly
 	if err := r.save(ctx, saved, resolve.Learn(known, seen)); err != nil {
 		return reconcile.Result{}, err
 	}
@@ -75,7 +75,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if saved = c.SavedState(); saved.Err != nil {
 		return reconcile.Result{}, nil // someone has changed it since, which brings another pass
 	}
-	planner, pools := c.Planner().WithPods(r.Health.Pods.Get()), c.AllFacts()
+	planner, pools := r.PlannerWithPods(), c.AllFacts()
 	state := planner.Record(saved.State, pools, now.Add(-run.LongestPause-time.Second), now)
 	return reconcile.Result{RequeueAfter: planner.UntilChange(now, pools...)}, r.save(ctx, saved, state)
 }

@@ -68,17 +68,26 @@ func (s *Store) WatchLeases(logger logr.Logger) {
 
 // ReserveDeletion counts a deletion against the limit before it is made, or says how long to wait.
 func (s *Store) ReserveDeletion(ctx context.Context) (wait time.Duration, err error) {
+	err = s.change(ctx, func(state resolve.State) resolve.State {
+		wait, state.Deletions = plan.NextDeletion(state.Deletions, plan.MaxDeletions, s.Clock.Now().UTC())
+		return state
+	})
+	return wait, err
+}
+
+// ReserveRecreations uses up the turn of some pods' owners before those pods are deleted.
+func (s *Store) ReserveRecreations(ctx context.Context, recreations []plan.Recreation) error {
+	return s.change(ctx, func(state resolve.State) resolve.State { return plan.WithRecreations(state, recreations) })
+}
+
+func (s *Store) change(ctx context.Context, next func(resolve.State) resolve.State) error {
 	s.saving.Lock()
 	defer s.saving.Unlock()
 	saved := s.Cache.SavedState()
 	if saved.Err != nil {
-		return 0, fmt.Errorf("the state cannot be used: %w", saved.Err)
+		return fmt.Errorf("the state cannot be used: %w", saved.Err)
 	}
-	state := saved.State
-	if wait, state.Deletions = plan.NextDeletion(state.Deletions, s.Clock.Now().UTC()); wait > 0 {
-		return wait, nil
-	}
-	return 0, s.save(ctx, saved, state)
+	return s.save(ctx, saved, next(saved.State))
 }
 
 // save writes a state that differs from the one before. The caller holds the lock.

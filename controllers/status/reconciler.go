@@ -34,7 +34,8 @@ type Reconciler struct {
 // Watch wakes the reconciler for anything that a status tells.
 func (r *Reconciler) Watch(q run.Queue) {
 	wake := run.WakeAfter(q, 100*time.Millisecond)
-	cache.Subscribe(wake, r.Cache.OnInputs, r.Cache.OnFacts, r.Cache.Policies.OnChange, r.Health.OnChange, r.Store.OnReady)
+	cache.Subscribe(wake, r.Cache.OnInputs, r.Cache.OnFacts, r.Cache.Policies.OnChange, r.Cache.PoolEvents.OnChange,
+		r.Health.OnChange, r.Store.OnReady)
 	wake()
 }
 
@@ -44,7 +45,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		r.Metrics.Withdraw()
 		return reconcile.Result{}, nil
 	}
-	now, planner, pools := r.Clock.Now(), r.Cache.Planner().WithPods(r.Health.Pods.Get()), r.Cache.AllFacts()
+	now, planner, pools := r.Clock.Now(), r.PlannerWithPods(), r.Cache.AllFacts()
 	problems := r.Health.Problems()
 	problems.KarpenterMissing = r.Cache.KarpenterMissing()
 	findings := metrics.Findings{WebhookEnabled: r.WebhookEnabled, WebhookWorking: !problems.WebhookDown, Pods: planner.Pods()}

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"fmt"
 
 	"gomodules.xyz/jsonpatch/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/report"
 )
 
@@ -35,31 +37,42 @@ func (h *Handler) mutatePod(request admission.Request) (admission.Response, erro
 	if err := utiljson.Unmarshal(request.Object.Raw, &object); err != nil {
 		return admission.Response{}, err
 	}
-	pod, asks := kube.DecodeNewPod(&object)
-	if !asks {
+	pod := kube.DecodeNewPod(&object)
+	if pod.Needs != plan.NeedsTrunk {
 		return admission.Allowed(""), nil
 	}
 	planner := h.Cache.Planner()
-	switch answer := planner.MutatePod(pod, h.Cache.EachPool); {
-	case answer.Stranded:
-		return admission.Allowed("").WithWarnings(report.LeftAlone(planner.Catalog(), answer)), nil
-	case answer.Terms == nil:
-		return admission.Allowed(""), nil
-	default:
-		return admission.Patched("", setRequiredTerms(object.Spec.Affinity, answer.Terms)), nil
+	answer := planner.MutatePod(pod, h.Cache.EachPool)
+	var operations []jsonpatch.Operation
+	if answer.Changes {
+		operations = append(operations, setRequiredTerms(object.Spec.Affinity, answer.Terms))
 	}
+	for i, constraint := range object.Spec.TopologySpreadConstraints {
+		if answer.IgnoreInSpreads && kube.IsHardSpread(constraint) {
+			path := fmt.Sprintf("/spec/topologySpreadConstraints/%d/nodeAffinityPolicy", i)
+			operations = append(operations, jsonpatch.NewOperation("add", path, corev1.NodeInclusionPolicyIgnore))
+		}
+	}
+	response := admission.Patched("", operations...)
+	if answer.Stranded {
+		response = response.WithWarnings(report.LeftAlone(planner.Catalog(), answer))
+	}
+	return response, nil
 }
 
 // setRequiredTerms touches nothing else of the affinity, so that fields from a later Kubernetes survive.
 func setRequiredTerms(before *corev1.Affinity, terms []corev1.NodeSelectorTerm) jsonpatch.Operation {
+	const path = "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution"
 	required := &corev1.NodeSelector{NodeSelectorTerms: terms}
 	node := &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}
 	switch {
+	case len(terms) == 0:
+		return jsonpatch.NewOperation("remove", path, nil)
 	case before == nil:
 		return jsonpatch.NewOperation("add", "/spec/affinity", corev1.Affinity{NodeAffinity: node})
 	case before.NodeAffinity == nil:
 		return jsonpatch.NewOperation("add", "/spec/affinity/nodeAffinity", node)
 	default:
-		return jsonpatch.NewOperation("add", "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution", required)
+		return jsonpatch.NewOperation("add", path, required)
 	}
 }

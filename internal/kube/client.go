@@ -15,7 +15,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -106,22 +105,6 @@ func (c *Client) GetNode(ctx context.Context, name string) (resolve.Node, error)
 		return resolve.Node{}, err
 	}
 	return DecodeNode(node), nil
-}
-
-// ProtectedPod names a pod on a node that is marked do-not-disrupt, or returns "". Like Karpenter, it ignores
-// pods that have finished or are being deleted.
-func (c *Client) ProtectedPod(ctx context.Context, node string) (name string, err error) {
-	options := metav1.ListOptions{FieldSelector: UnfinishedPods + "," + fields.OneTermEqualSelector("spec.nodeName", node).String()}
-	_, err = Each(ctx, c.CoreV1().Pods("").List, options, func(pod *corev1.Pod) error {
-		if doNotDisrupt(pod) && pod.DeletionTimestamp == nil {
-			name = pod.Namespace + "/" + pod.Name
-		}
-		return nil
-	})
-	if err != nil {
-		return "", fmt.Errorf("cannot list the pods on %s: %w", node, err)
-	}
-	return name, nil
 }
 
 // DeleteClaim deletes this very NodeClaim, and never a later one of the same name.

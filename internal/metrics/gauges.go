@@ -73,9 +73,9 @@ var (
 	leader          = gauge("trunkcompat_leader", "1 on the replica that reconciles and reports.")
 	catalogInfo     = gauge("trunkcompat_catalog_info", "The newest controller release in the catalogue.", "newest_release")
 	webhookWorking  = gauge("trunkcompat_webhook_working", "0 while the webhook is on but does not take effect.")
-	podWebhook      = gauge("trunkcompat_pod_webhook_working", "0 while a policy protects pods, and the pod webhook does not take effect.")
+	podWebhook      = gauge("trunkcompat_pod_webhook_working", "0 while a policy enforces protection of pods, and the pod webhook does not take effect.")
 	unprotectedPods = gauge("trunkcompat_unprotected_pods",
-		"Pods that request pod-eni, lack the affinity and could use one of the policy's NodePools.", "policy")
+		"Pods that request pod-eni, and lack the affinity that one of the policy's NodePools calls for.", "policy")
 	controllerInfo = gauge("trunkcompat_controller_info",
 		"The VPC Resource Controller's version, and where it came from.", "policy", "version", "source", "exact")
 	versionKnown = gauge("trunkcompat_version_known", "0 while the policy needs a controller version and has none.", "policy")
@@ -93,7 +93,8 @@ var (
 		"Types that only Karpenter (ahead) or only the controller (behind) knows to trunk.", "policy", "direction")
 	pinContradicted = gauge("trunkcompat_pin_contradicted",
 		"1 if the controller has announced another release than the policy pins.", "policy")
-	offendingNodes  = gauge("trunkcompat_offending_nodes", "Nodes that are of an unsupported type, or stuck.", "policy", "reason")
+	offendingNodes = gauge("trunkcompat_offending_nodes",
+		"Nodes that are of an unsupported type, stuck, or abandoned by their pods.", "policy", "reason")
 	catalogOutdated = gauge("trunkcompat_catalog_outdated", "1 if the controller is newer than every catalogued release.", "policy")
 )
 
@@ -121,7 +122,10 @@ func (m *Metrics) collectGauges(out emitter) {
 	if findings.WebhookEnabled {
 		out.flag(webhookWorking, findings.WebhookWorking)
 	}
-	if findings.Pods.Basis != "" {
+	judgesPods := func(policy policyFindings) bool {
+		return policy.summary.Pods.Gap > plan.PodsOnlyAudited && policy.summary.Policy.Enforces()
+	}
+	if findings.Pods.Basis != "" && slices.ContainsFunc(findings.policies, judgesPods) {
 		out.flag(podWebhook, findings.Pods.WebhookWorking)
 	}
 	for _, policy := range findings.policies {
@@ -140,7 +144,7 @@ func (out emitter) policy(a plan.Summary, status v1alpha1.TrunkCompatibilityPoli
 	if count := status.UnprotectedPodCount; count != nil {
 		out.count(unprotectedPods, int(*count), name)
 	}
-	out.flag(versionKnown, a.Policy.Resolved() && a.Pods.Gap != plan.PodsWithoutVersion, name)
+	out.flag(versionKnown, a.Policy.Resolved(), name)
 	out.flag(catalogOutdated, a.Policy.Controller.BeyondCatalog, name)
 	out.flag(pinContradicted, a.PinContradicted, name)
 	if k := a.Karpenter; k.Known() {
@@ -165,7 +169,7 @@ func (out emitter) policy(a plan.Summary, status v1alpha1.TrunkCompatibilityPoli
 			out.count(inDoubt, pool.inDoubt, name, pool.name)
 		}
 	}
-	for _, reason := range []v1alpha1.OffenceReason{v1alpha1.OffenceUnsupported, v1alpha1.OffenceStuck} {
+	for _, reason := range plan.OffenceReasons {
 		out.count(offendingNodes, len(a.OffendingFor(reason)), name, string(reason))
 	}
 }

@@ -2,155 +2,144 @@ package plan
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/samber/lo"
-	"github.com/samber/lo/it"
-	corev1 "k8s.io/api/core/v1"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
-// Pod is what matters about a pod that requests pod-eni.
-type Pod struct {
-	requirements.Pod
-	Name     string
-	Workload Workload
-	// NamesNode says that it was created with a nodeName, and Pending that it has no node.
-	NamesNode, Pending bool
-}
-
-// Workload is what to restart for a pod to be created anew: its owner, or the pod itself.
-type Workload struct{ Namespace, Kind, Name string }
-
-// The kinds of workload that need care.
-const (
-	KindDaemonSet = "DaemonSet"
-	KindPod       = "Pod"
-)
-
-// podAffinity is what pods are judged by.
-type podAffinity struct {
-	// Affinity is nil if no policy that protects pods has a version.
-	*requirements.Affinity
-	// from are the policies behind it. New pods get it only if those enforce.
-	from EffectivePolicy
+// podPolicy is the merge of the policies that protect pods. A pod belongs to no pool, so there is one for the cluster.
+type podPolicy struct {
+	// EffectivePolicy is not Selected if none of them has a version. New pods get an affinity only if it is Enforced.
+	EffectivePolicy
+	// onlyPods says that some pool may lose its entry, so that every pod gets the allowlist.
+	onlyPods  bool
+	allowlist requirements.Affinity
+	// risky are the known types on which a pod could be stranded.
+	risky        []*instancetype.Type
+	openFamilies map[string]bool
+	// bytes is the most that the affinity adds to a term.
+	bytes int
 	// basis changes whenever a list of the pods has to be made again.
 	basis string
 }
 
-// covers reports whether the affinity closes every type that a policy takes to be unsupported, or is in doubt about.
-func (a podAffinity) covers(policy *Policy) bool {
-	return a.from.unsupported.Union(&a.from.inDoubt).IsSuperSet(policy.unsupported.Union(&policy.inDoubt))
-}
-
-// newAffinity merges the policies that protect pods. A suspended one counts, since its pools may have no entry.
-func (p *Planner) newAffinity() podAffinity {
-	merged := p.mergeEnforcing(filter(p.policies, (*Policy).judgesPods), (*Policy).Enforces)
-	if !merged.Selected() {
-		return podAffinity{}
-	}
-	a := requirements.NewAffinity(p.types, merged.ServesPods)
-	basis := fmt.Sprint(a.Families, a.ClosedSizes)
-	for _, policy := range merged.Policies {
+// newPodPolicy counts a suspended policy too, since its pools may have no entry.
+func (p *Planner) newPodPolicy() *podPolicy {
+	pods := &podPolicy{EffectivePolicy: p.mergeEnforcing(filter(p.policies, (*Policy).judgesPods), (*Policy).Enforces)}
+	pods.allowlist.Allowlist, pods.openFamilies = true, map[string]bool{}
+	for _, policy := range pods.Policies {
 		// Pods that were made between two generations may have got no affinity.
 		object := lo.FromPtr(policy.Object)
-		basis += fmt.Sprint(object.UID, " ", object.Generation)
+		pods.basis += fmt.Sprint(object.UID, " ", object.Generation)
+		pods.onlyPods = pods.onlyPods || policy.Spec.Protect == v1alpha1.ProtectPods
 	}
-	return podAffinity{a, merged, shortHash(basis)}
+	for _, t := range p.types.All() {
+		if !pods.Selected() {
+			break
+		}
+		if pods.ServesPods(t.Name) {
+			pods.allowlist.Types, pods.openFamilies[t.Family] = append(pods.allowlist.Types, t.Name), true
+		} else if p.drawsPods(t.Name) {
+			pods.risky = append(pods.risky, t)
+		}
+	}
+	pods.basis, pods.bytes = shortHash(fmt.Sprint(pods.basis, instancetype.Names(pods.risky))), pods.closing(pods.risky).Bytes()
+	if pods.onlyPods {
+		pods.bytes = pods.allowlist.Bytes()
+	}
+	return pods
 }
 
 // ServesPods reports whether the affinity may leave a type open. It says only what the controller can serve, since a
 // pod belongs to no pool.
 func (e EffectivePolicy) ServesPods(name string) bool {
+	if e.Versioned.Support.HasTrunk(name) {
+		return true // a pod's volume may tie it to that node
+	}
 	// A type may have been included for other pods only, so a platform upgrade must not turn that into vouching for it.
 	wasUnsupported := slices.ContainsFunc(e.Policies, func(policy *Policy) bool { return policy.Support.UnsupportedBeforeUpgrade(name) })
-	inNoTable := e.planner.Catalog().InNoTable(name) && !e.Versioned.Support.Proven(name)
-	return !e.Unsupported(name) && !e.InDoubt(name) && !wasUnsupported && !inNoTable
+	return !e.Unsupported(name) && !e.InDoubt(name) && !wasUnsupported && !e.planner.Catalog().InNoTable(name)
 }
 
-// Affinity returns what new pods get, or nil.
+// drawsPods reports whether some Karpenter may launch a type for a pod that needs a trunk.
+func (p *Planner) drawsPods(name string) bool {
+	return (!p.Catalog().NeverTrunks(name) && !p.Catalog().InNoTable(name)) || p.inputs.State.Rejected[name].PodsWaited
+}
+
+// closes reports whether the affinity keeps pods off a type wherever that is within their reach.
+func (pods *podPolicy) closes(name string) bool {
+	if pods.Selected() && pods.planner.types.Has(name) {
+		return !pods.allowlist.Matches(name)
+	}
+	return pods.Selected() && (pods.onlyPods || !pods.ServesPods(name))
+}
+
+// closing returns the affinity that names just some types, by their family where all of that is closed.
+func (pods *podPolicy) closing(types []*instancetype.Type) (a requirements.Affinity) {
+	for _, t := range types {
+		if pods.openFamilies[t.Family] {
+			a.Types = append(a.Types, t.Name)
+		} else {
+			a.Families = append(a.Families, t.Family)
+		}
+	}
+	slices.Sort(a.Types)
+	slices.Sort(a.Families)
+	return requirements.Affinity{Families: slices.Compact(a.Families), Types: slices.Compact(a.Types)}
+}
+
+// Affinity returns the types that new pods are kept to wherever others are within their reach, or nil.
 func (p *Planner) Affinity() *requirements.Affinity {
-	if a := p.affinity(); a.from.Enforced() {
-		return a.Affinity
+	if pods := p.podPolicy(); pods.Enforced() {
+		return &pods.allowlist
 	}
 	return nil
 }
 
-// PodAdmission is the answer to a new pod.
-type PodAdmission struct {
-	// Terms replace those of the pod's required node affinity. They are nil for a pod that stays as it is.
-	Terms []corev1.NodeSelectorTerm
-	// Stranded says that the pod stays as it is because the affinity would leave it nothing. Closed is what it would lose.
-	Stranded bool
-	Closed   []string
-}
-
-// MutatePod says what the webhook does to a new pod. Of the pools it needs no NodeClaims or Nodes.
-func (p *Planner) MutatePod(pod Pod, pools iter.Seq[PoolFacts]) PodAdmission {
-	a := p.Affinity()
-	if a == nil || pod.placed() || a.Protects(pod.Pod) {
-		return PodAdmission{}
-	}
-	if stranded, closed := p.strands(a, pod.Pod, pools); stranded {
-		return PodAdmission{Stranded: true, Closed: closed}
-	}
-	return PodAdmission{Terms: a.Restrict(pod.Pod)}
-}
-
-// placed reports whether something other than the scheduler chooses the pod's node.
-func (p Pod) placed() bool { return p.NamesNode || p.Workload.Kind == KindDaemonSet }
-
-// strands applies the rule for pools to a pod: an affinity that closes a type which might fit must leave one that is known to.
-func (p *Planner) strands(a *requirements.Affinity, pod requirements.Pod, pools iter.Seq[PoolFacts]) (bool, []string) {
-	trunks := func(t *instancetype.Type) bool { return !p.Catalog().NeverTrunks(t.Name) }
-	var atRisk []func(*instancetype.Type) bool
-	var unheardOf []string
-	pod = pod.WithHardware()
-	for f := range pools {
-		for _, wants := range f.Pool.Takes(pod) {
-			offers := f.Pool.User.With(f.NodeClass)
-			if offers.Windows() {
-				break
-			}
-			if offers.HasFittingTypes(it.Filter(slices.Values(p.types.All()), func(t *instancetype.Type) bool {
-				open := a.Matches(t.Name) && f.Pool.Entry.Matches(t.Name)
-				return open && offers.Matches(t) && wants.Fit(t) == requirements.Fits && trunks(t)
-			})) {
-				return false, nil
-			}
-			unheardOf = append(unheardOf, instancetype.Names(p.unheardOf(offers, wants))...)
-			// The entry does not count here. It opens a type when the controller learns it, and the affinity never does.
-			atRisk = append(atRisk, mayFitBoth(offers, wants))
-		}
-	}
-	// The pod's own selectors must leave it a type too, even if no pool offers that yet.
-	own := pod.TermsWhere(func(requirements.Requirement) bool { return true })
-	ownFit := func(t *instancetype.Type) bool {
-		return slices.ContainsFunc(own, func(wants requirements.Set) bool { return wants.Fit(t) != requirements.DoesNotFit })
-	}
-	stranded := !slices.ContainsFunc(p.types.All(), func(t *instancetype.Type) bool { return a.Matches(t.Name) && ownFit(t) })
-	if stranded {
-		atRisk = append(atRisk, ownFit)
-	}
-	closed := instancetype.Names(filter(p.types.With(unheardOf...).All(), func(t *instancetype.Type) bool {
-		mayFit := func(fits func(*instancetype.Type) bool) bool { return fits(t) }
-		return !a.Matches(t.Name) && trunks(t) && slices.ContainsFunc(atRisk, mayFit)
-	}))
-	return stranded || len(closed) > 0, closed
-}
-
-// mayFitBoth accepts the types that neither a pool nor a pod is known to rule out.
-func mayFitBoth(offers, wants requirements.Set) func(*instancetype.Type) bool {
-	return func(t *instancetype.Type) bool { return min(offers.Fit(t), wants.Fit(t)) != requirements.DoesNotFit }
-}
-
-// Takes returns those of a pod's terms that the pool's taints and labels let in, as requirements on a type.
-func (p Pool) Takes(pod requirements.Pod) []requirements.Set {
-	if p.Skipped() || !pod.Tolerates(p.Taints) {
+// risks lists the types that a pool can launch with an entry, and on which a pod without the affinity could be stranded.
+func (p *Planner) risks(f PoolFacts, entry *requirements.Entry) []*instancetype.Type {
+	pods, offers := p.podPolicy(), f.Pool.User.With(f.NodeClass)
+	if !pods.Selected() || f.Pool.Skipped() || f.NeedsEntry() != AffinitySuffices {
 		return nil
 	}
-	return pod.TermsWhere(func(r requirements.Requirement) bool { return p.User.CanMeet(p.Name, r) })
+	var risky []*instancetype.Type
+	if entry.IsAllowlist() {
+		risky = mapped(filter(entry.Types, pods.closes), p.types.Get)
+	} else {
+		unheardOf := filter(p.unheardOf(offers), func(t *instancetype.Type) bool { return pods.closes(t.Name) })
+		risky = slices.Concat(pods.risky, unheardOf)
+	}
+	return filter(risky, func(t *instancetype.Type) bool {
+		return entry.Matches(t.Name) && p.drawsPods(t.Name) && offers.Fit(t) != requirements.DoesNotFit
+	})
+}
+
+// fitsSome accepts the types that may fit one of a pod's terms.
+func fitsSome(terms []requirements.Set) func(*instancetype.Type) bool {
+	return func(t *instancetype.Type) bool {
+		return slices.ContainsFunc(terms, func(wants requirements.Set) bool { return wants.Fit(t) != requirements.DoesNotFit })
+	}
+}
+
+// reaches reports whether a pool could launch one of some types for a pod.
+func reaches(pod requirements.Pod, pool Pool, types []*instancetype.Type) bool {
+	return len(types) > 0 && slices.ContainsFunc(types, fitsSome(pool.Takes(pod.WithHardware())))
+}
+
+// wantsRisky reports whether some pool could launch a risky type for a pod, were it not for its entry.
+func (p *Planner) wantsRisky(pod requirements.Pod, pools []PoolFacts) bool {
+	return slices.ContainsFunc(pools, func(f PoolFacts) bool { return reaches(pod, f.Pool, p.risks(f, nil)) })
+}
+
+// safeAnywhere reports whether a pod's requirements keep it off every risky type, and off future families.
+func (p *Planner) safeAnywhere(pod requirements.Pod) bool {
+	pods := p.podPolicy()
+	return lo.NoneBy(pod.AllTerms(), func(wants requirements.Set) bool {
+		return wants.OpenToNewFamilies() || slices.ContainsFunc(pods.risky, wants.Matches) ||
+			slices.ContainsFunc(p.unheardOf(wants), func(t *instancetype.Type) bool { return pods.closes(t.Name) && wants.Matches(t) })
+	})
 }

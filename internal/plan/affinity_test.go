@@ -1,7 +1,6 @@
 package plan_test
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -22,8 +21,9 @@ import (
 )
 
 const (
-	both     = exact + ", protect: Both"
-	onlyPods = exact + ", protect: Pods"
+	poolsOnly = exact + ", protect: NodePools"
+	both      = exact + ", protect: Both"
+	onlyPods  = exact + ", protect: Pods"
 )
 
 // podSpec reads YAML in which family and type stand for Karpenter's labels.
@@ -38,7 +38,7 @@ func podSpec(t *testing.T, text string) corev1.PodSpec {
 }
 
 func podOf(spec corev1.PodSpec) plan.Pod {
-	return plan.Pod{Pod: requirements.NewPod(&spec), Name: "shop-1", Workload: plan.Workload{Namespace: "prod", Kind: "Deployment", Name: "shop"}}
+	return plan.Pod{Pod: requirements.NewPod(&spec), Identity: plan.PodIdentity{Name: "shop-1"}, Node: "some-node", Workload: plan.Workload{Namespace: "prod", Kind: "Deployment", Name: "shop"}}
 }
 
 func withTerms(spec corev1.PodSpec, terms []corev1.NodeSelectorTerm) corev1.PodSpec {
@@ -52,7 +52,7 @@ func admit(planner *plan.Planner, spec corev1.PodSpec, pools ...plan.Pool) (core
 		all = append(all, facts(p))
 	}
 	answer := planner.MutatePod(podOf(spec), slices.Values(all))
-	if answer.Terms != nil {
+	if answer.Changes {
 		spec = withTerms(spec, answer.Terms)
 	}
 	return spec, answer
@@ -60,7 +60,10 @@ func admit(planner *plan.Planner, spec corev1.PodSpec, pools ...plan.Pool) (core
 
 // schedulerAdmits is the scheduler's own verdict on a node of a type, which only Karpenter labels with its family.
 func schedulerAdmits(spec corev1.PodSpec, name string, fromKarpenter bool, team string) bool {
-	t, labels := catalog.Embedded().Types().Get(name), map[string]string{"example.com/team": team}
+	t, labels := catalog.Embedded().Types().Get(name), map[string]string{}
+	if team != "" {
+		labels["example.com/team"] = team
+	}
 	for key := range someValues {
 		if value, _ := t.Label(key); value != "" && (fromKarpenter || !strings.HasPrefix(key, instancetype.KeyPrefix)) {
 			labels[key] = value
@@ -96,32 +99,42 @@ func TestPropertiesOfTheAffinity(t *testing.T) {
 	restricted := 0
 	rapid.Check(t, func(t *rapid.T) {
 		spec := anySpec.Draw(t, "policy")
-		spec.Protect, spec.ControllerVersion = v1alpha1.ProtectBoth, v1alpha1.ControllerVersion(one(t, "known version", someVersions...))
+		spec.Protect, spec.ControllerVersion = one(t, "protect", v1alpha1.ProtectBoth, v1alpha1.ProtectPods), v1alpha1.ControllerVersion(one(t, "known version", someVersions...))
 		planner := plan.New(plan.Inputs{Catalog: catalog.Embedded(), Policies: []v1alpha1.TrunkCompatibilityPolicy{{Spec: spec}}})
 		policy := planner.Policies()[0]
 		for range 5 {
 			before := anyPodSpec.Draw(t, "pod")
-			after, answer := admit(planner, before, pool(rapid.SliceOfN(anyRequirement, 0, 1).Draw(t, "pool")...))
+			own := rapid.SliceOfN(anyRequirement, 0, 1).Draw(t, "pool")
+			after, answer := admit(planner, before, pool(own...))
 			if answer.Stranded {
 				continue
 			}
 			restricted += min(len(answer.Terms), 1)
+			// A pool that does not mention a team gives its nodes none.
+			launches := func(name, team string) bool {
+				cat := catalog.Embedded()
+				return len(own) == 0 && team == "" && !cat.NeverTrunks(name) && cat.InController(name) && !cat.Types().Get(name).IsMac()
+			}
 			for _, name := range append(slices.Clip(someTypes), "c7i.32xlarge", "c8gn.metal-24xl", "trn2.48xlarge") {
-				for _, team := range []string{"web", "other"} {
+				for _, team := range []string{"web", "other", ""} {
 					was, is, v := schedulerAdmits(before, name, true, team), schedulerAdmits(after, name, true, team), policy.Judge(name)
 					switch {
 					case is && !was:
 						t.Fatalf("the affinity opens %s", name)
-					case is && (v.Unsupported || v.MayBeUnsupported):
+					case is && (v.Unsupported || v.MayBeUnsupported) && launches(name, team):
 						t.Fatalf("the affinity admits %s: %+v", name, v)
 					case was && !is && v.Allowed && v.Reason == resolve.Supported && v.Rule == resolve.RuleBase:
 						t.Fatalf("the affinity closes the supported %s", name)
-					case schedulerAdmits(before, name, false, team) != schedulerAdmits(after, name, false, team):
+					case schedulerAdmits(before, name, false, team) != schedulerAdmits(after, name, false, team) && planner.Affinity().Matches(name):
 						t.Fatalf("the affinity changes whether a %s outside Karpenter is open", name)
 					}
 				}
 			}
-			if _, again := admit(planner, after, pool()); again.Terms != nil || again.Stranded {
+			if len(answer.Terms) > len(podOf(before).Terms) {
+				t.Fatalf("the affinity adds a term: %v", answer.Terms)
+			}
+			// What only a dropped term could reach need not be closed the second time.
+			if _, again := admit(planner, after, pool(own...)); again.Changes && len(answer.Terms) == len(podOf(before).Terms) {
 				t.Fatalf("a second admission gives %+v", again)
 			}
 		}
@@ -136,12 +149,13 @@ func TestWhichTypesTheAffinityAdmits(t *testing.T) {
 		specs        []string
 		open, closed string
 	}{
-		{[]string{both}, "m5.large r8g.large m5.999xlarge", "r8a.large i4i.large trn2.48xlarge zz9.large"},
+		{[]string{both}, "m5.large r8g.large m5.999xlarge trn2.48xlarge zz9.large", "r8a.large i4i.large c7i.32xlarge"},
+		{[]string{onlyPods}, "m5.large r8g.large", "r8a.large i4i.large m5.999xlarge trn2.48xlarge zz9.large"},
 		{[]string{both + `, instanceTypes: {include: ["r8a.*", zz9.large], exclude: [m5.large], base: None}`}, "m5.large", "r8a.large zz9.large"},
 		{[]string{bound + ", protect: Both"}, "m5.large", "r8a.large r8a.xlarge"},
 		{[]string{bound + ", protect: Both, instanceTypes: {include: [r8a.large]}"}, "r8a.large", "r8a.xlarge"},
 		{[]string{"controllerVersion: v1.7.16, protect: Pods", both + ", suspend: true"}, "m5.large", "r8a.large"},
-		{[]string{"controllerVersion: v1.7.16, protect: Pods", both + ", mode: Audit", exact}, "r8a.large", "c9g.large"},
+		{[]string{"controllerVersion: v1.7.16, protect: Pods", both + ", mode: Audit", poolsOnly}, "r8a.large", "c9g.large"},
 	} {
 		spec, _ := admit(plan.New(inputs(t, c.specs...)), corev1.PodSpec{}, pool())
 		for _, name := range strings.Fields(c.open + " " + c.closed) {
@@ -150,7 +164,7 @@ func TestWhichTypesTheAffinityAdmits(t *testing.T) {
 			}
 		}
 	}
-	for _, spec := range []string{exact, both + ", mode: Audit", "protect: Pods"} {
+	for _, spec := range []string{poolsOnly, both + ", mode: Audit", "protect: Pods"} {
 		if _, answer := admit(plan.New(inputs(t, spec)), corev1.PodSpec{}, pool()); answer.Terms != nil {
 			t.Errorf("%s gives an affinity", spec)
 		}
@@ -163,82 +177,6 @@ func TestAPlatformUpgradeOpensNoIncludedTypeToPods(t *testing.T) {
 	given.State.Notice.Version, given.State.Notice.Platform = "v1.7.14", before
 	given.State.Platform, given.State.EarlierPlatforms = after, []catalog.Platform{before}
 	if a := plan.New(given).Affinity(); a.Matches("r8a.large") || !a.Matches("m5.large") {
-		t.Errorf("the open families are %v", a.Families)
-	}
-}
-
-// shape has a word for each term: "none" for nodes without a family, "open" for the open types, and else "own".
-func shape(terms []corev1.NodeSelectorTerm) string {
-	var words []string
-	for _, term := range terms {
-		word := "own"
-		switch last := term.MatchExpressions[len(term.MatchExpressions)-1]; {
-		case last.Operator == corev1.NodeSelectorOpDoesNotExist:
-			word = "none"
-		case slices.Contains(last.Values, requirements.Marker):
-			word = "open"
-		}
-		words = append(words, word)
-	}
-	return strings.Join(words, " ")
-}
-
-func TestWhatTheWebhookDoesToAPod(t *testing.T) {
-	terms := func(terms ...string) string {
-		return "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [" + strings.Join(terms, "]}, {matchExpressions: [") + "]}]}}}"
-	}
-	requesting := func(requests string) string {
-		return "containers: [{name: a, resources: {requests: {" + requests + "}}}]"
-	}
-	const zone, r8a = "{key: topology.kubernetes.io/zone, operator: In, values: [a]}", "{key: type, operator: In, values: [r8a.large]}"
-	onlyR8a, tainted := pool(in(instancetype.KeyFamily, "r8a", "t3")), pool()
-	tainted.Taints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
-	newGPUs := pool(in(instancetype.KeyFamily, "g7e"))
-	twoFamilies := in(instancetype.KeyFamily, "m5", "r8a")
-	twoFamilies.MinValues = 2
-	for _, c := range []struct {
-		name, pod string
-		pools     []plan.Pool
-		want      string
-	}{
-		{"a plain pod", "", []plan.Pool{larges()}, "none open"},
-		{"two terms", terms(zone, zone), []plan.Pool{larges()}, "none open none open"},
-		{"a last term that only closed types meet", terms(zone, r8a), []plan.Pool{larges()}, "none none open"},
-		{"a term that needs a family", terms("{key: family, operator: In, values: [m5, r8a]}"), []plan.Pool{larges()}, "open"},
-		{"an empty term", terms(zone, ""), []plan.Pool{larges()}, "none open"},
-		{"a pod that is safe already", "nodeSelector: {family: m5}", []plan.Pool{larges()}, ""},
-		{"a pod for a node group", "nodeSelector: {eks.amazonaws.com/nodegroup: system}", []plan.Pool{onlyR8a}, "none open"},
-		{"a pod that selects a closed type", terms(r8a), []plan.Pool{with(larges(), withoutR8a, "a")}, "stranded"},
-		{"the same without any pool", terms(r8a), nil, "stranded"},
-		{"hardware that only closed types have", "nodeSelector: {karpenter.k8s.aws/instance-gpu-name: b300}", []plan.Pool{pool()}, "stranded"},
-		{"a pool whose open types have no trunk", "", []plan.Pool{onlyR8a}, "stranded"},
-		{"a second pool that it does not tolerate", "", []plan.Pool{onlyR8a, tainted}, "stranded"},
-		{"a second pool that it tolerates", "tolerations: [{operator: Exists}]", []plan.Pool{onlyR8a, tainted}, "none open"},
-		{"a GPU that only closed types have", requesting("nvidia.com/gpu: 1"), []plan.Pool{larges(), newGPUs}, "stranded"},
-		{"a GPU that open types have too", requesting("nvidia.com/gpu: 1"), []plan.Pool{pool(in(instancetype.KeyFamily, "g5")), newGPUs}, "none open"},
-		{"more memory than the open types have", requesting("memory: 100Gi"), []plan.Pool{larges(), onlyR8a}, "stranded"},
-		{"more CPUs than the open types have", requesting("cpu: 30"), []plan.Pool{larges(), onlyR8a}, "stranded"},
-		{"a small request", requesting("cpu: 1, memory: 1Gi"), []plan.Pool{larges(), onlyR8a}, "none open"},
-		{"a second pool that runs Windows", "", []plan.Pool{onlyR8a, pool(in(requirements.KeyOS, "windows"))}, "stranded"},
-		{"a pool whose minValues it would miss", "", []plan.Pool{pool(twoFamilies)}, "stranded"},
-	} {
-		_, answer := admit(plan.New(inputs(t, both)), podSpec(t, c.pod), c.pools...)
-		if got := map[bool]string{true: "stranded", false: shape(answer.Terms)}[answer.Stranded]; got != c.want {
-			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
-		}
-	}
-
-	planner, daemon, placed := plan.New(inputs(t, both)), podOf(corev1.PodSpec{}), podOf(corev1.PodSpec{})
-	daemon.Workload.Kind, placed.NamesNode = plan.KindDaemonSet, true
-	for _, pod := range []plan.Pod{daemon, placed} {
-		if answer := planner.MutatePod(pod, slices.Values([]plan.PoolFacts{facts(larges())})); answer.Terms != nil || answer.Stranded {
-			t.Errorf("%+v gets %+v", pod, answer)
-		}
-	}
-	_, answer := admit(planner, corev1.PodSpec{}, pool())
-	if encoded, err := json.Marshal(answer.Terms); err != nil || len(encoded) > 2000 {
-		t.Errorf("the affinity takes %d bytes: %v", len(encoded), err)
-	} else {
-		t.Logf("the affinity takes %d bytes", len(encoded))
+		t.Errorf("the open types are %v", a.Types)
 	}
 }

@@ -27,6 +27,8 @@ type PoolAssessment struct {
 	Obstacle Obstacle
 	// Backstop is set if it makes the pool Blocked.
 	Backstop *resolve.Backstop
+	// LacksTypes says that Karpenter finds nothing to launch, and that the backstop has not acted on it.
+	LacksTypes bool
 
 	Held []Hold
 	// NotAllowed are the types that the pool can launch, and that are neither allowed nor held.
@@ -35,8 +37,9 @@ type PoolAssessment struct {
 	StillClosed []string
 	// Replaced are the healthy nodes that Karpenter replaces because their hold has ended.
 	Replaced []Claim
-	// Stuck are the NodeClaims that have waited for too long. Offending has their nodes, and those of unsupported types.
-	Stuck     []Claim
+	// Stuck are the NodeClaims that have waited for too long, and Abandoned those for which no pod waits any more.
+	Stuck, Abandoned []Claim
+	// Offending has their nodes, and those of unsupported types.
 	Offending []v1alpha1.OffendingNode
 
 	now time.Time
@@ -114,7 +117,10 @@ func (a *PoolAssessment) judge(s situation, d Decision) {
 		s.policy.Suspended = nil
 		d = s.enforce()
 	}
-	a.Held = filter(d.Held, func(h Hold) bool { return pool.User.Matches(s.planner.types.Get(h.InstanceType)) })
+	a.Held = filter(d.Held, func(h Hold) bool {
+		return pool.User.Matches(s.planner.types.Get(h.InstanceType)) && (pool.Entry.Matches(h.InstanceType) || h.Reason == HasTrunk)
+	})
+	a.LacksTypes = backstop == nil && a.lacksTypes(a.now)
 	listed := s.candidates
 	if pool.Managed() && pool.Entry.IsAllowlist() {
 		listed.entryOnly = nil // the operator opened them for a reason, so they exist even if nothing names them now
@@ -125,7 +131,7 @@ func (a *PoolAssessment) judge(s situation, d Decision) {
 	switch future, starvation := policy.allowlist && s.openToFutureTypes(pool.Entry), s.starvation(); {
 	case starvation.Exists():
 		a.Drift, a.Obstacle = DriftStarved, starvation
-	case a.Mode == EntryOff && !a.Exposure.Pods.Protected():
+	case a.Mode == EntryOff && (!a.Exposure.Pods.Protected() || a.Exposure.Unsupported.Len() > 0):
 		a.Drift = DriftUnprotectedPods
 	case a.Mode == EntryOff && a.Unwritten:
 		a.Drift = DriftOutdatedEntry
@@ -154,13 +160,18 @@ func (a *PoolAssessment) judge(s situation, d Decision) {
 func (a *PoolAssessment) needsAttention(h Hold) bool {
 	v := a.Policy.Judge(h.InstanceType)
 	harmsOnlyPods := v.Rule == resolve.RuleRejected || v.lacksOnlySupport()
-	return !harmsOnlyPods || !a.Exposure.Pods.Protected()
+	return !harmsOnlyPods || !a.KeepsPodsOff(h.InstanceType)
+}
+
+// KeepsPodsOff reports whether the affinity keeps every pod that could use the pool off a type.
+func (a *PoolAssessment) KeepsPodsOff(name string) bool {
+	return a.Policy.planner.keepsOff(a.Exposure.Pods, name)
 }
 
 // StuckPodEndsHold reports whether a pod that got stuck on some held type would have its healthy nodes replaced.
 func (a *PoolAssessment) StuckPodEndsHold() bool {
 	mayEnd := func(h Hold) bool { return h.Reason != HasTrunk && a.Policy.Judge(h.InstanceType).Unsupported }
-	return a.Policy.acts() && a.Policy.ReplaceNodes.Value != v1alpha1.ReplaceNever && slices.ContainsFunc(a.Held, mayEnd)
+	return a.Policy.acts() && a.Policy.replacesUnasked() && slices.ContainsFunc(a.Held, mayEnd)
 }
 
 // findOffending passes over nodes of unsupported types while the affinity keeps pods off them.
@@ -168,12 +179,19 @@ func (a *PoolAssessment) findOffending() {
 	add := func(name, itsType string, reason v1alpha1.OffenceReason) {
 		a.Offending = append(a.Offending, v1alpha1.OffendingNode{Name: name, InstanceType: itsType, NodePool: a.Pool.Name, Reason: reason})
 	}
-	a.Stuck = filter(a.Claims, func(claim Claim) bool { return a.Policy.Stuck(claim, a.now) })
-	for _, claim := range a.Stuck {
-		add(claim.Node.Name, claim.Type(), v1alpha1.OffenceStuck)
+	awaited := map[string]bool{}
+	for _, claim := range filter(a.Claims, Claim.MayGetStuck) {
+		switch awaited[claim.Node.Name] = true; {
+		case a.Policy.planner.abandoned(claim, a.Pool, a.Policy, a.now):
+			a.Abandoned = append(a.Abandoned, claim)
+			add(claim.Node.Name, claim.Type(), v1alpha1.OffenceAbandoned)
+		case a.Policy.Stuck(claim, a.now):
+			a.Stuck = append(a.Stuck, claim)
+			add(claim.Node.Name, claim.Type(), v1alpha1.OffenceStuck)
+		}
 	}
 	for _, node := range a.Nodes {
-		if !a.Exposure.Pods.Protected() && a.Policy.CannotServe(node) {
+		if a.Policy.CannotServe(node) && (awaited[node.Name] || !a.KeepsPodsOff(node.InstanceType)) {
 			add(node.Name, node.InstanceType, v1alpha1.OffenceUnsupported)
 		}
 	}
@@ -181,7 +199,9 @@ func (a *PoolAssessment) findOffending() {
 	slices.SortFunc(a.Offending, compareOffending)
 }
 
-// compareOffending puts the stuck nodes first.
+// OffenceReasons lists why nodes offend, the worst first.
+var OffenceReasons = []v1alpha1.OffenceReason{v1alpha1.OffenceStuck, v1alpha1.OffenceUnsupported, v1alpha1.OffenceAbandoned}
+
 func compareOffending(a, b v1alpha1.OffendingNode) int {
-	return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(slices.Index(OffenceReasons, a.Reason)-slices.Index(OffenceReasons, b.Reason), cmp.Compare(a.Name, b.Name))
 }

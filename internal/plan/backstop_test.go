@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
@@ -24,7 +25,8 @@ type cluster struct {
 	*testing.T
 	inputs plan.Inputs
 	plan.PoolFacts
-	now time.Time
+	pods []plan.Pod
+	now  time.Time
 }
 
 func newCluster(t *testing.T, spec string, p plan.Pool) *cluster {
@@ -35,13 +37,25 @@ func newCluster(t *testing.T, spec string, p plan.Pool) *cluster {
 func (c *cluster) after(wait time.Duration) *cluster {
 	c.now = c.now.Add(wait)
 	for range 3 {
-		c.inputs.State = record(plan.New(c.inputs), c.PoolFacts, c.now)
+		c.inputs.State = record(scanned(c.inputs, c.PoolFacts, true, c.pods...), c.PoolFacts, c.now)
 		c.Pool = c.Pool.With(plan.New(c.inputs).Decide(c.PoolFacts, c.now))
 	}
 	return c
 }
 
+// starve has Karpenter repeat its event while an ordinary pod waits.
 func (c *cluster) starve() *cluster {
+	c.pods = []plan.Pod{ordinaryPod(corev1.PodSpec{})}
+	return c.complain().after(time.Minute).complain()
+}
+
+func ordinaryPod(spec corev1.PodSpec) plan.Pod {
+	pod := pendingPod("Deployment", spec)
+	pod.Needs = plan.NeedsNothing
+	return pod
+}
+
+func (c *cluster) complain() *cluster {
 	c.NothingToLaunch = resolve.PoolEvent{At: c.now.Add(time.Second), Message: karpenterSays}
 	return c.after(2 * time.Second)
 }
@@ -57,7 +71,7 @@ func (c *cluster) expect(entry string, state v1alpha1.NodePoolState, says string
 }
 
 func TestTheBackstopTriesAgainAfterADoublingPause(t *testing.T) {
-	c := newCluster(t, exact, larges())
+	c := newCluster(t, poolsOnly, larges())
 	for _, pause := range []time.Duration{10 * time.Minute, 20 * time.Minute, 40 * time.Minute} {
 		c.starve().expect("none", v1alpha1.PoolBlocked, karpenterSays)
 		if got := plan.New(c.inputs).UntilChange(c.now, c.PoolFacts); got != pause {
@@ -71,36 +85,78 @@ func TestTheBackstopTriesAgainAfterADoublingPause(t *testing.T) {
 	}
 }
 
+func TestTheBackstopActsOnlyForAPodThatItCanHelp(t *testing.T) {
+	for name, pod := range map[string]plan.Pod{
+		"one that needs a trunk":  pendingPod("Deployment", corev1.PodSpec{}),
+		"one for another pool":    ordinaryPod(podSpec(t, "nodeSelector: {karpenter.sh/nodepool: other}")),
+		"one that wants no r8a":   ordinaryPod(podSpec(t, "nodeSelector: {family: m5}")),
+		"one that runs":           {Needs: plan.NeedsNothing, Node: "node"},
+		"one that has a gate":     {Pod: ordinaryPod(corev1.PodSpec{}).Pod, Needs: plan.NeedsNothing, Gated: true},
+		"one of a node's daemons": {Pod: ordinaryPod(corev1.PodSpec{}).Pod, Needs: plan.NeedsNothing, Workload: plan.Workload{Kind: plan.KindDaemonSet}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t, exact, larges())
+			c.pods = []plan.Pod{pod}
+			c.complain().after(time.Minute).complain().expect(withoutR8a, v1alpha1.PoolProtected, karpenterSays)
+		})
+	}
+}
+
+func TestPodsThatComeAndGoReopenNothing(t *testing.T) {
+	c := newCluster(t, exact, larges())
+	for range 3 {
+		c.pods = []plan.Pod{ordinaryPod(corev1.PodSpec{})}
+		c.pods[0].Identity.Created = c.now
+		c.complain().after(time.Minute).expect(withoutR8a, v1alpha1.PoolProtected, karpenterSays)
+	}
+}
+
+func TestOneEventReopensNothingButGivesNewPodsTheAffinity(t *testing.T) {
+	c := newCluster(t, exact, larges())
+	c.pods = []plan.Pod{ordinaryPod(corev1.PodSpec{})}
+	affinity := func() string {
+		_, answer := admit(plan.New(c.inputs), corev1.PodSpec{}, c.Pool)
+		return shape(answer)
+	}
+	if c.complain().after(5*time.Minute).expect(withoutR8a, v1alpha1.PoolProtected, karpenterSays); affinity() != "not[r8a]" {
+		t.Errorf("while the types may open, a pod is %s", affinity())
+	}
+	if c.after(2 * time.Minute); affinity() != "unchanged" || len(c.inputs.State.Backstops) > 0 {
+		t.Errorf("afterwards a pod gets %s, and the state has %v", affinity(), c.inputs.State.Backstops)
+	}
+	c.starve().expect(withR8a, v1alpha1.PoolBlocked, "are open")
+}
+
 func TestTheBackstopEndsWhenItsInputsChange(t *testing.T) {
-	edited := newCluster(t, exact, larges()).starve()
+	edited := newCluster(t, poolsOnly, larges()).starve()
 	edited.Pool = pool(in(instancetype.KeyFamily, "m5", "r8a"), in(instancetype.KeySize, "large"))
 	edited.after(time.Second).expect("In m5.large", v1alpha1.PoolProtected, "")
 
-	upgraded := newCluster(t, exact, larges()).starve()
+	upgraded := newCluster(t, poolsOnly, larges()).starve()
 	upgraded.inputs.Policies[0].Spec.ControllerVersion = "v1.7.16"
 	upgraded.after(time.Second).expect(withR8a, v1alpha1.PoolProtected, "")
 }
 
 func TestWhatTheBackstopLeavesClosed(t *testing.T) {
-	newCluster(t, exact+", instanceTypes: {exclude: [c5.large]}", larges()).starve().expect("NotIn c5.large", v1alpha1.PoolBlocked, "are open")
-	newCluster(t, exact+", instanceTypes: {exclude: [c*]}", larges()).starve().expect("In m5.large r8a.large", v1alpha1.PoolBlocked, "are open")
-	newCluster(t, exact+", instanceTypes: {base: None, include: [m5.large]}", larges()).starve().expect("In m5.large", v1alpha1.PoolBlocked, "may be the cause")
-	newCluster(t, exact, with(larges(), withoutR8a)).starve().expect(withoutR8a, v1alpha1.PoolBlocked, "rendered entry")
-	newCluster(t, exact+", suspend: true", with(larges(), withoutR8a, "a")).starve().expect(withoutR8a, v1alpha1.PoolBlocked, "spec.suspend")
+	newCluster(t, poolsOnly+", instanceTypes: {exclude: [c5.large]}", larges()).starve().expect("NotIn c5.large", v1alpha1.PoolBlocked, "are open")
+	newCluster(t, poolsOnly+", instanceTypes: {exclude: [c*]}", larges()).starve().expect("In m5.large r8a.large", v1alpha1.PoolBlocked, "are open")
+	newCluster(t, poolsOnly+", instanceTypes: {base: None, include: [m5.large]}", larges()).starve().expect("In m5.large", v1alpha1.PoolBlocked, "may be the cause")
+	newCluster(t, poolsOnly, with(larges(), withoutR8a)).starve().expect(withoutR8a, v1alpha1.PoolBlocked, "rendered entry")
+	newCluster(t, poolsOnly+", suspend: true", with(larges(), withoutR8a, "a")).starve().expect(withoutR8a, v1alpha1.PoolBlocked, "spec.suspend")
 
-	rejected := newCluster(t, exact, larges())
+	rejected := newCluster(t, poolsOnly, larges())
 	rejected.inputs.State.Rejected = map[string]resolve.Rejection{"r8a.large": {}}
 	rejected.starve().expect("NotIn r8a.large", v1alpha1.PoolBlocked, karpenterSays)
 }
 
 func TestAnEventFromBeforeTheEntryOpensNothing(t *testing.T) {
-	c := &cluster{T: t, inputs: inputs(t, exact), PoolFacts: facts(larges()), now: now}
+	c := &cluster{T: t, inputs: inputs(t, poolsOnly), PoolFacts: facts(larges()), now: now}
 	c.NothingToLaunch = resolve.PoolEvent{At: now.Add(-time.Minute), Message: karpenterSays}
 	c.after(0).expect(withoutR8a, v1alpha1.PoolProtected, "")
 }
 
 func TestAnEventFromWhileThePoolWasBlockedOpensNothing(t *testing.T) {
-	c := newCluster(t, exact, larges())
+	c := newCluster(t, poolsOnly, larges())
 	c.inputs.Policies[0].Spec.InstanceTypes.Exclude = []v1alpha1.InstanceTypePattern{"c5.*", "m5.*"}
 	c.after(time.Hour).starve().after(time.Minute).expect("none", v1alpha1.PoolBlocked, "nothing to launch")
 	c.inputs.Policies[0].Spec.InstanceTypes.Exclude = nil
@@ -115,7 +171,7 @@ func TestATimeWithoutAVersionEndsNoHold(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r8a := running("r8a.large")
 			r8a.Created = now
-			c := &cluster{T: t, inputs: inputs(t, "replaceNodes: Always"), PoolFacts: facts(with(larges(), withR8a, "a"), r8a), now: now}
+			c := &cluster{T: t, inputs: inputs(t, "protect: NodePools, replaceNodes: Always"), PoolFacts: facts(with(larges(), withR8a, "a"), r8a), now: now}
 			c.inputs.State = state
 			c.after(time.Second).inputs.Policies[0].Spec.ControllerVersion = "v1.7.15"
 			c.after(time.Second).expect(withR8a, v1alpha1.PoolHeld, "replaceNodes Always spares")
@@ -124,7 +180,7 @@ func TestATimeWithoutAVersionEndsNoHold(t *testing.T) {
 }
 
 func TestNodesFromTheBackstopAreHeldUnderAlways(t *testing.T) {
-	c := newCluster(t, exact+", replaceNodes: Always", larges()).starve()
+	c := newCluster(t, poolsOnly+", replaceNodes: Always", larges()).starve()
 	c.Claims = []plan.Claim{running("r8a.large")}
 	c.Claims[0].Created = c.now
 	c.inputs.State.Rejected = map[string]resolve.Rejection{"r8a.large": {}}
@@ -135,7 +191,7 @@ func TestNodesFromTheBackstopAreHeldUnderAlways(t *testing.T) {
 }
 
 func TestLaterNodesAreNotHeldForAnOldBackstop(t *testing.T) {
-	c := newCluster(t, exact+", replaceNodes: Always", larges()).starve().after(10 * time.Minute).after(12 * time.Hour)
+	c := newCluster(t, poolsOnly+", replaceNodes: Always", larges()).starve().after(10 * time.Minute).after(12 * time.Hour)
 	c.Claims = []plan.Claim{running("m5.large")}
 	c.Claims[0].Created = c.now
 	c.inputs.Policies[0].Spec.InstanceTypes = v1alpha1.InstanceTypes{Base: v1alpha1.BaseNone, Include: []v1alpha1.InstanceTypePattern{"c5.large"}}
@@ -143,13 +199,13 @@ func TestLaterNodesAreNotHeldForAnOldBackstop(t *testing.T) {
 }
 
 func TestABackstopThatCannotEndPromisesNoRetry(t *testing.T) {
-	faulty := newCluster(t, exact, larges()).starve()
+	faulty := newCluster(t, poolsOnly, larges()).starve()
 	faulty.inputs.Fault.Input = plan.InputCatalog
 	faulty.after(time.Hour).expect("none", v1alpha1.PoolBlocked, "The pool is not protected.")
 	if wait := plan.New(faulty.inputs).UntilChange(faulty.now, faulty.PoolFacts); wait != 0 {
 		t.Errorf("the reconcilers wake in %s", wait)
 	}
-	suspended := newCluster(t, exact, larges()).starve()
+	suspended := newCluster(t, poolsOnly, larges()).starve()
 	suspended.inputs.Policies[0].Spec.Suspend = true
 	suspended.after(time.Second).expect("none", v1alpha1.PoolBlocked, "The pool is not protected.")
 }
@@ -167,7 +223,7 @@ func TestPropertiesOfTheBackstop(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		c := &cluster{T: t, PoolFacts: facts(larges()), now: now}
 		c.inputs = inputs(t, fmt.Sprintf("%s, instanceTypes: {exclude: [%s]}, replaceNodes: %s, strategy: %s", exact, one(r, "exclude", "c5.*", "c5.large"),
-			one(r, "replaceNodes", "Always", "WhenStuck", "Never"), one(r, "strategy", "Allowlist", "Denylist")))
+			one(r, "replaceNodes", "Always", "WhenStuck", "WhenExcluded", "Never"), one(r, "strategy", "Allowlist", "Denylist")))
 		c.inputs.Catalog = small
 		c.after(0)
 		spec := &c.inputs.Policies[0].Spec

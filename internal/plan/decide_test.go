@@ -209,14 +209,14 @@ func TestDeletionLimit(t *testing.T) {
 	var made []time.Time
 	for i := range plan.MaxDeletions {
 		var wait time.Duration
-		if wait, made = plan.NextDeletion(made, now.Add(time.Duration(i)*time.Second)); wait != 0 {
+		if wait, made = plan.NextDeletion(made, plan.MaxDeletions, now.Add(time.Duration(i)*time.Second)); wait != 0 {
 			t.Fatalf("deletion %d must wait %s", i+1, wait)
 		}
 	}
-	if wait, _ := plan.NextDeletion(made, now.Add(10*time.Second)); wait != 50*time.Second {
+	if wait, _ := plan.NextDeletion(made, plan.MaxDeletions, now.Add(10*time.Second)); wait != 50*time.Second {
 		t.Errorf("the sixth waits %s", wait)
 	}
-	if wait, remembered := plan.NextDeletion(made, now.Add(time.Minute)); wait != 0 || len(remembered) != plan.MaxDeletions {
+	if wait, remembered := plan.NextDeletion(made, plan.MaxDeletions, now.Add(time.Minute)); wait != 0 || len(remembered) != plan.MaxDeletions {
 		t.Errorf("a minute later: %s, %v", wait, remembered)
 	}
 }

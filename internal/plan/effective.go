@@ -77,8 +77,9 @@ func (p *Planner) merge(policies []*Policy) EffectivePolicy {
 	}
 	for _, policy := range policies {
 		spec := &policy.Spec
-		e.ReplaceNodes.merge(policy, spec.ReplaceNodes, v1alpha1.ReplaceAlways, v1alpha1.ReplaceWhenStuck, v1alpha1.ReplaceNever)
-		e.StuckAction.merge(policy, spec.StuckNodeClaims.Action, v1alpha1.StuckDelete, v1alpha1.StuckReport)
+		e.ReplaceNodes.merge(policy, spec.ReplaceNodes,
+			v1alpha1.ReplaceAlways, v1alpha1.ReplaceWhenStuck, v1alpha1.ReplaceWhenExcluded, v1alpha1.ReplaceNever)
+		e.StuckAction.merge(policy, spec.StuckNodeClaims.Action, v1alpha1.StuckDelete, v1alpha1.StuckRecover, v1alpha1.StuckReport)
 		if policy.Resolved() {
 			e.closed.InPlaceUnion(&policy.closed)
 			e.allowlist = e.allowlist || policy.allowlists()
@@ -137,11 +138,13 @@ func (e EffectivePolicy) unsuspended() EffectivePolicy {
 	return e.planner.merge(filter(e.Policies, func(policy *Policy) bool { return !policy.Spec.Suspend }))
 }
 
-// reopened is the policy during a backstop. It stays an allowlist if it rules out types that NotIn could not name.
+// reopened is the policy during a backstop. It stays an allowlist if it rules out types that NotIn could not name,
+// or if pods rely on an affinity that could not name them.
 func (e EffectivePolicy) reopened() EffectivePolicy {
 	e.reopens = true
 	e.allowlist = slices.ContainsFunc(e.Policies, func(policy *Policy) bool {
-		return policy.allowlists() && (policy.Spec.InstanceTypes.Base == v1alpha1.BaseNone || policy.types.ExcludesByPattern())
+		rulesOutUnnamed := policy.Spec.InstanceTypes.Base == v1alpha1.BaseNone || policy.types.ExcludesByPattern()
+		return policy.allowlists() && (rulesOutUnnamed || e.ProtectsPods != nil)
 	})
 	return e
 }

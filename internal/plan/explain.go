@@ -34,8 +34,8 @@ func (p *Planner) Explain(name string) Explanation {
 	if allowed := policy.Allows(name); !allowed || policy.Unresolved == nil {
 		x.Allowed = &allowed
 	}
-	if a := p.affinity(); a.Affinity != nil && a.from.Enforced() == policy.Enforced() {
-		x.OpenToPods, x.OpenToOtherPods = new(a.Matches(name)), policy.KeepsEntry == nil
+	if pods := p.podPolicy(); pods.Selected() && pods.Enforced() == policy.Enforced() {
+		x.OpenToPods, x.OpenToOtherPods = new(!pods.closes(name)), policy.KeepsEntry == nil
 	}
 	var previous catalog.Version
 	for _, release := range p.Catalog().Releases() {

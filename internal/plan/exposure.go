@@ -3,7 +3,7 @@ package plan
 import "github.com/trunkcompat/trunkcompat/internal/resolve"
 
 // Exposure is the types on which a pool could strand a pod that needs a trunk. It has only types to which Karpenter
-// would send such a pod, and none while every one that could use the pool has the affinity.
+// would send such a pod, and none that the affinity keeps every such pod off.
 type Exposure struct {
 	// Unsupported are those that the controller certainly cannot serve. Included are those of them that the policy includes.
 	Unsupported, Included Types
@@ -33,21 +33,30 @@ func (e Exposure) Possible() bool {
 // exposure judges the pool with the entry that it has.
 func (s situation) exposure(policy EffectivePolicy) Exposure {
 	e, karpenter := Exposure{Pods: s.planner.podsIn(policy, s.PoolFacts)}, s.planner.karpenter
-	if s.Pool.Skipped() || e.Pods.Protected() {
+	if s.Pool.Skipped() {
 		return e
 	}
 	offered := func(pick func(string) bool) Types {
-		return s.launchable(s.Pool.Entry, func(name string) bool { return pick(name) && karpenter.MayCountOn(name, s.user.Windows()) })
+		return s.launchable(s.Pool.Entry, func(name string) bool {
+			return pick(name) && karpenter.MayCountOn(name, s.user.Windows()) && !s.planner.keepsOff(e.Pods, name)
+		})
 	}
 	e.Unsupported, e.InDoubt = offered(policy.Unsupported), offered(policy.InDoubt)
 	e.Included = Types{filter(e.Unsupported.Known, policy.includes), filter(e.Unsupported.WithoutSpecs, policy.includes)}
 	switch {
+	case e.Pods.Protected() && policy.KeepsEntry == nil:
+		// The affinity is an allowlist.
 	case !policy.Versioned.Controller.Known():
 		e.Unknown = ControllerUnknown
 	case karpenter.Newer && s.openToFutureTypes(s.Pool.Entry):
 		e.Unknown = KarpenterNewer
 	}
 	return e
+}
+
+// keepsOff reports whether no pod can be sent to a type, because of the affinity.
+func (p *Planner) keepsOff(pods PodProtection, name string) bool {
+	return pods.Protected() && p.podPolicy().closes(name)
 }
 
 // includes reports whether a type is allowed because a policy includes it.

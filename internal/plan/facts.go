@@ -27,6 +27,8 @@ type Pool struct {
 	Taints      []corev1.Taint
 	// Static says that the pool has spec.replicas, so that Karpenter launches its nodes with no pod in mind.
 	Static bool
+	// AtLimits says that its spec.limits may leave no room for another node.
+	AtLimits bool
 	// Entry is ours, or nil.
 	Entry *requirements.Entry
 	// Untidy says that the entry is not last, once and sorted.

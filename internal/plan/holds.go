@@ -52,6 +52,11 @@ func runningTypes(claims []Claim) (names []string) {
 	return names
 }
 
+// replacesUnasked reports whether a hold can end although its type is not excluded.
+func (e EffectivePolicy) replacesUnasked() bool {
+	return e.ReplaceNodes.Value == v1alpha1.ReplaceWhenStuck || e.ReplaceNodes.Value == v1alpha1.ReplaceAlways
+}
+
 // holds sorts the running types that a policy does not allow into those that are held and those whose hold has ended.
 func (s situation) holds(policy EffectivePolicy) (held []Hold, ended []string) {
 	replace := s.policy.ReplaceNodes.Value
@@ -63,19 +68,21 @@ func (s situation) holds(policy EffectivePolicy) (held []Hold, ended []string) {
 		running := filter(claims, Claim.running)
 		hold := Hold{InstanceType: name, Nodes: len(running), Reason: s.holdReason(v, running)}
 
-		strands := v.Unsupported && slices.ContainsFunc(claims, func(claim Claim) bool { return s.policy.Stuck(claim, s.now) })
+		excluded, strands := v.Rule == resolve.RuleExcluded, v.Unsupported && slices.ContainsFunc(claims, s.strandsPods)
 		remembered := slices.Contains(s.planner.inputs.State.EndedHolds[s.Pool.Name], name)
 		// A type that only the user's own requirements rule out counts as open, so that undoing that edit stops the replacement.
 		open := s.current().Entry.Matches(name)
 		switch {
-		case hold.Reason == HasTrunk:
+		case hold.Reason == HasTrunk,
+			// This also reopens a type, so that undoing an exclude stops the replacement. A rendered entry is the user's word.
+			!s.policy.replacesUnasked() && !excluded && (open || !s.current().Rendered()):
 			held = append(held, hold)
 		case !open && remembered:
 			ended = append(ended, name)
 		case !open:
-			// A hold never reopens a closed type.
+			// No other hold reopens a closed type.
 		case replace == v1alpha1.ReplaceAlways && hold.Reason == NodesRunning,
-			replace != v1alpha1.ReplaceNever && (remembered || strands || v.Rule == resolve.RuleExcluded):
+			replace != v1alpha1.ReplaceNever && (remembered || strands || excluded):
 			ended = append(ended, name)
 		default:
 			held = append(held, hold)

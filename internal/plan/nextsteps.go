@@ -14,9 +14,18 @@ func (a *PoolAssessment) NextSteps() []NextStep {
 	held := HeldTypes(filter(a.Held, a.needsAttention))
 	types := slices.Concat(a.Exposure.Included.All(), held)
 	if a.State == v1alpha1.PoolSkipped || (a.State == v1alpha1.PoolProtected && len(types)+len(a.StillClosed) == 0 && !a.Policy.frozen()) {
-		return nil
+		return a.sparing()
 	}
 	return a.protecting(types)
+}
+
+// sparing says how to keep healthy nodes that WhenStuck would have replaced, or is having replaced.
+func (a *PoolAssessment) sparing() []NextStep {
+	unasked := slices.ContainsFunc(a.Replaced, func(c Claim) bool { return a.Policy.Judge(c.InstanceType).Rule != resolve.RuleExcluded })
+	if a.Policy.ReplaceNodes.Value != v1alpha1.ReplaceWhenStuck || (!a.StuckPodEndsHold() && !unasked) {
+		return nil
+	}
+	return a.step(UseDefaults, a.Policy.ReplaceNodes.From)
 }
 
 // StepsForNode says what to do about a node of an unsupported type that no pod waits for.
@@ -29,26 +38,44 @@ func (a *PoolAssessment) StepsForNode(instanceType string) []NextStep {
 
 // StepsForClaim says what frees the pods that wait for a NodeClaim. Deleting it helps only once its type cannot come again.
 func (a *PoolAssessment) StepsForClaim(claim Claim) (steps []NextStep) {
-	name, policy := claim.Type(), a.Policy
-	switch {
+	name, policy, pods := claim.Type(), a.Policy, a.Exposure.Pods
+	deletion := NextStep{Kind: DeleteNodeClaim, Claim: claim}
+	switch open := a.Pool.CanLaunch(name); {
 	case !policy.Unsupported(name):
 		return a.step(RunDoctor, nil)
-	case a.Mode == EntryOff:
-		steps = a.Exposure.Pods.stepsForPending()
-	case a.Pool.CanLaunch(name):
-		steps = append(a.step(CloseType, nil, name), a.closingNow(name)...)
+	case slices.Contains(a.Abandoned, claim):
+		steps = []NextStep{{Kind: DeleteAbandoned, Claim: claim}}
+	case open && pods.Gap >= PodWebhookDown && !a.Unwritten && (a.Mode == EntryOff || a.Mode == Reopened || a.Mode == Enforced):
+		// With the affinity a pod no longer waits for this node, so the node can stay.
+		if steps = pods.stepsForPending(); steps[0].Kind == MovePods {
+			steps = slices.Concat(steps, a.closing([]string{name}), []NextStep{deletion})
+		}
+	case open:
+		steps = slices.Concat(a.step(CloseType, nil, name), a.closingNow(name), []NextStep{deletion})
 	default:
-		steps = a.step(TypeIsClosed, nil)
+		steps = append(a.step(TypeIsClosed, nil), deletion)
 	}
-	steps = append(steps, NextStep{Kind: DeleteNodeClaim, Claim: claim})
 	switch {
-	case !policy.acts() || a.Mode != Enforced:
+	case !policy.acts():
+		return steps
+	case policy.asksRecover() && a.recovers(claim):
+		return append(steps, NextStep{Kind: AwaitRecovery})
+	case policy.asksRecover() || a.Mode != Enforced:
 		return steps
 	case policy.deletesStuck():
 		return append(steps, NextStep{Kind: AwaitDeletion})
 	default:
-		return append(steps, a.step(AutomateDeletion, policy.StuckAction.From)...)
+		return append(steps, a.step(AutomateRecovery, policy.StuckAction.From)...)
 	}
+}
+
+// recovers reports whether Recover has a step left that frees the pods of a claim, or removes an abandoned one.
+func (a *PoolAssessment) recovers(claim Claim) bool {
+	r := a.Policy.planner.recovery(a.PoolFacts, a.now, true)
+	frees := slices.Contains(r.Tainted, claim) || slices.ContainsFunc(r.Recreated, func(r Recreation) bool {
+		return slices.Contains(r.Claims, claim.Name)
+	})
+	return slices.Contains(r.Deleted, claim) || (frees && !slices.Contains(a.Abandoned, claim))
 }
 
 // StepsToOpen says what would open a type that the entry closes. It opens none on which a pod could then get stuck.
@@ -88,13 +115,15 @@ func (a *PoolAssessment) StepsToOpen(name string, needsTrunk bool) (steps []Next
 
 // protecting prefers keeping the pods off some types to closing those, since that replaces no node.
 func (a *PoolAssessment) protecting(types []string) []NextStep {
-	pods := a.Exposure.Pods
+	pods, sparing := a.Exposure.Pods, a.sparing()
 	strands := slices.ContainsFunc(types, func(name string) bool { return a.Policy.Unsupported(name) || a.Policy.InDoubt(name) })
 	switch {
 	case a.Mode == EntryOff && !pods.Protected():
 		return pods.NextSteps()
 	case !strands || !a.Policy.acts() || a.State == v1alpha1.PoolBlocked || a.NeedsEntry() != AffinitySuffices:
-		return a.closing(types)
+		return append(sparing, a.closing(types)...)
+	case len(sparing) > 0:
+		return append(sparing, pods.NextSteps()...)
 	case pods.Gap == PodsNotAskedFor && !a.Unwritten:
 		poolsOnly := first(a.Policy.Policies, func(policy *Policy) bool { return !policy.ProtectsPods() })
 		return append(a.step(ProtectBoth, poolsOnly), a.closing(types)...)
@@ -148,6 +177,8 @@ func (a *PoolAssessment) closingNow(name string) []NextStep {
 // activating says what keeps the operator from acting on the policy.
 func (a *PoolAssessment) activating() []NextStep {
 	switch policy := a.Policy; {
+	case policy.planner.inputs.State.ReadOnly:
+		return a.step(AllowWrites, nil)
 	case policy.Invalid != nil:
 		return a.step(CorrectSelector, policy.Invalid)
 	case policy.frozen():
@@ -203,6 +234,8 @@ func (p PodProtection) NextSteps() (steps []NextStep) {
 	switch audited := p.Gap == PodsOnlyAudited; {
 	case p.Gap == PodsWithoutVersion:
 		return []NextStep{{Kind: FindVersion, Policy: p.Policy}}
+	case audited && p.Policy.readOnly:
+		return []NextStep{{Kind: AllowWrites}}
 	case audited && !p.Policy.Enforces():
 		return []NextStep{{Kind: Enforce, Policy: p.Policy}}
 	case audited && !p.Policy.ProtectsPods():

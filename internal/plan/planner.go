@@ -17,9 +17,9 @@ type Planner struct {
 	policies  []*Policy
 	karpenter resolve.Karpenter
 	// types has every type that the catalogue, the evidence or a policy names.
-	types    *instancetype.Table
-	baseline func() *Policy
-	affinity func() podAffinity
+	types     *instancetype.Table
+	baseline  func() *Policy
+	podPolicy func() *podPolicy
 	// pods is the zero PodScan until WithPods.
 	pods PodScan
 	// whatIf takes previews to be enforced, and the pod webhook to work.
@@ -48,7 +48,7 @@ func New(in Inputs) *Planner {
 	for _, policy := range p.policies {
 		policy.judgeAll(p.types)
 	}
-	p.baseline, p.affinity = sync.OnceValue(p.newBaseline), sync.OnceValue(p.newAffinity)
+	p.baseline, p.podPolicy = sync.OnceValue(p.newBaseline), sync.OnceValue(p.newPodPolicy)
 	return p
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
@@ -29,8 +30,14 @@ type PodProtection struct {
 	Error string
 	// Listed says that Unprotected is known.
 	Listed bool
-	// Unprotected has the workloads with a Pending pod first.
+	// Unprotected could be sent to an unsupported type, and has the workloads with a Pending pod first.
 	Unprotected []UnprotectedWorkload
+	// Outdated have an affinity that leaves Karpenter nothing to launch for them.
+	Outdated []UnprotectedWorkload
+	// Unplaceable are Pending, and only types that are not known to be supported fit them.
+	Unplaceable []UnprotectedWorkload
+	// Needed says that only the affinity keeps pods off some type, or will once the entry is off.
+	Needed bool
 }
 
 // PodGap is why pods are not protected.
@@ -60,7 +67,7 @@ func (p PodProtection) Count() int {
 	return lo.SumBy(p.Unprotected, func(w UnprotectedWorkload) int { return w.Count })
 }
 
-// Protected reports whether every one of the pods has the affinity, and every new one gets it.
+// Protected reports whether every pod that needs the affinity has it, and every new one gets it.
 func (p PodProtection) Protected() bool { return p.Gap == NoPodGap }
 
 // restartHelps reports whether some of the unprotected pods would get the affinity if they were created anew.
@@ -68,49 +75,63 @@ func (p PodProtection) restartHelps() bool {
 	return p.Gap == PodsUnprotected && slices.ContainsFunc(p.Unprotected, func(w UnprotectedWorkload) bool { return !w.LeftAlone })
 }
 
-// podsOf judges the pods for a policy's condition. Under Both the entry stays, so pods that are left alone do not count.
+// podsOf judges the pods for a policy's condition.
 func (p *Planner) podsOf(policy *Policy, pools []PoolFacts) PodProtection {
 	if !policy.ProtectsPods() {
 		return PodProtection{}
 	}
 	selected := filter(pools, func(f PoolFacts) bool { return policy.Selects(f.Pool) })
-	return p.podProtection(policy, selected, policy.Spec.Protect == v1alpha1.ProtectPods)
+	found := p.podProtection(policy, selected, policy.Spec.Protect == v1alpha1.ProtectPods)
+	if found.Gap == PodsOnlyAudited && !found.Needed {
+		found.Gap = NoPodGap
+	}
+	found.Outdated = workloadsOf(filter(p.pods.outdated, func(group *podGroup) bool { return p.canUseSome(selected, group.Pod) }))
+	found.Unplaceable = workloadsOf(filter(p.pods.groups, func(group *podGroup) bool {
+		return group.unplaceable && p.wantsRisky(group.Pod, selected)
+	}))
+	return found
 }
 
 // podsIn judges every pod that could use one pool.
 func (p *Planner) podsIn(policy EffectivePolicy, f PoolFacts) PodProtection {
 	// A policy that protects only pools has no say in the affinity, and may trust fewer types.
-	knowsMore := func(other *Policy) bool { return !other.ProtectsPods() && !p.affinity().covers(other) }
+	knowsMore := func(other *Policy) bool { return !other.ProtectsPods() && !p.podPolicy().covers(other) }
 	if policy.ProtectsPods == nil || f.NeedsEntry() != AffinitySuffices || slices.ContainsFunc(policy.Policies, knowsMore) {
 		return PodProtection{}
 	}
-	return p.podProtection(policy.ProtectsPods, []PoolFacts{f}, true)
+	return p.podProtection(policy.ProtectsPods, []PoolFacts{f}, policy.KeepsEntry == nil)
 }
 
-func (p *Planner) podProtection(policy *Policy, pools []PoolFacts, leftAloneCounts bool) PodProtection {
+// covers reports whether the affinity knows of every type that a policy takes to be unsupported, or is in doubt about.
+func (pods *podPolicy) covers(policy *Policy) bool {
+	return pods.Selected() && pods.unsupported.Union(&pods.inDoubt).IsSuperSet(policy.unsupported.Union(&policy.inDoubt))
+}
+
+// podProtection counts the pods that have a risky type within reach. If the entry is to come off, every type is.
+func (p *Planner) podProtection(policy *Policy, pools []PoolFacts, entryOff bool) PodProtection {
 	if !policy.hasVersion() {
 		return PodProtection{Gap: PodsWithoutVersion, Policy: policy}
 	}
-	found := PodProtection{Gap: NoPodGap, Policy: policy, Error: p.pods.Error, Listed: p.pods.Basis != "" && p.pods.Error == ""}
-	byWorkload := map[Workload]UnprotectedWorkload{}
-	for _, group := range p.pods.Unprotected {
-		if (group.LeftAlone && !leftAloneCounts) || !slices.ContainsFunc(pools, func(f PoolFacts) bool { return p.canUse(f, group.Pod) }) {
-			continue
+	found := PodProtection{Gap: NoPodGap, Policy: policy, Error: p.pods.Error, Listed: p.pods.listed(), Needed: entryOff}
+	unprotected := func(group *podGroup) bool { return !group.safe && p.canUseSome(pools, group.Pod) }
+	if !entryOff {
+		risks := map[*Pool][]*instancetype.Type{}
+		for i, f := range pools {
+			if types := p.risks(f, f.Pool.Entry); len(types) > 0 {
+				risks[&pools[i].Pool], found.Needed = types, true
+				found.Listed = found.Listed && (p.pods.covers(f.Pool) || !policy.Enforces())
+			}
 		}
-		for workload, pods := range group.Workloads {
-			sum := byWorkload[workload]
-			pods.Count, pods.Pending = sum.Count+pods.Count, cmp.Or(sum.Pending, pods.Pending)
-			byWorkload[workload] = UnprotectedWorkload{workload, pods, sum.LeftAlone || group.LeftAlone}
+		unprotected = func(group *podGroup) bool {
+			_, some := lo.FindKeyBy(risks, func(pool *Pool, types []*instancetype.Type) bool { return reaches(group.Pod, *pool, types) })
+			return some
 		}
 	}
-	found.Unprotected = slices.SortedFunc(maps.Values(byWorkload), func(a, b UnprotectedWorkload) int {
-		pendingFirst := min(len(b.Pending), 1) - min(len(a.Pending), 1)
-		return cmp.Or(pendingFirst, cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
-	})
+	found.Unprotected = workloadsOf(filter(p.pods.groups, func(group *podGroup) bool { return len(group.workloads) > 0 && unprotected(group) }))
 	switch {
 	case !policy.Enforces() && !p.whatIf:
 		// Enforcing it would reach pools that may have been left out of the enforcing policies on purpose.
-		enforcing := first(slices.Concat(p.affinity().from.Policies, p.policies), (*Policy).Enforces)
+		enforcing := first(slices.Concat(p.podPolicy().Policies, p.policies), (*Policy).Enforces)
 		found.Gap, found.Policy = PodsOnlyAudited, cmp.Or(enforcing, policy)
 	case p.pods.Basis != "" && !p.pods.WebhookWorking:
 		found.Gap = PodWebhookDown
@@ -120,4 +141,23 @@ func (p *Planner) podProtection(policy *Policy, pools []PoolFacts, leftAloneCoun
 		found.Gap = PodsUnprotected
 	}
 	return found
+}
+
+func (p *Planner) canUseSome(pools []PoolFacts, pod requirements.Pod) bool {
+	return slices.ContainsFunc(pools, func(f PoolFacts) bool { return p.canUse(f, pod) })
+}
+
+func workloadsOf(groups []*podGroup) []UnprotectedWorkload {
+	byWorkload := map[Workload]UnprotectedWorkload{}
+	for _, group := range groups {
+		for workload, pods := range group.workloads {
+			sum := byWorkload[workload]
+			pods.Count, pods.Pending = sum.Count+pods.Count, cmp.Or(sum.Pending, pods.Pending)
+			byWorkload[workload] = UnprotectedWorkload{workload, pods, sum.LeftAlone || group.leftAlone}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byWorkload), func(a, b UnprotectedWorkload) int {
+		pendingFirst := min(len(b.Pending), 1) - min(len(a.Pending), 1)
+		return cmp.Or(pendingFirst, cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+	})
 }

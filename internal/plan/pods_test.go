@@ -113,11 +113,11 @@ func TestTheEntryStaysOffUntilProtectChanges(t *testing.T) {
 	expect(operate(&given, &f, now, true), "none; Protected; Protected; 0 0", "")
 
 	slipped := podOf(corev1.PodSpec{})
-	slipped.Pending = true
+	slipped.Node = ""
 	f = facts(f.Pool, running("r8a.large"), waiting("r8a.large", time.Hour))
 	status := operate(&given, &f, now, true, slipped)
 	expect(status, "none; Drifted; StuckNodeClaims; 1 2", "lacks the affinity: prod/shop-1")
-	if deletable := plan.New(given).Deletable(f, now); len(deletable) > 0 {
+	if deletable := plan.New(given).Recovery(f, now).Deleted; len(deletable) > 0 {
 		t.Errorf("%v would be deleted", deletable)
 	}
 
@@ -148,21 +148,29 @@ func TestAListFromBeforeAChangeTakesNoEntryOff(t *testing.T) {
 	}
 }
 
-func TestOnlyPodsThatTheStatusNamesAreListedSooner(t *testing.T) {
-	old, elsewhere := podOf(corev1.PodSpec{}), podOf(podSpec(t, "nodeSelector: {eks.amazonaws.com/nodegroup: system}"))
+func TestHowSoonThePodsAreListedAgain(t *testing.T) {
+	closed, held := with(larges(), withoutR8a, "a"), with(larges(), withR8a, "a")
+	healthy, short := facts(closed, running("m5.large"), waiting("m5.large", time.Second)), facts(closed)
+	short.NothingToLaunch.At = now.Add(-time.Second)
 	for name, c := range map[string]struct {
-		spec              string
-		pod               plan.Pod
-		webhookWorks, ask bool
+		spec          string
+		listed, facts plan.PoolFacts
+		want          plan.Urgency
 	}{
-		"an older pod":           {both, old, true, true},
-		"one on a node group":    {both, elsewhere, true, false},
-		"without the webhook":    {both, old, false, false},
-		"under a policy's audit": {both + ", mode: Audit", old, true, false},
+		"NodePools":                    {poolsOnly, healthy, healthy, plan.NotNeeded},
+		"a healthy cluster":            {exact, healthy, healthy, plan.AtInterval},
+		"a held type":                  {exact, facts(held), facts(held), plan.Often},
+		"one that the list was before": {exact, healthy, facts(held), plan.AtOnce},
+		"under an audit":               {exact + ", mode: Audit", facts(larges()), facts(larges()), plan.AtInterval},
+		"a stuck NodeClaim":            {poolsOnly, healthy, facts(closed, waiting("m5.large", time.Hour)), plan.Often},
+		"one that the list is before":  {poolsOnly, healthy, facts(closed, waiting("r8a.large", time.Second)), plan.AtOnce},
+		"Karpenter's event":            {poolsOnly, healthy, short, plan.AtOnce},
 	} {
-		f := facts(larges())
-		if got := scanned(inputs(t, c.spec), f, c.webhookWorks, c.pod).WantsPodScan(slices.Values([]plan.PoolFacts{f}), slices.Values(f.Claims)); got != c.ask {
-			t.Errorf("%s: got %t", name, got)
+		planner := scanned(inputs(t, c.spec), c.listed, true)
+		scan := planner.Pods()
+		scan.Began, scan.Ended = now.Add(-time.Minute), now.Add(-time.Minute)
+		if got := planner.WithPods(scan).PodScanUrgency([]plan.PoolFacts{c.facts}, now); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}
 }
@@ -173,8 +181,7 @@ func TestAnOldListTakesNoEntryOff(t *testing.T) {
 	for age, off := range map[time.Duration]bool{plan.FreshPodList: true, plan.FreshPodList + time.Second: false} {
 		scan.Ended = now.Add(-age)
 		planner := plan.New(given).WithPods(scan)
-		if got := record(planner, f, now).PodsOnly; got["web"].Active != off ||
-			!planner.WantsPodScan(slices.Values([]plan.PoolFacts{f}), slices.Values(f.Claims)) {
+		if got := record(planner, f, now).PodsOnly; got["web"].Active != off || planner.PodScanUrgency([]plan.PoolFacts{f}, now) != plan.Often {
 			t.Errorf("after %s: got %v", age, got)
 		}
 	}
@@ -245,7 +252,7 @@ func TestAfterRefusalNeedsTheCatalogueAndEveryPolicy(t *testing.T) {
 	} {
 		given, claim := inputs(t, c.specs...), waiting(c.instanceType, time.Second)
 		given.State.Rejected, claim.Rejected = map[string]resolve.Rejection{c.instanceType: {}}, true
-		if got := plan.New(given).Deletable(facts(with(larges(), "In m5.large", "a"), claim), now); (len(got) > 0) != c.deleted {
+		if got := plan.New(given).Recovery(facts(with(larges(), "In m5.large", "a"), claim), now).Deleted; (len(got) > 0) != c.deleted {
 			t.Errorf("%v, %s: got %v", c.specs, c.instanceType, got)
 		}
 	}

@@ -11,18 +11,14 @@ import (
 // Under protect Pods a pool's entry comes off once every pod that could use the pool is protected. Putting it back
 // for a pod that slips through could replace the nodes of other pods, so the state records that it stays off.
 
-// FreshPodList is how long a list of the pods can take an entry off. After that, pods may have slipped past the webhook.
-const FreshPodList = 15 * time.Second
-
 // nextPodsOnly returns what the state should record about a pool's entry being off, if anything.
 func (p *Planner) nextPodsOnly(f PoolFacts, policy EffectivePolicy, now time.Time) (_ resolve.PodsOnly, keep bool) {
 	record, found := p.inputs.State.PodsOnly[f.Pool.Name]
-	fresh := p.pods.Ended.IsZero() || now.Sub(p.pods.Ended) <= FreshPodList
 	switch {
 	case record.Active && f.mayLoseEntry(policy),
 		record.Active && !policy.Enforced() && slices.ContainsFunc(p.policies, (*Policy).mayBePodsOnly):
 		return record, true
-	case fresh && p.takesEntryOff(f, policy):
+	case p.pods.fresh(now) && p.takesEntryOff(f, policy):
 		return resolve.PodsOnly{Active: true}, true
 	case !found:
 		return record, false

@@ -31,6 +31,7 @@ type Policy struct {
 	// SelectorError says why the selector is invalid.
 	SelectorError error
 
+	readOnly bool
 	selector labels.Selector
 	types    *resolve.Types
 	// verdicts and the sets cover the types of table, by their index.
@@ -43,7 +44,7 @@ func (p *Planner) newPolicy(name string, spec v1alpha1.TrunkCompatibilityPolicyS
 	in := p.inputs
 	spec = spec.WithDefaults()
 	spec.ControllerVersion = cmp.Or(in.Version, spec.ControllerVersion)
-	policy := &Policy{Name: name, Spec: spec}
+	policy := &Policy{Name: name, Spec: spec, readOnly: in.State.ReadOnly}
 	policy.Controller = resolve.Version(in.Catalog, spec, in.State)
 	policy.Support = resolve.NewSupport(in.Catalog, policy.Controller, in.State)
 	policy.KarpenterSkew = sync.OnceValue(func() *resolve.KarpenterSkew { return policy.Support.SkewWith(p.Karpenter()) })
@@ -79,8 +80,10 @@ func (p *Policy) Selects(pool Pool) bool {
 	return p.SelectorError == nil && p.selector.Matches(pool.Labels)
 }
 
-// Enforces is false in Audit mode, and for the Default policy, which no operator knows of.
-func (p *Policy) Enforces() bool { return p.Spec.Mode == v1alpha1.ModeEnforce && !p.Default }
+// Enforces is false in Audit mode, in a read-only install, and for the Default policy, which no operator knows of.
+func (p *Policy) Enforces() bool {
+	return p.Spec.Mode == v1alpha1.ModeEnforce && !p.Default && !p.readOnly
+}
 
 // Resolved reports whether the policy knows which types it allows.
 func (p *Policy) Resolved() bool {

@@ -28,10 +28,10 @@ type Preview struct {
 	Change   Change
 	Effect
 	// Replacements are the nodes that Karpenter would or might replace, for our entry or for the edit. Each is named once.
-	// Like Deleted, they include what happens without the assumptions.
+	// Like the Recovery's deletions, they include what happens without the assumptions.
 	Replacements []Replacement
-	// Deleted are the stuck NodeClaims that the operator would delete.
-	Deleted []Claim
+	// Recovery has every step that the operator would take about stuck NodeClaims.
+	Recovery
 	// Unchecked are the keys that may rule out more types than we can tell.
 	Unchecked []string
 	// IdleReservations are the closed types for which the pool has reserved capacity.
@@ -113,7 +113,7 @@ func (p *Planner) exposureNow(f PoolFacts) Exposure {
 
 func (p *Planner) preview(f PoolFacts, edit *Edit, before *requirements.Entry, d Decision, now time.Time) Preview {
 	v := Preview{Decision: d, Change: changeBetween(before, d.Entry), Effect: p.Effect(f, d)}
-	v.After, v.Deleted = p.Assess(f.with(d), now), p.Deletable(f.with(d), now)
+	v.After, v.Recovery = p.Assess(f.with(d), now), p.recovery(f.with(d), now, true)
 	v.Actual, v.After.Replaced = v.After, nil // the Replacements name those nodes
 	if f.Pool.Skipped() {
 		v.Launchable = Types{} // the catalogue does not say what another provider launches

@@ -9,13 +9,19 @@ import (
 )
 
 // Record returns the state with what it should remember about some pools, and nothing about others. An entry
-// that is new to the state was written no earlier than writtenSince. Only a planner WithPods takes an entry off.
+// that is new to the state was written no earlier than writtenSince. What depends on pods takes a planner WithPods.
 func (p *Planner) Record(state resolve.State, pools []PoolFacts, writtenSince, now time.Time) resolve.State {
 	next := state
 	next.Entries, next.EndedHolds = map[string]resolve.WrittenEntry{}, map[string][]string{}
 	next.Backstops, next.PodsOnly = map[string]resolve.Backstop{}, map[string]resolve.PodsOnly{}
+	next.Recreated = map[string]resolve.Recreated{}
 	for _, f := range pools {
 		name, policy := f.Pool.Name, p.Effective(f.Pool)
+		for i := range f.Claims {
+			if owners, found := state.Recreated[f.Claims[i].Name]; found {
+				next.Recreated[f.Claims[i].Name] = owners
+			}
+		}
 		if entry := writtenEntry(f.Pool, policy, state.Entries[name], writtenSince); entry.Digest != "" {
 			if f.Pool.Entry == nil && p.situationOf(f, policy, now).decide().Entry == nil {
 				entry.Since = time.Time{} // what Karpenter says meanwhile is not about the entry
@@ -48,19 +54,23 @@ func closedTypes(claims []Claim, policy EffectivePolicy) []string {
 }
 
 // UntilChange says how soon time alone could change the plan for some pools, or 0 if it cannot: a NodeClaim
-// becomes stuck, a backstop ends, or the state forgets that an entry was off.
+// becomes stuck, a taint settles, Karpenter's event lapses, a backstop ends, or the state forgets that an entry was off.
 func (p *Planner) UntilChange(now time.Time, pools ...PoolFacts) (soonest time.Duration) {
 	for _, f := range pools {
 		if record := p.inputs.State.Backstops[f.Pool.Name]; record.Active && p.inputs.Fault.Input == "" {
 			soonest = Soonest(soonest, max(record.Until.Sub(now), time.Second))
+		}
+		if f.lacksTypes(now) {
+			soonest = Soonest(soonest, f.NothingToLaunch.At.Add(eventLifetime).Sub(now))
 		}
 		if until := p.inputs.State.PodsOnly[f.Pool.Name].Until; !until.IsZero() {
 			soonest = Soonest(soonest, until.Add(resolve.ClockSkew).Sub(now))
 		}
 		for _, claim := range f.Claims {
 			if claim.MayGetStuck() {
-				stuckAt := claim.Registered.Add(p.Effective(f.Pool).StuckAfter(claim))
-				soonest = Soonest(soonest, stuckAt.Sub(now)+time.Millisecond)
+				policy, since := p.Effective(f.Pool), claim.Registered.Sub(now)+time.Millisecond
+				soonest = Soonest(soonest, since+policy.StuckAfter(claim), since+policy.patience(claim, false))
+				soonest = Soonest(soonest, claim.Node.Tainted.Add(taintSettles).Sub(now))
 			}
 		}
 	}

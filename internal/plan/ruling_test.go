@@ -16,9 +16,7 @@ import (
 func TestEachDecisionHasOneMode(t *testing.T) {
 	managed := with(larges(), withoutR8a, "a")
 	entryIsOff := resolve.State{PodsOnly: map[string]resolve.PodsOnly{"web": {Active: true}}}
-	short := facts(managed)
-	short.NothingToLaunch.At = now
-	inBackstop := record(plan.New(inputs(t, exact)), short, now)
+	inBackstop := newCluster(t, exact, larges()).starve().inputs.State
 	for _, c := range []struct {
 		name  string
 		specs []string
@@ -31,7 +29,7 @@ func TestEachDecisionHasOneMode(t *testing.T) {
 		{name: "a safe rendered entry", specs: []string{exact}, pool: with(larges(), "In m5.large"), mode: plan.UserEntry, entry: "In m5.large"},
 		{name: "suspension", specs: []string{exact + ", suspend: true"}, pool: with(larges(), withR8a, "a"), mode: plan.Frozen, entry: withR8a},
 		{name: "protected pods", specs: []string{exact + ", protect: Pods"}, pool: managed, state: entryIsOff, mode: plan.EntryOff, entry: "none"},
-		{name: "a backstop", specs: []string{exact}, pool: managed, state: inBackstop, mode: plan.Reopened, entry: "none"},
+		{name: "a backstop", specs: []string{exact}, pool: managed, state: inBackstop, mode: plan.Reopened, entry: withR8a},
 		{name: "no allowed type", specs: []string{exact}, pool: pool(in(instancetype.KeyFamily, "r8a")), mode: plan.Blocked, entry: "none"},
 		{name: "an auditing policy has no say", specs: []string{exact + ", mode: Audit, suspend: true, instanceTypes: {exclude: [m5.large]}", exact},
 			pool: larges(), mode: plan.Enforced, entry: withoutR8a},

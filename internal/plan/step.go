@@ -24,6 +24,7 @@ const (
 	CreatePolicy StepKind = iota
 	SelectPool
 	Enforce
+	AllowWrites
 	Resume
 	CorrectSelector
 	RepairInput
@@ -55,21 +56,26 @@ const (
 	SelectWithProtectPods
 
 	// These protect pods.
+	UseDefaults
 	ProtectBoth
 	KeepEntry
 	EnablePodWebhook
 	RestartWorkloads
+	RestartOutdated
 	RestartIsFutile
 	RestartPods
 	RestartWaitingPods
 	MovePods
+	WidenPods
 
 	// These deal with a node.
 	CloseType
 	TypeIsClosed
 	DeleteNodeClaim
-	AutomateDeletion
+	DeleteAbandoned
+	AutomateRecovery
 	AwaitDeletion
+	AwaitRecovery
 	AwaitReplacement
 	RunDoctor
 
@@ -85,8 +91,8 @@ const Plugin = "trunkcompat"
 
 // Commands lists the commands that take the step, or begin it. Those of RenderNow form a pipeline.
 func (s NextStep) Commands() (commands []Command) {
-	planThenPatch := func(spec string) []Command {
-		return []Command{{Plugin, "plan"}, {"patch", "trunkcompat", s.Policy.Name, "--type=merge", "-p", `{"spec":` + spec + `}`}}
+	patch := func(spec string) Command {
+		return Command{"patch", "trunkcompat", s.Policy.Name, "--type=merge", "-p", `{"spec":` + spec + `}`}
 	}
 	switch s.Kind {
 	case CreatePolicy:
@@ -94,9 +100,15 @@ func (s NextStep) Commands() (commands []Command) {
 	case SelectPool:
 		return []Command{{"get", "trunkcompat", "-o", "custom-columns=NAME:.metadata.name,MODE:.spec.mode,SELECTOR:.spec.nodePoolSelector"}}
 	case Enforce:
-		return planThenPatch(`{"mode":"Enforce"}`)
+		return []Command{{Plugin, "plan"}, patch(`{"mode":"Enforce"}`)}
 	case Resume:
-		return planThenPatch(`{"suspend":false}`)
+		return []Command{{Plugin, "plan"}, patch(`{"suspend":false}`)}
+	case UseDefaults:
+		const others = `"replaceNodes":"WhenExcluded","stuckNodeClaims":{"action":"Recover"}}`
+		if s.Policy.ProtectsPods() {
+			return []Command{patch("{" + others)}
+		}
+		return []Command{patch(`{"protect":"Both",` + others)}
 	case AwaitOperator, RepairInput, EnablePodWebhook:
 		return []Command{{Plugin, "status"}}
 	case RenderNow:
@@ -105,12 +117,12 @@ func (s NextStep) Commands() (commands []Command) {
 		return []Command{{"edit", "nodepool", s.Pool}}
 	case CorrectSelector, RemoveInclude, ReplaceNodes, AddExclude, CorrectVersion, ProtectBoth, KeepEntry:
 		return []Command{{"edit", "trunkcompat", s.Policy.Name}}
-	case DeleteNodeClaim:
+	case DeleteNodeClaim, DeleteAbandoned:
 		return []Command{{"delete", "nodeclaim", s.Claim.Name}}
 	}
 	for _, w := range s.Workloads {
 		switch {
-		case s.Kind == RestartWorkloads && (w.Kind == "Deployment" || w.Kind == "StatefulSet"):
+		case (s.Kind == RestartWorkloads || s.Kind == RestartOutdated) && (w.Kind == "Deployment" || w.Kind == KindStatefulSet):
 			commands = append(commands, Command{"-n", w.Namespace, "rollout", "restart", strings.ToLower(w.Kind) + "/" + w.Name})
 		case s.Kind == RestartPods && w.Kind != KindPod: // nothing makes a bare pod anew
 			commands = append(commands, Command{"delete", "pod", w.Pending, "--namespace", w.Namespace})

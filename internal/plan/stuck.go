@@ -2,32 +2,35 @@ package plan
 
 import (
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 )
 
-// At most MaxDeletions NodeClaims are deleted in any DeletionWindow.
-const (
-	MaxDeletions   = 5
-	DeletionWindow = time.Minute
-)
-
-func (p *Policy) stuckAfter(c Claim) time.Duration {
-	rules := p.Spec.StuckNodeClaims
-	if rules.AfterRefusal != nil && c.Rejected && p.Support.UnsupportedByCatalog(c.Node.InstanceType) {
+func (p *Policy) stuckAfter(c Claim, atRefusal bool) time.Duration {
+	switch rules, refused := p.Spec.StuckNodeClaims, c.Rejected && p.Support.UnsupportedByCatalog(c.Node.InstanceType); {
+	case refused && rules.AfterRefusal != nil:
 		return rules.AfterRefusal.Duration
+	case refused && atRefusal:
+		return 0
+	default:
+		return rules.After.Duration
 	}
-	return rules.After.Duration
 }
 
-// StuckAfter says how long a claim's node may be registered and waiting. The most patient policy counts.
-func (e EffectivePolicy) StuckAfter(c Claim) time.Duration {
+// patience is that of the most patient policy.
+func (e EffectivePolicy) patience(c Claim, atRefusal bool) time.Duration {
 	policies := lo.CoalesceSliceOrEmpty(e.Policies, []*Policy{e.Versioned})
-	return slices.Max(mapped(policies, func(policy *Policy) time.Duration { return policy.stuckAfter(c) }))
+	return slices.Max(mapped(policies, func(policy *Policy) time.Duration { return policy.stuckAfter(c, atRefusal) }))
+}
+
+// StuckAfter says how long a claim's node may be registered and waiting. Recover evicts nothing, so it need not wait
+// once the controller has refused the node.
+func (e EffectivePolicy) StuckAfter(c Claim) time.Duration {
+	return e.patience(c, e.StuckAction.Value == v1alpha1.StuckRecover)
 }
 
 // Stuck reports whether a claim has waited for too long.
@@ -35,33 +38,43 @@ func (e EffectivePolicy) Stuck(c Claim, now time.Time) bool {
 	return c.MayGetStuck() && now.After(c.Registered.Add(e.StuckAfter(c)))
 }
 
-// deletesStuck reports whether the operator deletes stuck NodeClaims.
-func (e EffectivePolicy) deletesStuck() bool {
-	return e.Enforced() && e.StuckAction.Value == v1alpha1.StuckDelete && !e.frozen() && e.Suspended == nil
+// inVain reports whether a claim is stuck, or bound to be.
+func (e EffectivePolicy) inVain(c Claim, now time.Time) bool {
+	return e.Stuck(c, now) || (c.MayGetStuck() && e.CannotServe(c.Node))
 }
 
-// Deletable lists the stuck NodeClaims whose deletion is asked for and would free their pods: those of an
-// unsupported type that the pool can no longer launch. The caller still has to check their pods.
-func (p *Planner) Deletable(f PoolFacts, now time.Time) []Claim {
-	policy := p.Effective(f.Pool)
-	if !policy.deletesStuck() {
-		return nil
-	}
-	next := sync.OnceValue(func() Pool { return f.Pool.With(p.Decide(f, now)) })
-	return filter(f.Claims, func(claim Claim) bool {
-		name, spared := claim.InstanceType, claim.DoNotDisrupt || claim.Node.DoNotDisrupt
-		return policy.Stuck(claim, now) && !spared && name != "" && policy.Judge(name).Unsupported &&
-			// A type that is about to reopen would just be launched again.
-			!f.Pool.CanLaunch(name) && !next().CanLaunch(name)
+// atLimitsAfter is how long a pod may be Pending before the limits of its pool are suspected.
+const atLimitsAfter = time.Minute
+
+// waitingFor lists the Pending pods that a claim's node holds up.
+func (p *Planner) waitingFor(c Claim, pool Pool, now time.Time) []*podGroup {
+	taint := []corev1.Taint{{Key: v1alpha1.NoTrunkTaint, Effect: corev1.TaintEffectNoSchedule}}
+	return filter(p.pods.groups, func(group *podGroup) bool {
+		wants := (group.needs == NeedsTrunk && c.WantsPodENI) || (group.needs == NeedsWindowsAddress && c.WantsPrivateIPv4)
+		if !wants || group.pending == 0 {
+			return false
+		}
+		terms := pool.Takes(group.WithHardware())
+		countedOn := fitsSome(terms)(p.types.Get(c.Type())) && (c.Node.Tainted.IsZero() || group.Tolerates(taint))
+		// Even a node that Karpenter does not count on takes up some of the pool's limits.
+		return countedOn || (pool.AtLimits && len(terms) > 0 && now.Sub(group.pendingSince) > atLimitsAfter)
 	})
 }
 
-// NextDeletion says how long the limit on deletions makes the next one wait, and what to remember
-// once it is made.
-func NextDeletion(earlier []time.Time, now time.Time) (wait time.Duration, remember []time.Time) {
-	recent := filter(earlier, func(at time.Time) bool { return now.Sub(at).Abs() < DeletionWindow })
-	if len(recent) >= MaxDeletions {
-		return DeletionWindow - now.Sub(slices.MinFunc(recent, time.Time.Compare)), earlier
+// abandoned reports whether a claim waits in vain, and no pod is known to wait for it.
+func (p *Planner) abandoned(c Claim, pool Pool, policy EffectivePolicy, now time.Time) bool {
+	return policy.inVain(c, now) && p.pods.since(c.Registered) && len(p.waitingFor(c, pool, now)) == 0
+}
+
+// strandsPods reports whether a claim is a reason to replace healthy nodes of its type. That takes a fresh list of the
+// pods, so the operator finds it in Record, and Decide learns it from the state. A preview assumes the worst.
+func (s situation) strandsPods(c Claim) bool {
+	p := s.planner
+	if !c.MayGetStuck() || !s.now.After(c.Registered.Add(s.policy.patience(c, false))) {
+		return false
 	}
-	return 0, append(recent, now)
+	if !p.pods.fresh(s.now) || !p.pods.since(c.Registered) {
+		return p.whatIf
+	}
+	return len(p.waitingFor(c, s.Pool, s.now)) > 0
 }

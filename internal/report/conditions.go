@@ -32,17 +32,20 @@ func (r policyReport) conditions() []metav1.Condition {
 	version.Type, pools.Type = v1alpha1.ConditionVersionResolved, v1alpha1.ConditionNodePoolsInSync
 	nodes.Type = v1alpha1.ConditionNodesCompatible
 
-	ready := met(v1alpha1.ReasonProtected, pools.Message)
-	parts := []metav1.Condition{version, pools, nodes}
+	// Ready asks whether a pod could be stranded. A gap in the pods' protection counts only through what it does to a pool.
+	parts, byUrgency := []metav1.Condition{version, pools, nodes}, []metav1.Condition{version, pools, nodes}
 	if r.Policy.ProtectsPods() {
 		pods := podsProtected(r.inputs.Catalog, r.Pods)
 		pods.Type = v1alpha1.ConditionPodsProtected
-		parts = append(parts, pods)
-	}
-	for _, c := range slices.Backward(r.byUrgency(parts)) {
-		if c.Status != metav1.ConditionTrue {
-			ready = unmet(c.Reason, c.Message)
+		if parts = append(parts, pods); r.followsFromPods(pools) {
+			byUrgency = slices.Insert(byUrgency, 1, pods)
+		} else if stranded, found := strandedPods(r.inputs.Catalog, r.Pods); found {
+			byUrgency = append(byUrgency, stranded)
 		}
+	}
+	ready := met(v1alpha1.ReasonProtected, pools.Message)
+	if c, found := lo.Find(byUrgency, func(c metav1.Condition) bool { return c.Status != metav1.ConditionTrue }); found {
+		ready = unmet(c.Reason, c.Message)
 	}
 	if nodes.Reason == v1alpha1.ReasonStuckNodeClaims {
 		ready = nodes
@@ -51,14 +54,11 @@ func (r policyReport) conditions() []metav1.Condition {
 	return append(parts, ready)
 }
 
-// byUrgency puts PodsProtected first if the pods are the cause of what the other conditions say.
-func (r policyReport) byUrgency(parts []metav1.Condition) []metav1.Condition {
-	version, pools, nodes := parts[0], parts[1], parts[2]
-	followsFromPods := slices.Contains([]string{v1alpha1.ReasonHeld, v1alpha1.ReasonExposed, v1alpha1.ReasonProtected}, pools.Reason)
-	if followsFromPods || (pools.Reason == v1alpha1.ReasonDrifted && r.Pools[0].Drift == plan.DriftUnprotectedPods) {
-		return slices.Concat([]metav1.Condition{version}, parts[3:], []metav1.Condition{pools, nodes})
-	}
-	return parts
+// followsFromPods reports whether protected pods could mend what NodePoolsInSync says.
+func (r policyReport) followsFromPods(pools metav1.Condition) bool {
+	open := pools.Reason == v1alpha1.ReasonHeld || pools.Reason == v1alpha1.ReasonExposed
+	entryOff := pools.Reason == v1alpha1.ReasonDrifted && r.Pools[0].Drift == plan.DriftUnprotectedPods
+	return r.Pods.Needed && r.Policy.Enforces() && (open || entryOff)
 }
 
 func (r policyReport) versionResolved() metav1.Condition {
@@ -132,6 +132,8 @@ func (r policyReport) poolsInSync() metav1.Condition {
 	case r.problems.SaveError != "":
 		return unmet(v1alpha1.ReasonStateUnreadable, fmt.Sprintf("The operator cannot save the ConfigMap %s, "+
 			"and acts on nothing new until it can: %s.", resolve.StateConfigMap, r.problems.SaveError))
+	case r.inputs.State.ReadOnly && policy.Spec.Mode == v1alpha1.ModeEnforce:
+		return unmet(v1alpha1.ReasonReadOnly, "The policy only audits.", Advice(r.inputs.Catalog, []plan.NextStep{{Kind: plan.AllowWrites}}))
 	case r.Selected() == 0:
 		return unmet(v1alpha1.ReasonNoNodePoolsSelected,
 			"No NodePool of Karpenter's AWS provider matches spec.nodePoolSelector. Compare it with kubectl get nodepools --show-labels.")
@@ -147,7 +149,9 @@ func (r policyReport) poolsInSync() metav1.Condition {
 	if len(exposed) > 0 {
 		return unmet(v1alpha1.ReasonExposed, r.messages[exposed[0].Pool.Name], formatIfSet("Also exposed: %s.", poolNames(exposed[1:])))
 	}
-	forPods := slices.ContainsFunc(r.Pools, func(pool *plan.PoolAssessment) bool { return pool.Exposure.Pods.Protected() })
+	forPods := slices.ContainsFunc(r.Pools, func(pool *plan.PoolAssessment) bool {
+		return pool.Exposure.Pods.Needed && pool.Exposure.Pods.Protected()
+	})
 	return met(v1alpha1.ReasonProtected, text.Count(r.Selected(), "NodePool")+" can launch only allowed instance types"+
 		when(forPods, " for pods with their own security groups")+".", worst.Message)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/text"
@@ -57,6 +58,24 @@ func Reverted(r Revert) string { return r.describe("reverted") }
 
 // Deleted tells why a stuck NodeClaim was deleted.
 func Deleted(claim plan.Claim) string {
-	return fmt.Sprintf("Deleted the stuck NodeClaim %s: the controller does not support %s, so node %s would never have served its pods. "+
-		"Karpenter will launch another type for them.", claim.Name, claim.InstanceType, claim.NodeName)
+	return fmt.Sprintf("Deleted the stuck NodeClaim %s: the controller does not support %s, so node %s would never have served pods "+
+		"with their own security groups. Karpenter launches another type for any that wait.", claim.Name, claim.InstanceType, claim.NodeName)
+}
+
+// Recreated tells why a Pending pod was deleted.
+func Recreated(r plan.Recreation) string {
+	return fmt.Sprintf("Deleted the Pending pod %s/%s, which waited for the stuck NodeClaim %s. "+
+		"Its owner makes it afresh, and it then gets the node affinity that keeps it off unsupported types.",
+		r.Pod.Namespace, r.Pod.Name, r.Claims[0])
+}
+
+// Tainted tells why a stuck node was tainted.
+func Tainted(claim plan.Claim) string {
+	return fmt.Sprintf("Tainted node %s with %s:NoSchedule, because the controller does not support %s. "+
+		"Karpenter stops counting on it, and nothing is evicted.", claim.NodeName, v1alpha1.NoTrunkTaint, claim.InstanceType)
+}
+
+// Untainted tells that a node has lost the taint.
+func Untainted(node string) string {
+	return fmt.Sprintf("Took the taint %s off node %s, which has got its trunk or is no longer under Recover.", v1alpha1.NoTrunkTaint, node)
 }

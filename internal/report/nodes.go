@@ -16,15 +16,17 @@ import (
 func (r policyReport) nodesCompatible() metav1.Condition {
 	policy := r.Policy
 	name := func(node v1alpha1.OffendingNode) string { return fmt.Sprintf("%s (%s)", node.Name, node.InstanceType) }
+	unsupported, abandoned := r.OffendingFor(v1alpha1.OffenceUnsupported), r.OffendingFor(v1alpha1.OffenceAbandoned)
 	switch stuck := r.OffendingFor(v1alpha1.OffenceStuck); {
 	case len(stuck) > 0:
 		found := fmt.Sprintf("Pods %s for a trunk on %s: %s.", r.waited(), text.Count(len(stuck), "node"), text.ListOf(stuck, name))
-		return unmet(v1alpha1.ReasonStuckNodeClaims, found, r.stuckAdvice(), r.holdsEnded())
-	case len(r.Offending) > 0:
-		first, nodes := r.Offending[0], text.Count(len(r.Offending), "node")
+		advice := r.adviceFor(func(pool *plan.PoolAssessment) []plan.Claim { return pool.Stuck })
+		return unmet(v1alpha1.ReasonStuckNodeClaims, found, advice, r.holdsEnded())
+	case len(unsupported) > 0:
+		first, nodes := unsupported[0], text.Count(len(unsupported), "node")
 		pool, _ := lo.Find(r.Pools, func(pool *plan.PoolAssessment) bool { return pool.Pool.Name == first.NodePool })
 		return unmet(v1alpha1.ReasonOffendingNodes,
-			fmt.Sprintf("The controller does not support the instance type of %s: %s.", nodes, text.ListOf(r.Offending, name)),
+			fmt.Sprintf("The controller does not support the instance type of %s: %s.", nodes, text.ListOf(unsupported, name)),
 			"Pods with their own security groups cannot count on a trunk there.",
 			Advice(r.inputs.Catalog, pool.StepsForNode(first.InstanceType)), r.holdsEnded())
 	case policy.SelectorError != nil:
@@ -34,6 +36,10 @@ func (r policyReport) nodesCompatible() metav1.Condition {
 			"Some of what the nodes are judged by cannot be read: see the NodePoolsInSync condition.")
 	case !policy.Resolved():
 		return undecided(v1alpha1.ReasonVersionUnknown, "There is no controller version to judge the nodes by.")
+	case len(abandoned) > 0:
+		found := fmt.Sprintf("%s never got a trunk, but no pod waits for that: %s.",
+			text.Count(len(abandoned), "node"), text.ListOf(abandoned, name))
+		return met(v1alpha1.ReasonNoOffendingNodes, found, r.adviceFor(func(pool *plan.PoolAssessment) []plan.Claim { return pool.Abandoned }))
 	default:
 		return met(v1alpha1.ReasonNoOffendingNodes,
 			"No node of the selected NodePools is stuck, or lacks a trunk because its type is unsupported.")
@@ -65,13 +71,13 @@ func (r policyReport) waited() string {
 	return "wait in vain"
 }
 
-// stuckAdvice is for the first NodeClaim whose type is to blame.
-func (r policyReport) stuckAdvice() string {
+// adviceFor is for the first NodeClaim whose type is to blame.
+func (r policyReport) adviceFor(claims func(*plan.PoolAssessment) []plan.Claim) string {
 	var steps []plan.NextStep
 	for _, pool := range r.Pools {
-		for _, claim := range pool.Stuck {
+		for _, claim := range claims(pool) {
 			if cause := r.problems.DeletionErrors[pool.Pool.Name]; cause != "" {
-				return "The operator could not delete " + cause + "."
+				return "The operator could not " + cause + "."
 			}
 			if len(steps) == 0 || steps[0].Kind == plan.RunDoctor {
 				steps = pool.StepsForClaim(claim)

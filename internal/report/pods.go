@@ -13,19 +13,36 @@ import (
 
 func podsProtected(cat *catalog.Catalog, pods plan.PodProtection) metav1.Condition {
 	message := Pods(cat, pods)
-	switch pods.Gap {
-	case plan.NoPodGap:
+	switch stranded, found := strandedPods(cat, pods); {
+	case pods.Gap == plan.PodsWithoutVersion:
+		return unmet(v1alpha1.ReasonVersionUnknown, message)
+	case pods.Gap == plan.PodWebhookDown:
+		return unmet(v1alpha1.ReasonWebhookNotWorking, message)
+	case pods.Gap == plan.PodsUnlisted:
+		return undecided(v1alpha1.ReasonStateUnreadable, message)
+	case found:
+		return stranded
+	case pods.Gap != plan.NoPodGap:
+		return unmet(v1alpha1.ReasonUnprotectedPods, message)
+	case pods.Needed:
 		return met(v1alpha1.ReasonProtected,
 			"Pods with their own security groups have a node affinity that keeps them off unsupported types.")
-	case plan.PodsWithoutVersion:
-		return unmet(v1alpha1.ReasonVersionUnknown, message)
-	case plan.PodWebhookDown:
-		return unmet(v1alpha1.ReasonWebhookNotWorking, message)
-	case plan.PodsUnlisted:
-		return undecided(v1alpha1.ReasonStateUnreadable, message)
 	default:
-		return unmet(v1alpha1.ReasonUnprotectedPods, message)
+		return met(v1alpha1.ReasonProtected, "No selected NodePool can launch an unsupported type, so no pod needs a node affinity.")
 	}
+}
+
+// strandedPods tells of the pods for which Karpenter has nothing to launch, if there are any.
+func strandedPods(cat *catalog.Catalog, pods plan.PodProtection) (_ metav1.Condition, found bool) {
+	if len(pods.Outdated) > 0 {
+		return unmet(v1alpha1.ReasonOutdatedAffinity,
+			"The node affinity that some pods got when they were created closes every type that their NodePools can now launch, "+
+				"so Karpenter can neither place them nor replace their nodes.",
+			Advice(cat, []plan.NextStep{{Kind: plan.RestartOutdated, Workloads: pods.Outdated}})), true
+	}
+	return unmet(v1alpha1.ReasonUnprotectedPods,
+		"Some pods with their own security groups are Pending, and no instance type that is known to get a trunk fits them.",
+		Advice(cat, []plan.NextStep{{Kind: plan.WidenPods, Workloads: pods.Unplaceable}})), len(pods.Unplaceable) > 0
 }
 
 // Pods says why pods are not protected, and what to do. It is empty if they are, or if no policy asks for that.

@@ -23,7 +23,14 @@ func Pool(cat *catalog.Catalog, a *plan.PoolAssessment, problem WriteProblem) st
 		steps = lo.Reject(steps, func(step plan.NextStep, _ int) bool { return step.Kind == plan.AwaitOperator })
 	}
 	return text.Sentences(driftMessage(cat, a), PoolCause(cat, a), problem.sentence(), Advice(cat, steps),
-		HoldEnded(a.Pool.Name, a.Replaced), entryStays(a))
+		HoldEnded(a.Pool.Name, a.Replaced), entryStays(a), lacksTypes(a))
+}
+
+func lacksTypes(a *plan.PoolAssessment) string {
+	return when(a.LacksTypes, fmt.Sprintf("Karpenter said of NodePool %s: %q. That may be a shortage of capacity or addresses. "+
+		"An unsupported type would not help a pod with its own security groups, so the entry stays unless other pods go on waiting.",
+		a.Pool.Name, a.NothingToLaunch.Message)+
+		when(a.Policy.Versioned.Controller.LowerBound(), " The entry may also close types that would work. "+FindVersion))
 }
 
 // PoolCause says what keeps a pool from being protected, beyond that its entry is missing or out of date.
@@ -127,7 +134,8 @@ func driftMessage(cat *catalog.Catalog, a *plan.PoolAssessment) string {
 		finding = "has running nodes of an allowed type that its entry closes, so Karpenter will replace them"
 	case plan.DriftUnprotectedPods:
 		finding = "has no entry" + when(a.Pool.Rendered(), " that the operator keeps current") +
-			", so only their affinity keeps pods off its unsupported types"
+			", so only their affinity keeps pods off its unsupported types" +
+			when(a.Exposure.Pods.Protected(), ". That leaves open "+Examples(cat, a.Exposure.Unsupported.All())+", since such a node has a trunk")
 	case plan.DriftStarved:
 		finding = "has an entry that no longer fits its requirements, and would " + obstacle(a.Obstacle)
 	case plan.DriftTypesNotAllowed:

@@ -23,6 +23,7 @@ var advice = [plan.StepKinds]string{
 		"Select it with one, unless a taint keeps out all pods with security groups.",
 	plan.Enforce: "The operator changes nothing while {policy} only audits. " +
 		"Set spec.mode to Enforce, which reaches all its pools." + readPlan,
+	plan.AllowWrites: "The operator is installed read-only, so it protects nothing. To change that, set readOnly to false in the chart.",
 	plan.Resume: "The operator opens no type while {policy} is suspended. " +
 		"Set spec.suspend to false, which reaches all its pools." + readPlan,
 	plan.CorrectSelector: "Its entry is frozen until the selector of {policy} is corrected.",
@@ -52,28 +53,33 @@ var advice = [plan.StepKinds]string{
 
 	plan.RemoveExclude: "If a closed type is wanted, take it out of spec.instanceTypes.exclude in {policy}.",
 	plan.AddInclude:    "If a closed type is wanted, add it to spec.instanceTypes.include in {policy}.",
-	plan.ProtectBothThenInclude: "To open such a type to the pods that need no trunk, set spec.protect to Both in {policy}. " +
-		"Once its condition PodsProtected is True, add the type to spec.instanceTypes.include.",
+	plan.ProtectBothThenInclude: "To open such a type to the pods that need no trunk, set spec.protect to Both in {policy}, " +
+		"add the type to spec.instanceTypes.include, and restart the workloads that the status then names.",
 	plan.ProtectOnlyPods: "To open such types to the pods that need no trunk, set spec.protect to Pods in {policy}.",
 	plan.SelectWithProtectPods: "To open such types to the pods that need no trunk, " +
 		"select the pool with a policy that has spec.protect Pods.",
 
+	plan.UseDefaults: "To free stuck pods without replacing healthy nodes, move {policy} to the defaults: {command}",
 	plan.ProtectBoth: "To keep new pods with their own security groups off such types, set spec.protect to Both in {policy}.",
 	plan.KeepEntry: "Set spec.protect to Both in {policy}, so that the entry protects them. " +
 		"Under Both, spec.replaceNodes Always also replaces the nodes of held types.",
 	plan.EnablePodWebhook: "The pod webhook is not working, so new pods get no affinity. Turn it on (podWebhook.enabled in the chart), " +
 		"and check that the API server can reach it. Restart no workload until it works.",
 	plan.RestartWorkloads: "A pod gets the affinity only when it is created, so restart {workloads}{example}.",
-	plan.RestartIsFutile: "A restart does not help {workloads}: " +
-		"the webhook leaves alone DaemonSets, pods that name their node, and pods that it would leave no type.",
-	plan.RestartPods:        "Restart each Pending pod that lacks the affinity: {pods}.",
+	plan.RestartOutdated:  "An affinity never changes, so restart {workloads}{example}.",
+	plan.RestartIsFutile: "A restart does not help {workloads}: the webhook leaves alone a pod that it could harm, such as a DaemonSet's, " +
+		"one with a scheduling gate, one with both a hard spread and a node selector, or one that it would leave no type.",
+	plan.RestartPods:        "Restart each Pending pod that lacks the affinity: {pods}{example}.",
 	plan.RestartWaitingPods: "Restart any pod that waits for the node without the affinity.",
 	plan.MovePods:           "The webhook gives no affinity to {pods}: let each run on a supported type.",
+	plan.WidenPods:          "Widen the node selector or the NodePools of {pods} to a supported type; kubectl trunkcompat doctor has the details.",
 
 	plan.CloseType:        "First keep NodePool {pool} from launching {types}.",
 	plan.TypeIsClosed:     "Its NodePool no longer launches this type, so the next node will work.",
-	plan.DeleteNodeClaim:  "To free the pods, delete the NodeClaim, which drains its node{mark}.",
-	plan.AutomateDeletion: "To have the operator do that, set spec.stuckNodeClaims.action to Delete in {policy}.",
+	plan.DeleteNodeClaim:  "To free the pods, delete the NodeClaim, which drains its node{mark}: {command}",
+	plan.DeleteAbandoned:  "To stop paying for it, delete the NodeClaim, which drains its node{mark}: {command}",
+	plan.AutomateRecovery: "To have the operator free such pods without evicting any, set spec.stuckNodeClaims.action to Recover in {policy}.",
+	plan.AwaitRecovery:    "A running operator sees to this by itself within a minute, and evicts nothing.",
 	plan.AwaitDeletion:    "The operator does that by itself, unless karpenter.sh/do-not-disrupt forbids it.",
 	plan.AwaitReplacement: "NodePool {pool} no longer launches {types}, so Karpenter replaces such nodes as its disruption budgets allow.",
 	plan.RunDoctor:        "The type is not known to be unsupported, so the cause may be another: run kubectl trunkcompat doctor.",
@@ -85,10 +91,11 @@ func Advice(cat *catalog.Catalog, steps []plan.NextStep) string {
 }
 
 func describeStep(cat *catalog.Catalog, step plan.NextStep) string {
-	var example string
-	if commands := step.Commands(); len(step.Workloads) > 0 && len(commands) > 0 {
-		example = ", as with " + text.Command(append([]string{"kubectl"}, commands[0]...)...)
+	var command string
+	if commands := step.Commands(); len(commands) > 0 {
+		command = text.Command(append([]string{"kubectl"}, commands[0]...)...)
 	}
+	failsJob := step.Kind == plan.RestartPods && lo.SomeBy(step.Workloads, func(w plan.UnprotectedWorkload) bool { return w.Kind == plan.KindJob })
 	replaces := "Karpenter then replaces " + text.Count(step.Replaced, "healthy node") + " of that type too."
 	return text.Sentences(strings.NewReplacer(
 		"{pool}", step.Pool,
@@ -96,9 +103,10 @@ func describeStep(cat *catalog.Catalog, step plan.NextStep) string {
 		"{types}", text.List(Families(cat, step.Types), text.Few),
 		"{workloads}", text.ListOf(step.Workloads, Workload),
 		"{pods}", text.ListOf(step.Workloads, func(w plan.UnprotectedWorkload) string { return w.Namespace + "/" + w.Pending }),
-		"{example}", example,
+		"{example}", formatIfSet(", as with %s", command),
+		"{command}", command+".",
 		"{mark}", when(step.Claim.DoNotDisrupt || step.Claim.Node.DoNotDisrupt, " although someone has marked it do-not-disrupt"),
-	).Replace(advice[step.Kind]), when(step.Replaced > 0, replaces))
+	).Replace(advice[step.Kind]), when(step.Replaced > 0, replaces), when(failsJob, "A Job counts a deleted pod as a failure."))
 }
 
 func policyName(policy *plan.Policy) string {

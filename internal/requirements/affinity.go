@@ -1,6 +1,7 @@
 package requirements
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/samber/lo"
@@ -9,105 +10,108 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
 )
 
-// Affinity keeps a pod to some of Karpenter's instance types. It names families and their closed sizes,
-// which takes a tenth of the bytes of a list of types. Nodes without Karpenter's labels stay open.
+// Affinity keeps a pod off some instance types. Its lists are sorted.
 type Affinity struct {
-	// Families are the open ones, and ClosedSizes the types in them that are not. Both are sorted.
-	Families, ClosedSizes []string
-
-	open, closedSizes []*instancetype.Type
-}
-
-// NewAffinity opens some types of a table. A size that the table lacks is open if its family is.
-func NewAffinity(table *instancetype.Table, isOpen func(name string) bool) *Affinity {
-	open, closed := lo.FilterReject(table.All(), func(t *instancetype.Type, _ int) bool { return isOpen(t.Name) })
-	a := &Affinity{open: open, Families: lo.UniqMap(open, func(t *instancetype.Type, _ int) string { return t.Family })}
-	slices.Sort(a.Families)
-	a.closedSizes = lo.Filter(closed, func(t *instancetype.Type, _ int) bool { return a.opens(t.Family) })
-	a.ClosedSizes = instancetype.Names(a.closedSizes)
-	return a
-}
-
-func (a *Affinity) opens(family string) bool {
-	_, open := slices.BinarySearch(a.Families, family)
-	return open
+	// Allowlist says that Types are the only open ones. Otherwise Families and Types are the closed ones.
+	Allowlist       bool
+	Families, Types []string
 }
 
 // Matches reports whether a type is open.
-func (a *Affinity) Matches(name string) bool {
-	_, closed := slices.BinarySearch(a.ClosedSizes, name)
-	return !closed && a.opens(instancetype.Family(name))
+func (a Affinity) Matches(name string) bool {
+	_, inTypes := slices.BinarySearch(a.Types, name)
+	_, inFamilies := slices.BinarySearch(a.Families, instancetype.Family(name))
+	return (inTypes || inFamilies) == a.Allowlist
 }
 
-// Protects reports whether a pod's own requirements keep it off every closed type, those of future families included.
-func (a *Affinity) Protects(pod Pod) bool { return lo.EveryBy(pod.Terms, a.protects) }
-
-func (a *Affinity) protects(term []Requirement) bool {
-	if slices.ContainsFunc(term, lacksFamily) {
-		return true
+// Bytes is about how much the affinity adds to each of a pod's terms.
+func (a Affinity) Bytes() int {
+	const perExpression, perValue = 100, 3
+	values := func(list []string) int {
+		return lo.SumBy(list, func(value string) int { return len(value) + perValue })
 	}
-	if n := len(term); n >= 2 && term[n-1].IsOurs() && term[n-1].Operator == NotIn && slices.Equal(term[n-1].Values[1:], a.ClosedSizes) &&
-		term[n-2].Key == instancetype.KeyFamily && term[n-2].Operator == In && slices.Equal(term[n-2].Values, a.Families) {
-		return true // nearly every pod in a list is like this, and the rest of the check is slow
-	}
-	set := NewSet(term, nil)
-	if names, listed := set.ListedTypes(); listed {
-		return lo.EveryBy(names, func(name string) bool { return a.Matches(name) || !set.Matches(new(instancetype.Table).Get(name)) })
-	}
-	families, listed := ListedValues(set.On(instancetype.KeyFamily))
-	return listed && lo.EveryBy(families, a.opens) && !slices.ContainsFunc(a.closedSizes, set.Matches)
-}
-
-func lacksFamily(r Requirement) bool {
-	return r.Key == instancetype.KeyFamily && r.Operator == DoesNotExist
-}
-
-// Restrict returns the terms of a pod's required node affinity, with this affinity in them.
-//
-// Each term becomes two: one for nodes without a family, and then one for the open types. Karpenter keeps only
-// the last term when it gives up a pod's preferences, so the terms that leave it nothing to launch go first.
-// A term that contradicts itself is left out, since Karpenter would read it as a match for nodes without the label.
-func (a *Affinity) Restrict(pod Pod) []corev1.NodeSelectorTerm {
-	var unlaunchable, launchable []corev1.NodeSelectorTerm
-	for i, term := range pod.Terms {
-		own, set := pod.own[i], NewSet(term, nil)
-		var terms []corev1.NodeSelectorTerm
-		if a.protects(term) {
-			terms = append(terms, own)
-		} else {
-			if set.takes(instancetype.KeyFamily, "") {
-				terms = append(terms, with(own, expression{Key: instancetype.KeyFamily, Operator: corev1.NodeSelectorOpDoesNotExist}))
-			}
-			if slices.ContainsFunc(a.open, set.Matches) {
-				closed := append([]string{Marker}, a.ClosedSizes...)
-				terms = append(terms, with(own,
-					expression{Key: instancetype.KeyFamily, Operator: corev1.NodeSelectorOpIn, Values: a.Families},
-					expression{Key: instancetype.KeyName, Operator: corev1.NodeSelectorOpNotIn, Values: closed}))
-			}
-		}
-		if slices.ContainsFunc(a.open, func(t *instancetype.Type) bool { return set.Fit(t) != DoesNotFit }) {
-			launchable = append(launchable, terms...)
-		} else {
-			unlaunchable = append(unlaunchable, terms...)
-		}
-	}
-	return append(unlaunchable, launchable...)
+	return 2*perExpression + values(a.Families) + values(a.Types)
 }
 
 type expression = corev1.NodeSelectorRequirement
 
-func with(term corev1.NodeSelectorTerm, more ...expression) corev1.NodeSelectorTerm {
-	term.MatchExpressions = slices.Concat(term.MatchExpressions, more)
-	return term
+func (a Affinity) requirements() []Requirement {
+	marked := func(key string, operator Operator, values []string) Requirement {
+		return Requirement{Key: key, Operator: operator, Values: append([]string{Marker}, values...)}
+	}
+	if a.Allowlist {
+		return []Requirement{marked(instancetype.KeyName, In, a.Types)}
+	}
+	// Even without a family this comes first, so that WithoutAffinity cannot take the pod's own for ours.
+	list := []Requirement{marked(instancetype.KeyFamily, NotIn, a.Families)}
+	if len(a.Types) > 0 {
+		list = append(list, marked(instancetype.KeyName, NotIn, a.Types))
+	}
+	return list
 }
+
+// Restrict returns the terms of a pod's required node affinity, each with this affinity in it. It never adds a term,
+// since Karpenter drops one that it cannot launch, and then miscounts a spread.
+//
+// A term that would contradict itself is left out, since Karpenter would read it as a match for nodes without the label.
+// A term that loses all its types goes first, since Karpenter keeps only the last when it gives up a pod's preferences.
+func (a Affinity) Restrict(pod Pod, types []*instancetype.Type) []corev1.NodeSelectorTerm {
+	var emptied, others []corev1.NodeSelectorTerm
+	ours := a.requirements()
+	for i, term := range pod.own {
+		set := NewSet(pod.Terms[i], nil)
+		contradicts := func(r Requirement) bool {
+			values, listed := ListedValues(append(set.On(r.Key), r))
+			return listed && len(values) == 0
+		}
+		term.MatchExpressions = slices.Concat(term.MatchExpressions, lo.Map(ours, func(r Requirement, _ int) expression {
+			return expression{Key: r.Key, Operator: corev1.NodeSelectorOperator(r.Operator), Values: r.Values}
+		}))
+		mayFit := func(t *instancetype.Type) bool { return set.Fit(t) != DoesNotFit }
+		staysOpen := func(t *instancetype.Type) bool { return a.Matches(t.Name) && mayFit(t) }
+		switch {
+		case slices.ContainsFunc(ours, contradicts):
+		case !slices.ContainsFunc(types, staysOpen) && slices.ContainsFunc(types, mayFit):
+			emptied = append(emptied, term)
+		default:
+			others = append(others, term)
+		}
+	}
+	return append(emptied, others...)
+}
+
+func isMarked(e expression) bool { return slices.Contains(e.Values, Marker) }
 
 // WithoutAffinity returns the pod as it was before Restrict, and whether that differs. The marker shows what was added.
 func (p Pod) WithoutAffinity() (_ Pod, had bool) {
-	without := p.mapTerms(func(term []Requirement) []Requirement {
-		for i := slices.IndexFunc(term, Requirement.IsOurs); i > 0; i = slices.IndexFunc(term, Requirement.IsOurs) {
-			term, had = slices.Concat(term[:i-1], term[i+1:]), true
+	if !slices.ContainsFunc(p.own, func(term corev1.NodeSelectorTerm) bool { return slices.ContainsFunc(term.MatchExpressions, isMarked) }) {
+		return p, false
+	}
+	var own, twins []corev1.NodeSelectorTerm
+	for _, term := range p.own {
+		list := slices.Clone(term.MatchExpressions)
+		// Pods keep the affinity that they were stored with. Its first format has an unmarked list of families before
+		// the marker, and a twin of the term for nodes without a family.
+		i := slices.IndexFunc(list, isMarked)
+		firstFormat := i > 0 && list[i].Key == instancetype.KeyName && list[i].Operator == corev1.NodeSelectorOpNotIn
+		if firstFormat {
+			list = slices.Delete(list, i-1, i)
 		}
-		return term
-	})
-	return without, had
+		term.MatchExpressions = slices.DeleteFunc(list, isMarked)
+		if own = append(own, term); firstFormat {
+			noFamily := expression{Key: instancetype.KeyFamily, Operator: corev1.NodeSelectorOpDoesNotExist}
+			term.MatchExpressions = slices.Concat(term.MatchExpressions, []expression{noFamily})
+			twins = append(twins, term)
+		}
+	}
+	return p.withTerms(slices.DeleteFunc(own, func(term corev1.NodeSelectorTerm) bool {
+		return slices.ContainsFunc(twins, func(twin corev1.NodeSelectorTerm) bool { return reflect.DeepEqual(term, twin) })
+	})), true
+}
+
+// OpenToNewFamilies reports whether a family that is released tomorrow could pass the requirements.
+func (s Set) OpenToNewFamilies() bool {
+	_, listsTypes := s.ListedTypes()
+	rulesOut := func(r Requirement) bool { return r.Operator == In || r.Operator == DoesNotExist }
+	return !listsTypes && !slices.ContainsFunc(s.On(instancetype.KeyFamily), rulesOut)
 }

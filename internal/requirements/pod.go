@@ -22,7 +22,8 @@ type Pod struct {
 	Hardware []Requirement
 
 	// own has the term of the node affinity that each of the Terms comes from.
-	own []corev1.NodeSelectorTerm
+	own      []corev1.NodeSelectorTerm
+	selector []Requirement
 }
 
 // NewPod reads a pod's node selector, required node affinity, tolerations and requests.
@@ -30,15 +31,18 @@ func NewPod(spec *corev1.PodSpec) Pod {
 	p := Pod{Tolerations: spec.Tolerations, Hardware: hardwareFor(spec), own: []corev1.NodeSelectorTerm{{}}}
 	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
 		// An empty term matches no node, so anything that is added to it would widen it.
-		p.own = slices.DeleteFunc(slices.Clone(a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms),
-			func(term corev1.NodeSelectorTerm) bool { return len(term.MatchExpressions)+len(term.MatchFields) == 0 })
+		p.own = slices.DeleteFunc(slices.Clone(a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms), isEmptyTerm)
 	}
-	var selector []Requirement
 	for _, key := range slices.Sorted(maps.Keys(spec.NodeSelector)) {
-		selector = append(selector, Requirement{Key: key, Operator: In, Values: []string{spec.NodeSelector[key]}})
+		p.selector = append(p.selector, Requirement{Key: key, Operator: In, Values: []string{spec.NodeSelector[key]}})
 	}
-	for _, own := range p.own {
-		term := slices.Clone(selector)
+	return p.withTerms(p.own)
+}
+
+func (p Pod) withTerms(terms []corev1.NodeSelectorTerm) Pod {
+	p.own, p.Terms = terms, nil
+	for _, own := range terms {
+		term := slices.Clone(p.selector)
 		for _, r := range slices.Concat(own.MatchExpressions, own.MatchFields) {
 			term = append(term, Requirement{Key: r.Key, Operator: Operator(r.Operator), Values: r.Values})
 		}
@@ -46,6 +50,21 @@ func NewPod(spec *corev1.PodSpec) Pod {
 	}
 	return p
 }
+
+func isEmptyTerm(term corev1.NodeSelectorTerm) bool {
+	return len(term.MatchExpressions)+len(term.MatchFields) == 0
+}
+
+// RequiredTerms returns the terms of the pod's required node affinity, or nil if it has none.
+func (p Pod) RequiredTerms() []corev1.NodeSelectorTerm {
+	if slices.ContainsFunc(p.own, isEmptyTerm) {
+		return nil
+	}
+	return p.own
+}
+
+// SelectsNodes reports whether the pod has a node selector or a required node affinity.
+func (p Pod) SelectsNodes() bool { return len(p.selector) > 0 || p.RequiredTerms() != nil }
 
 // OnAnyNode returns the pod without its requirements on a node's name, which a DaemonSet gives each of its pods.
 func (p Pod) OnAnyNode() Pod {
@@ -73,6 +92,9 @@ func (p Pod) TermsWhere(canMeet func(Requirement) bool) (terms []Set) {
 	}
 	return terms
 }
+
+// AllTerms returns the terms as requirements on a type.
+func (p Pod) AllTerms() []Set { return p.TermsWhere(func(Requirement) bool { return true }) }
 
 // Tolerates reports whether some taints let the pod on.
 func (p Pod) Tolerates(taints []corev1.Taint) bool {

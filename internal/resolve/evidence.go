@@ -34,6 +34,7 @@ func (s *State) learnEvidence(seen Observations, rejections []Event) {
 			newestProof[node.InstanceType] = node.Created
 		}
 	}
+	s.learnTrunked(seen.Nodes)
 	rejections = slices.DeleteFunc(rejections, func(event Event) bool {
 		return !event.At.After(s.EvidenceSince) || !event.Rejects(lacking[event.Node])
 	})
@@ -43,6 +44,20 @@ func (s *State) learnEvidence(seen Observations, rejections []Event) {
 		if rejection, found := s.Rejected[event.RejectedType]; found && slices.Contains(seen.Awaited, event.Node) {
 			rejection.PodsWaited = true
 			s.Rejected[event.RejectedType] = rejection
+		}
+	}
+}
+
+// learnTrunked leaves out the proven types, so that it seldom changes as nodes come and go.
+func (s *State) learnTrunked(nodes []Node) {
+	s.Trunked = nil
+	for _, node := range nodes {
+		name := node.InstanceType
+		if node.PodENI == 0 || node.OtherCompute || lo.HasKey(s.Proven, name) || len(s.Trunked) >= maxEvidence {
+			continue
+		}
+		if i, listed := slices.BinarySearch(s.Trunked, name); !listed && instancetype.ValidName(name) {
+			s.Trunked = slices.Insert(s.Trunked, i, name)
 		}
 	}
 }

@@ -49,11 +49,15 @@ type State struct {
 	EvidenceSince Moment               `json:"evidenceSince,omitzero"`
 	Proven        map[string]Proof     `json:"proven,omitempty"`
 	Rejected      map[string]Rejection `json:"rejected,omitempty"`
+	// Trunked are the types, sorted, that have a node with a trunk which is too old to prove them.
+	Trunked []string `json:"trunked,omitempty"`
 
 	// EndedHolds lists, by NodePool, the types whose hold has ended while their nodes still run.
 	EndedHolds map[string][]string `json:"endedHolds,omitempty"`
 	// Deletions are the times of the latest NodeClaim deletions, so that their limit outlives a leader.
 	Deletions []time.Time `json:"deletions,omitempty"`
+	// Recreated is by stuck NodeClaim.
+	Recreated map[string]Recreated `json:"recreated,omitempty"`
 	// Entries records, by NodePool, the entry that the operator wrote.
 	Entries map[string]WrittenEntry `json:"entries,omitempty"`
 	// Backstops are by NodePool.
@@ -61,9 +65,14 @@ type State struct {
 	// PodsOnly is by NodePool.
 	PodsOnly map[string]PodsOnly `json:"podsOnly,omitempty"`
 
+	// ReadOnly says that the operator may write to no pool.
+	ReadOnly bool `json:"readOnly,omitempty"`
 	// Problems are the last leader's. A new leader starts from them, so that a change of leader changes no status.
 	Problems Problems `json:"problems,omitzero"`
 }
+
+// Recreated has, by the UID of a ReplicaSet or StatefulSet, the creation of its newest pod that Recover may delete.
+type Recreated map[string]time.Time
 
 // Problems are the failures that a new leader would not notice at once.
 type Problems struct {
@@ -84,6 +93,8 @@ type WrittenEntry struct {
 type Backstop struct {
 	// Active says that the types which were closed for lack of support are open, up to Until.
 	Active bool `json:"active,omitempty"`
+	// Heard is when an ordinary pod was first seen to wait for such a type. They open if Karpenter then repeats its event.
+	Heard time.Time `json:"heard,omitzero"`
 	// Since is when they last opened.
 	Since time.Time `json:"since"`
 	// Until is when the entry is, or was, tried again.
@@ -196,7 +207,7 @@ func (s State) Marshal() ([]byte, error) {
 	return append(data, '\n'), err
 }
 
-// EvidenceTypes lists the proven and the rejected types.
+// EvidenceTypes lists the types that nodes have shown something about.
 func (s State) EvidenceTypes() []string {
-	return slices.Concat(lo.Keys(s.Proven), lo.Keys(s.Rejected))
+	return slices.Concat(lo.Keys(s.Proven), lo.Keys(s.Rejected), s.Trunked)
 }

@@ -37,6 +37,11 @@ func (s Support) RejectedTypes() []string {
 // Proven reports whether a node of a type has got a trunk.
 func (s Support) Proven(name string) bool { return lo.HasKey(s.state.Proven, name) }
 
+// HasTrunk reports whether a type is proven or has a node with a trunk, and no later node of it has been rejected.
+func (s Support) HasTrunk(name string) bool {
+	return (s.Proven(name) || slices.Contains(s.state.Trunked, name)) && !s.Rejected(name)
+}
+
 // GivesTrunk reports whether the controller certainly gives a type a trunk.
 func (s Support) GivesTrunk(name string) bool {
 	surely, _ := s.inReleases(func(r *catalog.Release) bool { return r.Trunks(name) })

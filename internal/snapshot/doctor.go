@@ -37,7 +37,7 @@ func (s *Snapshot) DoctorFacts(ctx context.Context, planner *plan.Planner, follo
 	var machines []machine
 	var reads sync.WaitGroup
 	reads.Go(func() {
-		scanner := planner.NewPodScanner(slices.Collect(s.Cache.EachPool))
+		scanner := planner.NewPodScanner(f.Pools.Value)
 		s.addPods(ctx, f, scanner, followed)
 		f.Planner = planner.WithPods(scanner.Result(s.PodWebhookWorks(ctx), f.Pods.Err))
 	})

@@ -21,11 +21,7 @@ func (c *Cluster) eachPod(ctx context.Context, scanner *plan.PodScanner, visit f
 		if read++; read%progressStep == 0 {
 			c.options.Progress("Reading pods: %s", text.Number(read))
 		}
-		if scanner.Needed() {
-			if decoded, ok := kube.DecodePod(pod); ok {
-				scanner.Add(decoded)
-			}
-		}
+		scanner.Add(kube.DecodePod(pod))
 		visit(pod)
 		return nil
 	})
@@ -38,12 +34,12 @@ func (c *Cluster) CountPodENIPods(ctx context.Context, scanner *plan.PodScanner)
 	return counts, c.eachPod(ctx, scanner, func(pod *corev1.Pod) { counts[pod.Spec.NodeName] += min(kube.Branches(pod), 1) })
 }
 
-// WithPods returns the planner with what it needs to know of the pods, if it protects any.
+// WithPods returns the planner with what it needs to know of the pods.
 func (s *Snapshot) WithPods(ctx context.Context, planner *plan.Planner, webhookWorks bool) *plan.Planner {
 	if planner.PodScanBasis() == "" {
 		return planner
 	}
-	scanner := planner.NewPodScanner(slices.Collect(s.Cache.EachPool))
+	scanner := planner.NewPodScanner(s.Cache.AllFacts())
 	err := s.eachPod(ctx, scanner, func(*corev1.Pod) {})
 	return planner.WithPods(scanner.Result(webhookWorks, err))
 }

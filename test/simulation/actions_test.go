@@ -54,6 +54,7 @@ var actions = []action{
 	{3, realChange, switchProtect},
 	{1, realChange, addPoolLater},
 	{3, realChange, strandPods},
+	{2, realChange, outageUnderDefaults},
 	{4, realChange, runShort},
 	{1, realChange, deletePolicy},
 	{5, realChange, changePool},
@@ -116,7 +117,11 @@ func launch(w *world, t *rapid.T) {
 	m := machine{pool: pickPoolName(t), instanceType: pick(t, instanceTypes...), wantsPodENI: pick(t, false, true)}
 	m.trunkFails, m.doNotDisrupt = pick(t, false, false, false, false, false, false, false, true), pick(t, "", "", "", "", "", "claim", "node", "pod")
 	count, booting, f := pick(t, 1, 1, 1, 1, 1, 1, 2, 7), pick(t, false, false, false, true), pickFate(t)
-	m.wantsPodENI = m.wantsPodENI && m.instanceType != neverTrunks
+	m.wantsPodENI, m.occupied = m.wantsPodENI && m.instanceType != neverTrunks, pick(t, false, true)
+	if pick(t, false, true) && m.wantsPodENI {
+		w.tell("a pod waits for a trunk")
+		w.createPod(workload{kind: deployment, wantsPodENI: true, demand: anyNode})
+	}
 	// The races that the operator has guards against would hardly ever come about by chance.
 	switch race, p := pick(t, "", "", "deploy", "watch"), w.manifests[m.pool]; {
 	case race == "deploy" && p != nil:

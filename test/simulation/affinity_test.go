@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,18 +21,32 @@ func (w *world) checkAdmission(by *replica, p *pod, admitted *corev1.Pod, warned
 		return
 	}
 	r := v.risky()
-	if r == nil || !p.wantsPodENI || p.kind != deployment {
+	if r == nil || !p.wantsPodENI || !p.mayGetAffinity() {
 		if changed || warned {
 			w.breaks(usersOwn, "the webhook meddled with a %s that no policy asks it to protect", p.kind)
 		}
 		return
 	}
-	p.vouchedFor = !r.reaches(p.admits) && knowsPools
+	all, pools := v.restrictsAll(), slices.Collect(maps.Values(w.manifests))
+	p.vouchedFor = all && !r.reaches(p.admits) && knowsPools
+	exposed := r.reaches(p.admits)
+	if !all {
+		exposed = knowsPools && slices.ContainsFunc(pools, func(in *pool) bool { return v.inReach(r, in, p.admits) })
+	}
+	healthy := !slices.ContainsFunc(pools, func(in *pool) bool {
+		return in.name() != autoModePool && (w.short(in.name()) || slices.ContainsFunc(in.launchable(), func(name string) bool {
+			return name != neverTrunks && (r[name] || !v.heardOf(name))
+		}))
+	})
 	anyType := func(*pool, string) bool { return true }
 	switch {
 	case changed && knowsPools && w.hasHome(p.demand.admits, anyType) && !w.hasHome(p.admits, anyType):
 		w.breaks(neverWorse, "the affinity leaves no pool anything to launch for a pod that asks for %s", p.demand.text)
-	case !r.reaches(p.admits):
+	case !all && knowsPools && healthy && (changed || warned):
+		w.breaks(neverWorse, "the webhook meddled with a pod, though no pool can launch an unsupported type")
+	case !all && knowsPools && healthy:
+		w.reach(unchangedPod)
+	case !exposed:
 	case changed:
 		w.breaks(closedByDefault, "the affinity lets a pod onto a type that the controller is not known to serve: %s", admitted.Spec.Affinity)
 	case !warned || (knowsPools && w.owedAffinity(v, r, p)):
@@ -41,7 +56,7 @@ func (w *world) checkAdmission(by *replica, p *pod, admitted *corev1.Pod, warned
 	}
 	if changed {
 		w.reach(gotAffinity)
-		w.checkRestricted(by, r, p, admitted)
+		w.checkRestricted(by, v, r, p, admitted)
 	}
 }
 
@@ -51,14 +66,14 @@ func (w *world) owedAffinity(v view, r risky, p *pod) bool {
 	suits := func(in *pool, name string) bool {
 		return r != nil && !r[name] && v.knowsFit(in, name) && p.admits.hasType(name)
 	}
-	return p.kind == deployment && slices.ContainsFunc(p.demand.byTerm, func(admits places) bool { return w.hasHome(admits, suits) })
+	return p.mayGetAffinity() && slices.ContainsFunc(p.demand.byTerm, func(admits places) bool { return w.hasHome(admits, suits) })
 }
 
-func (w *world) checkRestricted(by *replica, r risky, p *pod, admitted *corev1.Pod) {
+func (w *world) checkRestricted(by *replica, v view, r risky, p *pod, admitted *corev1.Pod) {
 	var widened, narrowed bool
 	for at := range everyNode {
 		widened = widened || (p.admits[at] && !p.demand.admits[at])
-		narrowed = narrowed || (!p.admits[at] && p.demand.admits[at] && (at.pool == "" || !r[at.instanceType]))
+		narrowed = narrowed || (!p.admits[at] && p.demand.admits[at] && v.heardOf(at.instanceType) && !r[at.instanceType])
 	}
 	if widened {
 		w.breaks(usersOwn, "the affinity widens a pod that asks for %s", p.demand.text)
@@ -72,6 +87,9 @@ func (w *world) checkRestricted(by *replica, r risky, p *pod, admitted *corev1.P
 
 	// Karpenter keeps only the last term when it gives up a pod's preferences.
 	terms := admitted.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	if len(terms) > len(p.demand.byTerm) {
+		w.breaks(neverWorse, "the affinity adds a term, so Karpenter miscounts a spread")
+	}
 	last := placesOf(withTerms(admitted.Spec, terms[len(terms)-1]))
 	if slices.ContainsFunc(instanceTypes, p.admits.hasType) && !slices.ContainsFunc(instanceTypes, last.hasType) {
 		w.breaks(neverWorse, "the last term leaves Karpenter nothing for a pod that asks for %s", p.demand.text)

@@ -12,6 +12,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/catalog"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
+	"github.com/trunkcompat/trunkcompat/internal/plan"
 	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
@@ -67,14 +68,14 @@ func (a api) ListClaims(_ context.Context, pools []string, exceptTypes ...string
 	return claims, nil
 }
 
-func (a api) ProtectedPod(_ context.Context, node string) (string, error) {
+func (a api) PodsOn(_ context.Context, node string) ([]plan.Pod, error) {
 	if a.w.has(freshReadsFail) {
-		return "", errUnavailable
+		return nil, errUnavailable
 	}
-	if m := a.w.machine(node); m != nil && m.doNotDisrupt == "pod" {
-		return "default/database", nil
+	if m := a.w.machine(node); m != nil {
+		return m.pods(), nil
 	}
-	return "", nil
+	return nil, nil
 }
 
 func (a api) ClusterName(context.Context) (string, error) { return "simulated", nil }
@@ -100,7 +101,7 @@ func (a api) DeleteClaim(_ context.Context, claim kube.NodeClaim) error {
 		return errNotFound
 	}
 	a.w.checkDeletion(m)
-	a.w.deleted++
+	a.w.acted++
 	a.w.reach(deletedClaim)
 	m.deleting = true
 	a.w.publish(m)

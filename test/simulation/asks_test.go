@@ -71,7 +71,8 @@ func (s reading) verdict(name string) verdict {
 	v.unsupported = rejected || v.inNoRelease
 	// To include a type that was unsupported before an upgrade does not vouch for it afterwards.
 	vouched := v.included && (len(s.version.stillOpen) == 0 || maybeBefore)
-	v.servesPods = !v.unsupported && (vouched || proven || surely || surelyBefore)
+	hasTrunk := !rejected && slices.Contains(s.view.state.Trunked, name)
+	v.servesPods = hasTrunk || (!v.unsupported && (vouched || proven || surely || surelyBefore))
 	if v.excluded || rejected {
 		return v
 	}
@@ -148,8 +149,25 @@ func (a ask) unsupported(name string) bool {
 // risky has the types that the policies want pod-eni pods kept off. It is nil while none asks for that.
 type risky map[string]bool
 
+func (v view) guards() []reading {
+	return where(v.readings(), func(s reading) bool { return s.protectsPods() && s.enforces() && s.hasVersion() })
+}
+
+// restrictsAll reports whether every new pod is to get the affinity, since entries may come off.
+func (v view) restrictsAll() bool {
+	return slices.ContainsFunc(v.guards(), func(s reading) bool { return s.Spec.Protect == v1alpha1.ProtectPods })
+}
+
+// inReach reports whether a pool can launch a risky type for a pod. What nobody has named is left to the entry.
+func (v view) inReach(r risky, p *pool, admits places) bool {
+	return slices.ContainsFunc(p.launchesFor(admits), func(name string) bool {
+		named := p.entry() != nil && p.entry().Operator == "In"
+		return (r[name] && v.heardOf(name)) || (r != nil && named && !v.heardOf(name) && !v.guards()[0].verdict(name).servesPods)
+	})
+}
+
 func (v view) risky() risky {
-	guards := where(v.readings(), func(s reading) bool { return s.protectsPods() && s.enforces() && s.hasVersion() })
+	guards := v.guards()
 	if len(guards) == 0 {
 		return nil
 	}

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,12 +19,15 @@ const (
 	// firstPause doubles with each further shortage in a pool.
 	firstPause = 10 * time.Minute
 	// Allowance: an operator that was held up, or has lost its state, may start a pause for an event that is this old.
-	eventLifetime = 5 * time.Minute
+	eventLifetime = 6 * time.Minute
 )
 
 // shortage is what Karpenter has said of one pool.
 type shortage struct {
 	count int
+	// last is when it last said so, and helps says that it has repeated itself since an ordinary pod waited.
+	last  time.Time
+	helps bool
 	// endsBy is when the last pause must be over. It is zero once an operator at rest has seen that time pass.
 	endsBy time.Time
 }
@@ -48,10 +52,27 @@ func runShort(w *world, t *rapid.T) {
 		w.tell("there is no pool to run short")
 		return
 	}
-	w.tell("Karpenter finds nothing to launch in %s", p.name())
-	w.reportShortage(p)
-	if w.settle() && w.rested && w.healthy() {
+	ordinary, times := pick(t, true, true, true, false), pick(t, 2, 2, 2, 1)
+	w.tell("Karpenter finds nothing to launch in %s, %d times (an ordinary pod waits: %t)", p.name(), times, ordinary)
+	w.createPod(workload{kind: deployment, wantsPodENI: !ordinary, demand: anyNode})
+	w.ordinaryWaited = w.ordinaryWaited || ordinary
+	waiting, wasQuiet := w.pods[len(w.pods)-1], !w.short(p.name())
+	defer func() { w.pods = slices.DeleteFunc(w.pods, func(other *pod) bool { return other == waiting }) }()
+	settled := w.rested
+	for i := range times {
+		w.wait(time.Duration(i) * time.Minute)
+		w.reportShortage(p)
+		settled = w.settle() && settled && w.healthy()
+	}
+	othersWait := slices.ContainsFunc(w.pods, func(other *pod) bool { return !other.wantsPodENI && other.pending() })
+	switch active := w.viewOf(w.leader).state.Backstops[p.name()].Active; {
+	case !settled:
+	case ordinary && times > 1:
 		w.checkReopened(p, w.manifests[p.name()])
+	case wasQuiet && active && (times == 1 || !othersWait):
+		w.breaks(closedByDefault, "the backstop acts in %s, though that would help no pod", p.name())
+	case wasQuiet && p.annotated():
+		w.reach(stayedClosed)
 	}
 	if launches {
 		record := w.viewOf(w.leader).state.Backstops[p.name()]
@@ -74,20 +95,27 @@ func (w *world) reportShortage(p *pool) {
 	w.poolEvents.put(p.name(), *kube.DecodePoolEvent(e), w.revision.next())
 	// A backstop reopens a type on purpose, so its nodes may be held anew.
 	maps.DeleteFunc(w.endedHolds, func(h hold, _ bool) bool { return h.pool == p.name() })
-	earlier := w.shortages[p.name()].count
-	w.shortages[p.name()] = shortage{earlier + 1, w.now().Add(eventLifetime + firstPause<<earlier)}
+	before := w.shortages[p.name()]
+	w.shortages[p.name()] = shortage{
+		count: before.count + 1, last: w.now(), helps: before.helps || (w.short(p.name()) && w.ordinaryWaited),
+		endsBy: w.now().Add(eventLifetime + firstPause<<min(before.count, 7)),
+	}
 }
 
 func (w *world) short(pool string) bool { return !w.shortages[pool].endsBy.IsZero() }
 
 func (w *world) mayReopen(a ask, p *pool, name string) bool {
-	return w.short(p.name()) && name != neverTrunks && a.lacksOnlySupport(name)
+	return w.shortages[p.name()].helps && name != neverTrunks && a.lacksOnlySupport(name)
 }
 
 // checkReopened requires that an operator which is free to act does not leave Karpenter with nothing.
 func (w *world) checkReopened(before, after *pool) {
 	a := w.viewOf(w.leader).askOf(after)
-	if !a.mayOpen() || !before.annotated() {
+	// One type that is known to fit shows that reopening would help.
+	helps := slices.ContainsFunc(where(instanceTypes, before.userAdmits), func(name string) bool {
+		return !before.canLaunch(name) && w.mayReopen(a, after, name) && a.view.knowsFit(after, name)
+	})
+	if !a.mayOpen() || !before.annotated() || !helps {
 		return
 	}
 	for _, name := range where(instanceTypes, after.userAdmits) {

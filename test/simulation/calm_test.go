@@ -53,6 +53,7 @@ func (w *world) aboutToForget() bool {
 	return slices.ContainsFunc(poolNames, func(pool string) bool {
 		// A backstop is forgotten after a day, and a step that changes nothing takes up to two hours.
 		backstop, found := state.Backstops[pool]
-		return w.now().Before(state.PodsOnly[pool].Until.Add(resolve.ClockSkew)) || (found && w.now().Sub(backstop.Until) > 21*time.Hour)
+		quoted := w.now().Before(w.shortages[pool].last.Add(eventLifetime))
+		return quoted || w.now().Before(state.PodsOnly[pool].Until.Add(resolve.ClockSkew)) || (found && w.now().Sub(backstop.Until) > 21*time.Hour)
 	})
 }

@@ -4,18 +4,23 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 )
 
 const deletionGuards = "the guards on deleting NodeClaims"
 
 // mayBeStuck reports whether a machine has outlasted the patience of every policy. A rejection shortens that only
-// where the catalogue bears it out.
-func (w *world) mayBeStuck(policies []reading, m *machine) bool {
+// where the catalogue bears it out, and where a policy says so or the machine is to be recovered.
+func (w *world) mayBeStuck(policies []reading, m *machine, recovering bool) bool {
 	return m.waiting() && every(policies, func(s reading) bool {
 		rules := s.Spec.StuckNodeClaims
 		if m.stuck(rules.After.Duration, w.now()) {
 			return true
+		}
+		if rules.AfterRefusal == nil && recovering {
+			rules.AfterRefusal = &metav1.Duration{}
 		}
 		early := rules.AfterRefusal != nil && len(w.rejections[m.name]) > 0 && m.stuck(rules.AfterRefusal.Duration, w.now())
 		borneOut := slices.ContainsFunc(policies, func(s reading) bool { return s.verdict(m.instanceType).inNoRelease })
@@ -52,14 +57,22 @@ func (w *world) checkDeletion(m *machine) {
 			w.breaks(deletionGuards, "%s (%s) was deleted, though %s", m.name, m.instanceType, otherwise)
 		}
 	}
+	require(m.doNotDisrupt == "", "its "+m.doNotDisrupt+" is marked do-not-disrupt")
+	require(len(w.deletions) <= 5, "five others were within a minute")
+	if a.recovers() {
+		require(w.whyNotRecovered(m) == "", w.whyNotRecovered(m))
+		require(!m.tainted.IsZero() && w.now().Sub(m.tainted) >= time.Second, "a pod could still be sent there")
+		require(!m.occupied, "that evicts a pod")
+		require(!w.wouldLaunchAgain(m), "its pool can launch another such node")
+		w.reach(recoveredClaim)
+		return
+	}
 	require(a.all(func(s reading) bool { return s.Spec.StuckNodeClaims.Action == v1alpha1.StuckDelete && !s.Spec.Suspend }),
 		"its policies do not all ask for that")
 	require(!a.frozen(), "an input is unreadable")
-	require(w.mayBeStuck(a.policies, m), "it is not stuck")
+	require(w.mayBeStuck(a.policies, m, false), "it is not stuck")
 	require(a.unsupported(m.instanceType), "its type is not unsupported")
 	require(!p.canLaunch(m.instanceType), "its pool would launch its type again")
-	require(m.doNotDisrupt == "", "its "+m.doNotDisrupt+" is marked do-not-disrupt")
-	require(len(w.deletions) <= 5, "five others were within a minute")
 	if !w.overdue(a.policies, m) {
 		w.reach(deletedEarly)
 	}

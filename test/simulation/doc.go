@@ -1,8 +1,8 @@
 // Package simulation drives the real reconcilers and the real webhooks through random histories of an
-// in-memory cluster, and checks the operator's six promises at every write and after every step.
+// in-memory cluster, and checks the operator's seven promises at every write and after every step.
 //
 //   - The world is in world, aws, labels, machines, pools, pods, demands, store and api; replica and schedule run the operator in it.
-//   - What can happen to it is in actions, users and workloads. admission, backstop, ownership and undo each have one story,
+//   - What can happen to it is in actions, users and workloads. admission, backstop, ownership, recover and undo each have one story,
 //     with its checks. reach has what a run must come across.
 //   - outcomes says what follows from the world: what a pool can launch, which nodes are replaced, which pods can be stranded.
 //   - version and asks say what the policies ask for, in the view that a replica has.

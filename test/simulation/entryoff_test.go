@@ -22,7 +22,7 @@ func (w *world) sawPods(a ask, p *pool, saved *resolve.State) {
 	name, list := p.name(), w.listed
 	off := saved.PodsOnly[name].Active
 	fresh := !list.failed && list.webhookUp && (w.now().Sub(list.at) <= freshList || list.same(w.podsNow()))
-	if off && (w.lagging() || (a.onlyPods() && a.mayOpen() && fresh && len(w.unprotected(a.view.risky(), p)) == 0)) {
+	if off && (w.lagging() || (a.onlyPods() && a.mayOpen() && fresh && len(w.unprotected(a.view, p, true)) == 0)) {
 		w.podsWereSafe[name] = true
 	}
 	if a.view.state.PodsOnly[name].Active && !off && a.onlyPods() && !w.lagging() {
@@ -36,7 +36,7 @@ func (w *world) checkEntryWanted(a ask, p *pool) {
 		return
 	}
 	r, list := a.view.risky(), w.listed
-	switch exposed := len(w.unprotected(r, p)) > 0; {
+	switch exposed := len(w.unprotected(a.view, p, true)) > 0; {
 	case p.annotated() && list.webhookUp && list.probed && !list.failed && !slices.ContainsFunc(list.pods, r.mayCount):
 		w.breaks(usersOwn, "every pod is protected, and the entry of %s stays", p.name())
 	case exposed && p.annotated():

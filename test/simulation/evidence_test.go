@@ -43,6 +43,11 @@ func (w *world) checkEvidence(state *resolve.State) {
 			w.breaks(closedByDefault, "%s counts as proven, but no node of it has got a trunk from this controller", name)
 		}
 	}
+	for _, name := range state.Trunked {
+		if _, ever := w.trunked[name]; !ever {
+			w.breaks(closedByDefault, "%s counts as having a trunk, but no node of it ever had one", name)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(state.Rejected)) {
 		if at, ever := w.refused[name]; !ever || at.Before(w.evidenceSince) {
 			w.breaks(neverWorse, "%s counts as rejected, but this controller has rejected no node of it", name)

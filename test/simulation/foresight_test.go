@@ -32,7 +32,7 @@ type forecast struct {
 func planAndApply(w *world, t *rapid.T) {
 	// A nil change is one to a pool.
 	change := pick(t, changePolicy, sharePools, replaceAlways, deletePolicy, nil, nil, replaceAlways, changeProtect)
-	pick(t, launch, launch, runShort, deployPod)(w, t)
+	pick(t, launch, strandPods, runShort, deployPod)(w, t)
 	if !w.readyToPlan() {
 		return
 	}
@@ -139,19 +139,21 @@ func templateOf(p *pool) plan.Template {
 
 func (w *world) checkForecasts(forecasts map[string]forecast) {
 	planned, known := w.now(), w.knowledge()
-	if !w.settle() {
+	w.recreated = nil
+	untainted := where(w.machines, func(m *machine) bool { return m.waiting() && m.tainted.IsZero() })
+	// Much happens only after a fresh list of the pods.
+	if !w.letRecover() {
 		return
 	}
-	// An entry comes off only after a fresh list of the pods.
-	w.wait(plan.FreshPodList + time.Second)
 	// Allowance: the change may make the operator ask EKS, and hear of a platform that the plan did not know.
-	if w.settle(); w.knowledge() != known {
+	if w.knowledge() != known {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(forecasts)) {
 		// Allowance: a plan is for the present moment. It does not foresee what time alone brings.
 		if f := forecasts[name]; f.holdsFor == 0 || planned.Add(f.holdsFor).After(w.now()) {
 			w.checkForecast(f, w.manifests[name])
+			w.checkRecovery(f, where(untainted, func(m *machine) bool { return m.pool == name }))
 		}
 	}
 }
@@ -179,11 +181,34 @@ func (w *world) checkForecast(f forecast, after *pool) {
 	cache := w.leader.cache
 	stored, _ := cache.Pools.Get(after.name())
 	got := w.withPods(cache.Planner(), cache.AllFacts()).Assess(cache.Facts(stored.Pool), w.now()).Exposure
-	if want := f.Actual.Exposure; describeExposure(got) != describeExposure(want) {
+	if want := f.Actual.Exposure; describeExposure(got) != describeExposure(want) && len(w.recreated) == 0 {
 		w.breaks(foreseen, "%s is exposed to %s, and the plan said %s", after.name(), describeExposure(got), describeExposure(want))
 	}
 	w.checkNotExposed(f, after)
 	w.reachInForecast(f)
+}
+
+// checkRecovery holds the steps of Recover against the machines that had no taint when the plan was made.
+func (w *world) checkRecovery(f forecast, untainted []*machine) {
+	if f.audited || f.NeedsWebhook || !w.podWebhookUp() {
+		return
+	}
+	for _, r := range f.Recreated {
+		if !slices.Contains(w.recreated, r.Pod.Name) {
+			w.breaks(foreseen, "%s stays, and the plan said that it would be made afresh", r.Pod.Name)
+		}
+	}
+	for _, m := range untainted {
+		named := func(claim plan.Claim) bool { return claim.Name == m.name }
+		switch foretold := slices.ContainsFunc(f.Tainted, named); {
+		case foretold == m.tainted.IsZero():
+			w.breaks(foreseen, "%s is tainted: %t, and the plan said %t", m.name, !foretold, foretold)
+		case foretold && m.deleting && !slices.ContainsFunc(f.Deleted, named):
+			w.breaks(foreseen, "%s is deleted, and the plan did not name it", m.name)
+		case foretold:
+			w.reach(plannedRecovery)
+		}
+	}
 }
 
 // checkNotExposed holds a plan that passes `--fail-on exposed` against the truth, if it knew the real controller.

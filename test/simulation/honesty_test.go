@@ -69,7 +69,7 @@ func (w *world) checkReady(s reading, p *pool) {
 			continue
 		}
 		keepsNewPodsOff := r != nil && w.listed.webhookUp && (r[name] || !v.heardOf(name))
-		reached := slices.ContainsFunc(w.unprotected(r, p), func(candidate *pod) bool { return candidate.admits[place{p.name(), name}] })
+		reached := slices.ContainsFunc(w.unprotected(v, p, a.onlyPods()), func(candidate *pod) bool { return candidate.admits[place{p.name(), name}] })
 		if w.reach(readyForPods); verdict.excluded || !keepsNewPodsOff || reached {
 			w.breaks(honest, "%s is Ready while %s can launch %s", s.Name, p.name(), name)
 		}
@@ -87,8 +87,11 @@ func (w *world) checkReady(s reading, p *pool) {
 		peers = where(v.readings(), func(other reading) bool { return selects(other.policy, p) })
 	}
 	for _, m := range w.machines {
-		if m.pool == p.name() && w.surelyStuck(peers, m) {
-			w.breaks(honest, "%s is Ready while %s is stuck", s.Name, m.name)
+		if m.pool != p.name() || !w.surelyStuck(peers, m) {
+			continue
+		}
+		if w.reach(abandonedClaim); w.awaited(m) || w.listed.failed || w.listed.at.Before(m.joined) {
+			w.breaks(honest, "%s is Ready while a pod may wait for %s, which is stuck", s.Name, m.name)
 		}
 	}
 }

@@ -22,9 +22,11 @@ type machine struct {
 	trunkFails bool
 	// doNotDisrupt is "claim", "node", "pod" or "".
 	doNotDisrupt string
+	// occupied says that an ordinary pod runs there.
+	occupied bool
 
-	created, joined     time.Time
-	hasPodENI, deleting bool
+	created, joined, tainted time.Time
+	hasPodENI, deleting      bool
 	// invited is set for a node that ran while the operator itself had opened its pool, which replaceNodes Always must spare.
 	// It is the situation that is reached when it is spared.
 	invited situation
@@ -38,6 +40,15 @@ func (m *machine) healthy() bool { return !m.deleting && !m.waiting() }
 
 func (m *machine) stuck(after time.Duration, now time.Time) bool {
 	return m.waiting() && !m.deleting && !m.joined.IsZero() && now.Sub(m.joined) > after
+}
+
+// pods are those on the machine. None of them needs a trunk.
+func (m *machine) pods() []plan.Pod {
+	agent := plan.Pod{Workload: plan.Workload{Kind: plan.KindDaemonSet}, Needs: plan.NeedsNothing, Node: m.name, DoNotDisrupt: m.doNotDisrupt == "pod"}
+	if m.occupied {
+		return []plan.Pod{agent, {Workload: plan.Workload{Kind: string(deployment)}, Needs: plan.NeedsNothing, Node: m.name}}
+	}
+	return []plan.Pod{agent}
 }
 
 func (w *world) machine(name string) *machine {
@@ -55,7 +66,7 @@ func (w *world) publish(m *machine) {
 	if !m.joined.IsZero() {
 		claim.NodeName = m.name
 		node := resolve.Node{Name: m.name, NodePool: m.pool, InstanceType: m.instanceType, Created: m.joined, DoNotDisrupt: m.doNotDisrupt == "node"}
-		if m.hasPodENI {
+		if node.Tainted = m.tainted; m.hasPodENI {
 			node.PodENI = 9
 		}
 		w.nodes.put(m.name, node, w.revision.next())

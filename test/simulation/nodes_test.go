@@ -15,6 +15,19 @@ func alwaysReplaces(s reading) bool { return s.Spec.ReplaceNodes == v1alpha1.Rep
 
 func neverReplaces(s reading) bool { return s.Spec.ReplaceNodes == v1alpha1.ReplaceNever }
 
+// sparesRunning reports whether the policies want a type open for as long as it has healthy nodes.
+func (a ask) sparesRunning(name string) bool {
+	cautious := func(s reading) bool { return neverReplaces(s) || s.Spec.ReplaceNodes == v1alpha1.ReplaceWhenExcluded }
+	return a.some(cautious) && !a.objects(name, func(v verdict) bool { return v.excluded })
+}
+
+// awaited reports whether the leader has seen a pod wait for a machine.
+func (w *world) awaited(m *machine) bool {
+	return !w.listed.failed && slices.ContainsFunc(w.listed.pending, func(p *pod) bool {
+		return m.tainted.IsZero() && p.admits[place{m.pool, m.instanceType}]
+	})
+}
+
 // trunkSpeaksFor reports whether a type lacks only support, and runs in the pool on a node that has a trunk.
 func (w *world) trunkSpeaksFor(a ask, p *pool, name string) bool {
 	return slices.ContainsFunc(w.running(p, name), func(m *machine) bool { return m.hasPodENI }) && a.lacksOnlySupport(name)
@@ -23,15 +36,17 @@ func (w *world) trunkSpeaksFor(a ask, p *pool, name string) bool {
 // replacement says whether the policies let a pool's nodes of one type be replaced, and whether they insist on it.
 func (w *world) replacement(a ask, p *pool, name string) (may, must bool) {
 	// Allowance: a trunk is seen only through the watch on Nodes.
-	if a.allows(name) || a.some(neverReplaces) || (w.trunkSpeaksFor(a, p, name) && len(w.watchFaults) == 0) {
+	if a.allows(name) || a.some(neverReplaces) || a.sparesRunning(name) || (w.trunkSpeaksFor(a, p, name) && len(w.watchFaults) == 0) {
 		return false, false
 	}
 	if a.objects(name, func(v verdict) bool { return v.excluded }) {
 		return true, true
 	}
 	for _, m := range where(w.machines, func(m *machine) bool { return m.pool == p.name() && m.instanceType == name }) {
-		may = may || (w.mayBeStuck(a.policies, m) && a.unsupported(name))
-		must = must || (w.surelyStuck(a.policies, m) && a.objects(name, func(v verdict) bool { return v.unsupported }))
+		// Allowance: only a name suggests the architecture of a type without specs, so a pod that asks for one may count.
+		mayWait := w.awaited(m) || slices.ContainsFunc(w.listed.pending, func(p *pod) bool { return p.demand.namesArch() })
+		may = may || (w.mayBeStuck(a.policies, m, false) && a.unsupported(name) && mayWait)
+		must = must || (w.awaited(m) && w.surelyStuck(a.policies, m) && a.objects(name, func(v verdict) bool { return v.unsupported }))
 	}
 	invited := slices.ContainsFunc(w.running(p, name), func(m *machine) bool { return m.invited != "" })
 	always := a.all(alwaysReplaces) && !a.onlyPods() && !invited && a.objects(name, func(v verdict) bool { return !v.inDoubt })
@@ -55,7 +70,7 @@ func (w *world) checkReplaced(a ask, stored, before, after *pool) {
 // checkHeld judges a type that is open at rest, with no reason left but its nodes.
 func (w *world) checkHeld(a ask, p *pool, name string) {
 	h, nodes := hold{p.name(), name}, w.running(p, name)
-	if a.some(neverReplaces) {
+	if a.some(neverReplaces) || a.sparesRunning(name) {
 		delete(w.endedHolds, h)
 	}
 	switch _, must := w.replacement(a, p, name); {

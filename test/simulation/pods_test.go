@@ -1,12 +1,16 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
@@ -21,6 +25,7 @@ type podKind string
 
 const (
 	deployment podKind = "Deployment"
+	job        podKind = "Job"
 	daemonSet  podKind = "DaemonSet"
 	namesNode  podKind = "pod that names its node"
 )
@@ -30,6 +35,8 @@ type workload struct {
 	kind        podKind
 	wantsPodENI bool
 	demand      *demand
+	// owner is empty until the workload has had a pod.
+	owner string
 }
 
 // pod is a workload's pod, as it was admitted.
@@ -45,8 +52,17 @@ type pod struct {
 // needsTrunk reports whether the pod requests pod-eni, and has not finished.
 func (p *pod) needsTrunk() bool { return p.wantsPodENI && p.object.Status.Phase != corev1.PodSucceeded }
 
-func (k workload) manifest(name string) *corev1.Pod {
-	object := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}, Spec: *k.demand.spec.DeepCopy()}
+func (p *pod) pending() bool {
+	return p.object.Spec.NodeName == "" && p.object.Status.Phase != corev1.PodSucceeded
+}
+
+// mayGetAffinity is false for a pod whose node the scheduler does not choose.
+func (k workload) mayGetAffinity() bool { return k.kind == deployment || k.kind == job }
+
+func (k workload) manifest(name string, created time.Time) *corev1.Pod {
+	object := &corev1.Pod{Spec: *k.demand.spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
+		Namespace: "shop", Name: name, UID: types.UID(name), ResourceVersion: "1", CreationTimestamp: metav1.NewTime(created),
+	}}
 	object.Spec.Containers = []corev1.Container{{Name: "app"}}
 	if k.wantsPodENI {
 		object.Spec.Containers[0].Resources.Requests = onePodENI
@@ -55,7 +71,8 @@ func (k workload) manifest(name string) *corev1.Pod {
 		object.Spec.NodeName = "some-node"
 		object.ManagedFields = []metav1.ManagedFieldsEntry{{FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:nodeName":{}}}`)}}
 	} else {
-		object.OwnerReferences = []metav1.OwnerReference{{Kind: string(k.kind), Name: name, Controller: new(true)}}
+		kind := strings.Replace(string(k.kind), "Deployment", "ReplicaSet", 1)
+		object.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: kind, Name: k.owner, UID: types.UID(k.owner), Controller: new(true)}}
 	}
 	return object
 }
@@ -66,7 +83,9 @@ func (w *world) podWebhookUp() bool {
 
 // createPod sends even pods without pod-eni to the webhook, which must not rely on the API server to hold them back.
 func (w *world) createPod(k workload) {
-	p := &pod{workload: k, object: k.manifest("pod-" + w.revision.next()), admits: k.demand.admits}
+	name := "pod-" + w.revision.next()
+	k.owner = cmp.Or(k.owner, "owner-of-"+name)
+	p := &pod{workload: k, object: k.manifest(name, w.stamp()), admits: k.demand.admits}
 	if w.podWebhookUp() {
 		by := w.admitter()
 		admitted, warned := w.admitPod(by, p.object)
@@ -103,8 +122,13 @@ func (a api) EachPod(_ context.Context, visit func(plan.Pod)) error {
 
 func (w *world) eachPod(visit func(plan.Pod)) {
 	for _, p := range w.pods {
-		if decoded, ok := kube.DecodePod(p.object); ok && unfinished.Matches(fields.Set{"status.phase": string(p.object.Status.Phase)}) {
-			visit(decoded)
+		if unfinished.Matches(fields.Set{"status.phase": string(p.object.Status.Phase)}) {
+			visit(kube.DecodePod(p.object))
+		}
+	}
+	for _, m := range w.machines {
+		for _, p := range m.pods() {
+			visit(p)
 		}
 	}
 }

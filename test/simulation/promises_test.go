@@ -14,6 +14,7 @@ const (
 	honest          = "promise 4, honest"
 	failureIsInert  = "promise 5, failure changes nothing"
 	quiet           = "promise 6, quiet"
+	current         = "promise 7, current"
 )
 
 // checkWrite judges what the operator or its webhook made of a pool. stored is nil for a new pool, and
@@ -80,6 +81,8 @@ func (w *world) checkChange(v view, stored, before, after *pool) {
 		case !a.mayOpen() && !starved:
 			w.breaks(failureIsInert, "%s was opened in %s while one of its policies is unresolved or suspended", name, after.name())
 		case stored.entry().admits(name) || (to == nil && (w.blocked(a, before) || (w.podsStandAlone(a, after) && !before.rendered()))):
+		case a.sparesRunning(name) && len(w.running(after, name)) > 0:
+			w.reach(heldAgain)
 		case !w.mayBeOpen(a, after, name):
 			w.breaks(closedByDefault, "%s was opened in %s, and is not allowed", name, after.name())
 		}
@@ -138,12 +141,34 @@ func (w *world) checkPoolAtRest(v view, p *pool) {
 		w.breaks(usersOwn, "the entry is not last and sorted in %s", p.json())
 	}
 	w.reachAtRest(a, p)
+	w.checkCurrent(a, p)
 	for _, name := range where(instanceTypes, p.userAdmits) {
 		switch open := entry.admits(name); {
 		case !open && a.allows(name) && a.mayOpen() && !p.rendered():
 			w.breaks(neverWorse, "%s is allowed, but stays closed in %s", name, p.name())
+		case !open && a.mayOpen() && !p.rendered() && a.sparesRunning(name) && len(w.running(p, name)) > 0:
+			w.breaks(neverWorse, "%s stays closed in %s, so its nodes are replaced although no policy asks for that", name, p.name())
 		case open && !excused && !w.mayBeOpen(a, p, name):
 			w.checkHeld(a, p, name)
+		}
+	}
+}
+
+// checkCurrent holds a pool under the default types against the real controller, once that has announced itself.
+//
+// Allowance: only for a release that the catalogue has.
+func (w *world) checkCurrent(a ask, p *pool) {
+	follows := func(s reading) bool {
+		return s.version.exact && s.version.text == w.controller.version && reflect.DeepEqual(s.Spec.InstanceTypes, policySpec{}.WithDefaults().InstanceTypes)
+	}
+	if w.misled || !a.mayOpen() || p.rendered() || !a.all(follows) || a.view.state.Notice.Version != w.controller.version {
+		return
+	}
+	for _, name := range where(where(instanceTypes, p.userAdmits), w.controller.table().supports) {
+		if !p.canLaunch(name) {
+			w.breaks(current, "controller %s supports %s, which stays closed in %s", w.controller.version, name, p.name())
+		} else if p.annotated() && !releases[0].supports(name) {
+			w.reach(followedUpgrade)
 		}
 	}
 }

@@ -10,6 +10,16 @@ const (
 	deletedClaim      situation = "a NodeClaim was deleted"
 	deletedEarly      situation = "a NodeClaim was deleted early, after a rejection"
 	ignoredForged     situation = "a rejection that the catalogue does not bear out deleted nothing early"
+	recreatedPod      situation = "a Pending pod was made afresh"
+	taintedNode       situation = "a stuck node was tainted"
+	untaintedNode     situation = "a node lost its taint"
+	recoveredClaim    situation = "Recover deleted a NodeClaim"
+	freedBesideHeld   situation = "the defaults freed a pod beside healthy nodes of its type"
+	abandonedClaim    situation = "a policy was Ready beside an abandoned NodeClaim"
+	heldAgain         situation = "a closed type was reopened for its running nodes"
+	unchangedPod      situation = "a pod needed no affinity under Both"
+	stayedClosed      situation = "a shortage reopened nothing, since that would help no pod"
+	followedUpgrade   situation = "a pool could launch a type that came with a later controller"
 	waited            situation = "a policy waited for a better version than the platform's"
 	gotAffinity       situation = "a pod got the affinity"
 	leftAlone         situation = "a pod was left alone, since the affinity would strand it"
@@ -35,14 +45,16 @@ const (
 	plannedBesideAudit situation = "a plan foresaw a change to a pool with an enforcing and an auditing policy"
 	plannedInBackstop  situation = "a plan was made during a backstop"
 	plannedEntryOff    situation = "a plan foresaw that an entry would come off under Pods"
+	plannedRecovery    situation = "a plan foresaw the steps of Recover"
 	plannedBySpecs     situation = "a plan foresaw a change to a pool that asks for hardware"
 )
 
 var situations = []situation{
 	endedHold, deletedClaim, deletedEarly, ignoredForged, waited, gotAffinity, leftAlone,
+	recreatedPod, taintedNode, untaintedNode, recoveredClaim, freedBesideHeld, abandonedClaim, heldAgain, unchangedPod, stayedClosed, followedUpgrade,
 	reportedPods, readyForPods, keptEntry, cameOff, stayedOff, heldAfterPods, fitBySpecs, lackedSpecs,
 	reopened, stayedExcluded, judgedInBackstop, backstopEnded, heldAfterBackstop, auditedBeside, disagreed, mixedProtect,
-	plannedReplacement, plannedExposure, plannedBesideAudit, plannedInBackstop, plannedEntryOff, plannedBySpecs,
+	plannedReplacement, plannedExposure, plannedBesideAudit, plannedInBackstop, plannedEntryOff, plannedRecovery, plannedBySpecs,
 }
 
 func (w *world) reach(s situation) { w.reached[s] = true }

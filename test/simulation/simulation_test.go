@@ -63,7 +63,7 @@ func (w *world) step(t *rapid.T, a action) {
 	w.order, w.standbyAdmits = pick(t, orders...), pick(t, false, true)
 	w.history = append(w.history, nil)
 	w.wait(2100 * time.Millisecond)
-	writes, deletions := w.writes, w.deleted
+	writes, acted := w.writes, w.acted
 	mustBeQuiet := a.kind == nonEvent && w.rested && !w.reportsTrouble() && !w.aboutToForget()
 	w.answersChanged = false
 	if a.kind == realChange || w.lagging() {
@@ -78,7 +78,7 @@ func (w *world) step(t *rapid.T, a action) {
 	settled := w.settle()
 
 	w.checkCalm()
-	if mustBeQuiet && w.calm != nil && !w.answersChanged && w.deleted == deletions && w.writes != writes {
+	if mustBeQuiet && w.calm != nil && !w.answersChanged && w.acted == acted && w.writes != writes {
 		w.breaks(quiet, "nothing changed, and the operator made %d writes", w.writes-writes)
 	}
 	if w.rested = settled && w.healthy(); settled {
@@ -106,8 +106,9 @@ func (w *world) checkSettled() {
 	}
 	w.sawRest()
 	w.checkNoticeAtRest(v)
+	w.checkTaintsAtRest(v)
 	timeMatters := w.aboutToGetStuck() || slices.ContainsFunc(poolNames, w.short)
-	if !timeMatters && !w.platformToRelearn(v) && (!v.listsPods() || w.listed.same(w.podsNow())) {
+	if !timeMatters && !w.platformToRelearn(v) && (!w.podsMatter(v) || w.listed.same(w.podsNow())) {
 		w.calm = w.entries()
 	}
 }

@@ -48,10 +48,10 @@ var typeSettings = []func(*policySpec, *rapid.T){
 // settings each draw one field of a policy.
 var settings = append([]func(*policySpec, *rapid.T){
 	func(s *policySpec, t *rapid.T) {
-		s.ReplaceNodes = pick(t, v1alpha1.ReplaceWhenStuck, v1alpha1.ReplaceAlways, v1alpha1.ReplaceNever)
+		s.ReplaceNodes = pick(t, v1alpha1.ReplaceWhenStuck, v1alpha1.ReplaceAlways, v1alpha1.ReplaceNever, v1alpha1.ReplaceWhenExcluded)
 	},
 	func(s *policySpec, t *rapid.T) {
-		s.StuckNodeClaims.Action = pick(t, v1alpha1.StuckDelete, v1alpha1.StuckDelete, v1alpha1.StuckReport)
+		s.StuckNodeClaims.Action = pick(t, v1alpha1.StuckDelete, v1alpha1.StuckRecover, v1alpha1.StuckDelete, v1alpha1.StuckReport)
 		s.StuckNodeClaims.After = &metav1.Duration{Duration: pick(t, longestStuckAfter, time.Minute)}
 	},
 	func(s *policySpec, t *rapid.T) {
@@ -88,8 +88,8 @@ var settings = append([]func(*policySpec, *rapid.T){
 func changePolicy(w *world, t *rapid.T) {
 	name := pickPolicyName(t)
 	w.editPolicy(name, func(spec *policySpec) {
-		if _, exists := w.policies.rows[name]; !exists {
-			// Deletions need so much to coincide that their two settings get a head start.
+		if _, exists := w.policies.rows[name]; !exists && pick(t, false, true) {
+			// Deletions need so much to coincide that their two settings get a head start. The other policies keep the defaults.
 			settings[0](spec, t)
 			settings[1](spec, t)
 			if pick(t, false, true) {

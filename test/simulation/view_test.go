@@ -53,7 +53,7 @@ func (v view) knowsFit(p *pool, name string) bool {
 func (v view) heardOf(name string) bool {
 	_, proven := v.state.Proven[name]
 	_, rejected := v.state.Rejected[name]
-	return v.catalogued(name) || proven || rejected || slices.ContainsFunc(v.policies, func(p policy) bool {
+	return v.catalogued(name) || proven || rejected || slices.Contains(v.state.Trunked, name) || slices.ContainsFunc(v.policies, func(p policy) bool {
 		rules, named := p.Spec.InstanceTypes, v1alpha1.InstanceTypePattern(name)
 		return slices.Contains(rules.Include, named) || slices.Contains(rules.Exclude, named)
 	})

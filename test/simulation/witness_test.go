@@ -53,6 +53,9 @@ type witness struct {
 	// podsWereSafe has the pools whose entry has been free to come off.
 	podsWereSafe map[string]bool
 	shortages    map[string]shortage
+	// ordinaryWaited says that a pod which needs no trunk has been Pending.
+	ordinaryWaited bool
+	turnsTaken     map[ownerTurn]bool
 
 	reached   map[situation]bool
 	calm      calm
@@ -74,7 +77,7 @@ func newWitness() witness {
 		trunked: map[string]time.Time{}, refused: map[string]time.Time{},
 		goodStates: map[string]*resolve.State{}, endedHolds: map[hold]bool{}, everOurs: map[string]bool{},
 		rejections: map[string][]*event{}, reached: map[situation]bool{},
-		askedToReplace: map[hold]bool{}, podsWereSafe: map[string]bool{}, shortages: map[string]shortage{},
+		askedToReplace: map[hold]bool{}, podsWereSafe: map[string]bool{}, shortages: map[string]shortage{}, turnsTaken: map[ownerTurn]bool{},
 	}
 }
 
@@ -192,7 +195,7 @@ func (w *world) sawRest() {
 // sawAmnesia notes that the state was rewritten by a leader that never saw the last good one.
 //
 // Allowance: what is in neither the policies' status nor the cluster is then gone. That is which holds
-// have ended, the recent deletions, when the notices came, and a version too old for status to show.
+// have ended, the recent deletions, whose pods were made afresh, when the notices came, and a version too old for status to show.
 // So is a version from before an upgrade, where status shows a platform's bound or row in its place.
 // So is which held types date from when an entry was off or reopened, so that Always then replaces their nodes.
 func (w *world) sawAmnesia() {
@@ -209,6 +212,7 @@ func (w *world) sawAmnesia() {
 	}
 	w.heard, w.evidenceSince, w.deletions, w.misled = time.Time{}, time.Time{}, nil, true
 	clear(w.endedHolds)
+	clear(w.turnsTaken)
 	for _, n := range w.notices {
 		n.heard, n.placed, n.answeredSince = false, false, false
 		if on := ladder[w.rung].platform; !slices.Contains(n.platforms, on) {

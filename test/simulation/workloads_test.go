@@ -16,7 +16,7 @@ import (
 
 func deployPod(w *world, t *rapid.T) {
 	k := workload{
-		kind:        pick(t, deployment, deployment, deployment, deployment, deployment, deployment, daemonSet, namesNode),
+		kind:        pick(t, deployment, deployment, deployment, deployment, deployment, job, daemonSet, namesNode),
 		wantsPodENI: pick(t, true, true, true, true, true, true, true, false),
 		demand:      pick(t, demands...),
 	}
@@ -27,9 +27,11 @@ func deployPod(w *world, t *rapid.T) {
 		defer func() { w.podWebhookDown = false }()
 	}
 	w.createPod(k)
-	if object := w.pods[len(w.pods)-1].object; pick(t, false, true) {
-		object.Spec.NodeName = "some-node" // as the scheduler binds it
+	p := w.pods[len(w.pods)-1]
+	if pick(t, false, true) {
+		p.object.Spec.NodeName = "some-node" // as the scheduler binds it
 	}
+	w.ordinaryWaited = w.ordinaryWaited || (p.pending() && !p.wantsPodENI)
 }
 
 // addPoolLater creates a pool between two lists of the pods, and perhaps after a pod that the last one missed.
@@ -111,15 +113,19 @@ func (w *world) switchTo(protect v1alpha1.Protect) {
 func strandPods(w *world, t *rapid.T) {
 	wait, instanceType := pick(t, 0, 30*time.Second), pick(t, "r8a.large", "m5.large", "m9g.large", "m5.huge")
 	f, forged := pick(t, onTime, onTime, never, late), pick(t, false, true)
-	w.tell("every policy deletes a NodeClaim %s after a rejection", wait)
+	action, podWaits := pick(t, v1alpha1.StuckDelete, v1alpha1.StuckRecover), pick(t, true, true, true, false)
+	w.tell("every policy is to %s %s after a rejection (a pod waits: %t)", action, wait, podWaits)
+	if podWaits {
+		w.createPod(workload{kind: pick(t, deployment, job), wantsPodENI: true, demand: anyNode})
+	}
 	w.editPolicies(func(spec *policySpec) {
-		spec.StuckNodeClaims.Action, spec.StuckNodeClaims.AfterRefusal = v1alpha1.StuckDelete, &metav1.Duration{Duration: wait}
+		spec.StuckNodeClaims.Action, spec.StuckNodeClaims.AfterRefusal = action, &metav1.Duration{Duration: wait}
 	})
 	if p := w.manifests["web"]; p != nil {
 		w.tell("pool web is applied without the entry")
 		w.userWrites(p.with(p.users()...))
 	}
-	stranded := machine{pool: "web", instanceType: instanceType, wantsPodENI: true, trunkFails: true}
+	stranded := machine{pool: "web", instanceType: instanceType, wantsPodENI: true, trunkFails: true, occupied: pick(t, false, true)}
 	stranded.doNotDisrupt = pick(t, "", "", "", "", "", "claim", "node", "pod")
 	for _, m := range w.start(stranded, 1, false, f) {
 		if forged {

@@ -78,8 +78,10 @@ type world struct {
 	// The faults map to the number of steps that they still last.
 	faults      map[fault]int
 	watchFaults map[watchFault]int
-	// writes counts all that the operator has written. Of those, deleted removed a NodeClaim.
-	writes, deleted int
+	// writes counts all that the operator has written. Of those, acted did something about a stuck NodeClaim.
+	writes, acted int
+	// recreated names the pods that it has deleted.
+	recreated []string
 	// progress grows whenever a reconciler does something that could give another one work.
 	progress int
 	// rested says that the last step ended with a healthy operator that had nothing left to do.

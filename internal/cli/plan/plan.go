@@ -155,7 +155,7 @@ func readPods(ctx context.Context, e *command.Env, in *inputs.Inputs) map[string
 	if in.Snapshot == nil {
 		return nil
 	}
-	pools := slices.AppendSeq(in.TargetFacts(), in.Snapshot.Cache.EachPool)
+	pools := append(in.TargetFacts(), in.Snapshot.Cache.AllFacts()...)
 	pools = lo.UniqBy(pools, func(f plan.PoolFacts) string { return f.Pool.Name })
 	scanner := in.Planner.NewPodScanner(pools)
 	podsByNode, err := in.Snapshot.CountPodENIPods(ctx, scanner)

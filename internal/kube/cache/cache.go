@@ -155,11 +155,6 @@ func (c *Cache) EachPool(yield func(plan.PoolFacts) bool) {
 	c.Pools.Each(func(pool nodepool.NodePool) bool { return yield(c.withNodeClass(pool.Pool)) })
 }
 
-// EachClaim yields the NodeClaims in no order, without their Nodes.
-func (c *Cache) EachClaim(yield func(plan.Claim) bool) {
-	c.Claims.Each(func(claim kube.NodeClaim) bool { return yield(claim.Claim) })
-}
-
 // AllFacts returns the facts of every pool, by name.
 func (c *Cache) AllFacts() []plan.PoolFacts {
 	pools := c.Pools.All()

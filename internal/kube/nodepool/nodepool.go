@@ -89,7 +89,7 @@ func Decode(object *unstructured.Unstructured) (NodePool, error) {
 	pool.Labels, pool.NodeClassGroup, pool.NodeClass = object.GetLabels(), template.Spec.NodeClassRef.Group, template.Spec.NodeClassRef.Name
 	// In a manifest it may be a placeholder, so any value counts.
 	replicas, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "replicas")
-	pool.Taints, pool.Static = template.Spec.Taints, replicas != nil
+	pool.Taints, pool.Static, pool.AtLimits = template.Spec.Taints, replicas != nil, atLimits(object)
 	if pool.policiesAnnotation = names; names != "" {
 		pool.Policies = strings.Split(names, ",")
 	}
