@@ -61,12 +61,14 @@ spec:
           verbs:
           - get
           - list
+          - patch
           - watch
         - apiGroups:
           - ""
           resources:
           - pods
           verbs:
+          - delete
           - list
         - apiGroups:
           - apps

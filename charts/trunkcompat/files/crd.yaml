@@ -144,8 +144,8 @@ spec:
               interval:
                 default: 10m
                 description: |-
-                  interval is how often EKS is asked for the platform version, and how often pods are listed if the
-                  policy protects them: 1m or more. The shortest interval of all policies wins. Other changes in the
+                  interval is how often EKS is asked for the platform version, and how often pods are listed while no
+                  pool can launch an unsupported type: 1m or more. The shortest interval of all policies wins. Other changes in the
                   cluster are acted on at once, whatever the interval.
                 maxLength: 32
                 type: string
@@ -253,25 +253,26 @@ spec:
                 - platformVersion
                 x-kubernetes-list-type: map
               protect:
-                default: NodePools
+                default: Both
                 description: |-
-                  protect says what keeps pods with their own security groups off unsupported types. NodePools is
-                  a requirement in each pool, which closes those types to every pod. Both also gives such pods a node
-                  affinity as they are created. Pods is Both until all those pods have the affinity, and then takes
-                  the requirement off, so that other pods get every type. Both and Pods need the pod webhook.
+                  protect says what keeps pods with their own security groups off unsupported types. NodePools is a
+                  requirement in each pool, which closes those types to every pod. Both also gives such a pod a node affinity
+                  as it is created, if a pool could still launch one for it. Pods gives all of them an affinity, and then takes
+                  the requirement off, so that other pods get every type. The affinity needs the pod webhook.
                 enum:
                 - NodePools
                 - Both
                 - Pods
                 type: string
               replaceNodes:
-                default: WhenStuck
+                default: WhenExcluded
                 description: |-
                   replaceNodes says when to close a type that running nodes use, which makes Karpenter replace them.
-                  Until then the type is held: it stays launchable. WhenStuck closes it once a NodeClaim of that
-                  unsupported type is stuck in the pool, or the type is excluded. Always closes it at once, unless
-                  it is only in doubt because the version is inexact, or protect is Pods. Never waits until the nodes are gone.
+                  Until then the type is held: it stays launchable. WhenExcluded closes it only if instanceTypes.exclude has it.
+                  WhenStuck also does once a pod waits for a stuck NodeClaim of that unsupported type. Always closes it at once,
+                  unless it is only in doubt because the version is inexact, or protect is Pods. Never waits until the nodes are gone.
                 enum:
+                - WhenExcluded
                 - WhenStuck
                 - Always
                 - Never
@@ -291,12 +292,14 @@ spec:
                   node never gets its trunk.
                 properties:
                   action:
-                    default: Report
+                    default: Recover
                     description: |-
-                      action is Report, or Delete, which frees the waiting pod by deleting the NodeClaim. Only one of
-                      an unsupported type that its pool can no longer launch is deleted, at most five a minute, and
-                      never one protected by karpenter.sh/do-not-disrupt.
+                      action is Recover, Report or Delete. Recover frees the waiting pods and evicts nothing: it has a Pending pod
+                      made afresh with the affinity, taints the stuck node, and deletes its NodeClaim once only DaemonSets run there.
+                      Delete deletes the NodeClaim, with whatever runs there, once its pool can no longer launch its type. Both act only
+                      on an unsupported type, delete at most five NodeClaims a minute, and honour karpenter.sh/do-not-disrupt.
                     enum:
+                    - Recover
                     - Report
                     - Delete
                     type: string
@@ -313,7 +316,7 @@ spec:
                   afterRefusal:
                     description: |-
                       afterRefusal replaces after for a NodeClaim whose own node the controller has rejected, if the
-                      catalogue agrees that its type is unsupported: 0s or more. Such a node never gets a trunk.
+                      catalogue agrees that its type is unsupported: 0s or more. Without it, Recover acts at once.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -324,7 +327,7 @@ spec:
               suspend:
                 default: false
                 description: |-
-                  suspend freezes this policy's entries and deletes no NodeClaim. Reporting goes on, and new
+                  suspend freezes this policy's entries, and leaves stuck NodeClaims alone. Reporting goes on, and new
                   pods still get their affinity.
                 type: boolean
               whenInexact:
@@ -362,7 +365,7 @@ spec:
               conditions:
                 description: |-
                   conditions are VersionResolved, NodePoolsInSync, NodesCompatible, PodsProtected unless protect is
-                  NodePools, and Ready when all of those are True.
+                  NodePools, and Ready. Ready needs the first three to be True, and no pod to be left without a type to run on.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -561,11 +564,12 @@ spec:
                       type: string
                     reason:
                       description: |-
-                        reason is Unsupported (the controller does not support its type) or Stuck (its NodeClaim waits
-                        for a trunk that has not come).
+                        reason is Unsupported (the controller does not support its type), Stuck (its NodeClaim waits
+                        for a trunk that has not come) or Abandoned (the same, but no pod waits for it, so the policy stays Ready).
                       enum:
                       - Unsupported
                       - Stuck
+                      - Abandoned
                       type: string
                   required:
                   - instanceType
@@ -623,8 +627,9 @@ spec:
                 type: integer
               unprotectedPodCount:
                 description: |-
-                  unprotectedPodCount is how many pods with their own security groups lack the affinity, and could use
-                  a selected pool. It is missing if protect is NodePools, or if the pods could not be judged.
+                  unprotectedPodCount is how many pods with their own security groups could be sent to an unsupported type
+                  of a selected pool, or under protect Pods could be without its entry. It is missing if protect is NodePools,
+                  or if the pods could not be judged.
                 format: int32
                 type: integer
             type: object
