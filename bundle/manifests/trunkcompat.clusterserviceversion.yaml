@@ -27,12 +27,13 @@ spec:
     VPC Resource Controller knows. Karpenter can know newer ones, and a pod that lands on one stays Pending.
 
     trunkcompat works out which controller the cluster runs and keeps the NodePools that a
-    TrunkCompatibilityPolicy selects from launching what it cannot serve.
+    TrunkCompatibilityPolicy selects from launching what it cannot serve. A policy needs only a selector.
+    With the defaults it frees the pods that are stuck, evicts no running pod and replaces no healthy node.
 
-    A policy whose spec.protect is Both or Pods needs the pod webhook, which OLM cannot install.
-    The project's docs/install.md says how to add it.
+    OLM cannot install two parts, so add them as the project's docs/install.md says. The pod webhook keeps pods off an
+    unsupported type that stays open for its running nodes. A ValidatingAdmissionPolicy confines the operator's writes.
 
-    Delete the policies before you uninstall, so that the operator takes its entries off the NodePools.
+    Delete the policies before you uninstall, so that the operator takes its entries off the NodePools and its taint off the nodes.
   displayName: trunkcompat
   install:
     spec:

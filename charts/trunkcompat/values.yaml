@@ -48,6 +48,13 @@ defaultPolicy:
   spec:
     nodePoolSelector: {}
 
+# Only watch and report: no webhooks, no uninstall hook, and no right to write to pools, NodeClaims, nodes or pods.
+readOnly: false
+
+# A ValidatingAdmissionPolicy with which the API server holds the operator to its own entry, taint and objects.
+confinement:
+  enabled: true
+
 webhook:
   enabled: true
   # A Secret with your own tls.crt and tls.key, for trunkcompat-webhook.NAMESPACE.svc. If empty, the
@@ -58,10 +65,10 @@ webhook:
   # For each MutatingWebhookConfiguration, such as cert-manager.io/inject-ca-from.
   annotations: {}
 
-# For policies whose spec.protect is Both or Pods. Only pods with their own security groups are sent to it.
-# It needs webhook.enabled, and uses the same certificate, caBundle and annotations.
+# Keeps pods with their own security groups off the unsupported types that a pool can still launch. No other pod is sent to it.
+# It shares the server, certificate, caBundle and annotations of the webhook above, and is left out if that one is off.
 podWebhook:
-  enabled: false
+  enabled: true
 
 metrics:
   # HTTPS, and only for those bound to the ClusterRole trunkcompat-metrics-reader.
@@ -86,7 +93,7 @@ grafanaDashboard:
   labels:
     grafana_dashboard: "1"
 
-# Before an uninstall, a Job stops the operator and takes its entries off every NodePool.
+# Before an uninstall, a Job stops the operator and takes its entries off every NodePool, and its taint off every node.
 releaseHook:
   enabled: true
   timeoutSeconds: 240
@@ -135,5 +142,6 @@ podLabels: {}
 podAnnotations: {}
 # Such as [--zap-log-level=debug].
 extraArgs: []
-# Such as [{name: HTTPS_PROXY, value: "http://proxy:3128"}].
+# Behind a proxy, NO_PROXY must cover the API server's address, or the operator's requests to it go to the proxy too:
+#   [{name: HTTPS_PROXY, value: "http://proxy:3128"}, {name: NO_PROXY, value: "$(KUBERNETES_SERVICE_HOST)"}]
 extraEnv: []

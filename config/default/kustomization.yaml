@@ -9,5 +9,6 @@ resources:
   - namespace.yaml
   - ../crd
   - ../rbac
+  - ../confinement
   - ../manager
   - ../webhook

@@ -118,7 +118,9 @@ func usersPartOf(t *testing.T, pool lab.Pool) usersPart {
 
 func TestDirectPatchChangesNothingOfTheUsers(t *testing.T) {
 	l := lab.New(t, lab.Options{Operator: true})
-	api, err := kube.NewClient(l.Config, lab.Namespace)
+	account, err := l.ServiceAccount(t.Context(), lab.Namespace, "trunkcompat")
+	lab.Must(t, err)
+	api, err := kube.NewClient(account.Config, lab.Namespace)
 	lab.Must(t, err)
 	operator := nodepool.NewClient(api)
 	const (

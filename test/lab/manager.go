@@ -36,11 +36,14 @@ func (m Manager) WaitReady(ctx context.Context) error {
 	return m.WaitUntil(ctx, func() error { return m.Ready(ctx) })
 }
 
-// CheckPermissions fails if the manager has logged a request that RBAC refused.
+// CheckPermissions fails if the manager has logged a request that RBAC or its confinement refused.
 func (m Manager) CheckPermissions() error {
 	for line := range strings.Lines(m.Log()) {
 		if strings.Contains(line, "is forbidden: User") {
 			return fmt.Errorf("the manager's RBAC lacks a permission: %s", line)
+		}
+		if strings.Contains(line, ConfinementDenial) {
+			return fmt.Errorf("the manager's confinement refused a write: %s", line)
 		}
 	}
 	return nil

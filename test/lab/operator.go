@@ -35,6 +35,7 @@ func (l *Lab) installOperator() {
 	l.operator.account, err = l.Through(l.API.Address, account)
 	Must(l.t, err)
 	l.installRBAC()
+	l.installConfinement()
 }
 
 func (l *Lab) apiAddress() string { return strings.TrimPrefix(l.Config.Host, "https://") }
@@ -60,7 +61,7 @@ func (l *Lab) InstallPodWebhook() { l.InstallPodWebhookAt(l.Service.Address, nil
 
 // InstallPodWebhookAt creates the pod webhook's configuration, aimed straight at an address.
 func (l *Lab) InstallPodWebhookAt(address string, authority []byte) {
-	l.createConfiguration("config/pod-webhook/manifests.yaml", PodWebhookName, address, authority)
+	l.createConfiguration("config/webhook/pods.yaml", PodWebhookName, address, authority)
 }
 
 func (l *Lab) createConfiguration(path, name, address string, authority []byte) {

@@ -11,6 +11,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	podsecurity "k8s.io/pod-security-admission/api"
 	"k8s.io/pod-security-admission/policy"
 
@@ -31,10 +32,22 @@ func contents(objects kubeyaml.Objects) map[string]map[string]any {
 	return byID
 }
 
+// forAnyNamespace makes the chart's confinement match the accounts that the other installs' does.
+func forAnyNamespace(t *testing.T, chart kubeyaml.Objects) kubeyaml.Objects {
+	t.Helper()
+	picked, err := chart.Pick(confinementID)
+	lab.Must(t, err)
+	conditions, _, _ := unstructured.NestedFieldNoCopy(picked[0].Object, "spec", "matchConditions")
+	operator := conditions.([]any)[0].(map[string]any)
+	wantText(t, operator["expression"].(string), "'system:serviceaccount:"+namespace+":trunkcompat'")
+	operator["expression"] = "request.userInfo.username.matches('^system:serviceaccount:[^:]+:trunkcompat$')"
+	return chart
+}
+
 func TestTheChartHoldsItsSources(t *testing.T) {
-	chart := contents(renderChart(t, withMonitoring, withPodWebhook))
+	chart := contents(renderChart(t, withMonitoring))
 	sources := readObjects(t, "config/crd/bases/*.yaml", "config/rbac/role.yaml", "config/webhook/manifests.yaml",
-		"config/pod-webhook/manifests.yaml", "config/prometheus/rules.yaml", "config/prometheus/servicemonitor.yaml")
+		"config/webhook/pods.yaml", "config/prometheus/rules.yaml", "config/prometheus/servicemonitor.yaml")
 	for id, source := range contents(sources) {
 		if diff := cmp.Diff(source, chart[id]); diff != "" {
 			t.Errorf("%s differs; %s (-config +chart):\n%s", id, regenerate, diff)
@@ -46,7 +59,7 @@ func TestKustomizeInstallsWhatTheChartDoes(t *testing.T) {
 	for dir, flags := range map[string][]string{"config/default": nil, "config/monitoring": {withMonitoring}} {
 		built := contents(decode(t, kustomize(t, lab.Path(dir))))
 		delete(built, "Namespace/"+namespace)
-		if diff := cmp.Diff(contents(renderChart(t, flags...)), built); diff != "" {
+		if diff := cmp.Diff(contents(forAnyNamespace(t, renderChart(t, flags...))), built); diff != "" {
 			t.Errorf("%s differs; %s (-chart +kustomize):\n%s", dir, regenerate, diff)
 		}
 	}

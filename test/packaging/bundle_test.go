@@ -67,11 +67,11 @@ func TestTheBundleInstallsWhatTheChartDoes(t *testing.T) {
 		t.Errorf("the webhook differs; %s (-chart +bundle):\n%s", regenerate, diff)
 	}
 
-	others := contents(readObjects(t, "bundle/manifests/*.yaml", "bundle/monitoring.yaml"))
-	fromChart := contents(chart)
+	others := contents(readObjects(t, "bundle/manifests/*.yaml", "bundle/monitoring.yaml", "bundle/confinement.yaml"))
+	fromChart := contents(forAnyNamespace(t, chart))
 	for _, id := range []string{
 		crdID, "PodDisruptionBudget/trunkcompat", "Service/trunkcompat-metrics", "ClusterRole/trunkcompat-metrics-reader",
-		"PrometheusRule/trunkcompat", "ServiceMonitor/trunkcompat",
+		"PrometheusRule/trunkcompat", "ServiceMonitor/trunkcompat", confinementID, "ValidatingAdmissionPolicyBinding/" + lab.ConfinementName,
 	} {
 		if diff := cmp.Diff(fromChart[id], others[id]); diff != "" {
 			t.Errorf("%s differs; %s (-chart +bundle):\n%s", id, regenerate, diff)
@@ -82,7 +82,7 @@ func TestTheBundleInstallsWhatTheChartDoes(t *testing.T) {
 // OLM does not run here. The test makes the Service and the Secret that OLM would, and follows the manual.
 func TestThePodWebhookCanBeAddedToTheBundle(t *testing.T) {
 	service := validBundle(t, lab.Path("bundle")).CSV.Spec.WebhookDefinitions[0].GetMutatingWebhook(namespace, nil, nil).ClientConfig.Service
-	want := typed[admissionv1.MutatingWebhookConfiguration](t, renderChart(t, withPodWebhook), podWebhookID).Webhooks
+	want := typed[admissionv1.MutatingWebhookConfiguration](t, renderChart(t), podWebhookID).Webhooks
 	want[0].ClientConfig.Service.Name, want[0].ClientConfig.Service.Port = service.Name, service.Port
 	got := typed[admissionv1.MutatingWebhookConfiguration](t, readObjects(t, "bundle/pod-webhook.yaml"), podWebhookID).Webhooks
 	if diff := cmp.Diff(want, got); diff != "" {

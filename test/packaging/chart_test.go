@@ -14,11 +14,11 @@ import (
 )
 
 func TestTheChartLints(t *testing.T) {
-	helmOffline(t, "lint", "--strict", chartDir, withMonitoring, withPodWebhook, "--set=defaultPolicy.enabled=true")
+	helmOffline(t, "lint", "--strict", chartDir, withMonitoring, "--set=defaultPolicy.enabled=true")
 }
 
 func TestValuesTakeEffect(t *testing.T) {
-	const certificateRights = "mutatingwebhookconfigurations"
+	const certificateRights, secretRights = "resourceNames:\n  - trunkcompat\n  - zz-trunkcompat-pods", "\n  - secrets"
 	digest := "sha256:" + strings.Repeat("a", 64)
 	for name, c := range map[string]struct {
 		flag           string
@@ -26,8 +26,8 @@ func TestValuesTakeEffect(t *testing.T) {
 	}{
 		"no values": {
 			flag:     "--no-hooks",
-			want:     []string{"replicas: 2", "--enable-webhook", "--leader-elect", "kind: PodDisruptionBudget", certificateRights},
-			unwanted: []string{"monitoring.coreos.com", "caBundle", "trunkcompat-dashboard", "apiVersion: trunkcompat.io", "pods.trunkcompat.io"},
+			want:     []string{"replicas: 2", "--enable-webhook", "--leader-elect", "kind: PodDisruptionBudget", certificateRights, secretRights, "pods.trunkcompat.io", lab.ConfinementName},
+			unwanted: []string{"monitoring.coreos.com", "caBundle:", "trunkcompat-dashboard", "apiVersion: trunkcompat.io", "--read-only"},
 		},
 		"a namespace that looks like a number": {
 			flag: "--namespace=123", want: []string{`namespace: "123"`}, unwanted: []string{namespace, "namespace: 123"},
@@ -46,12 +46,18 @@ func TestValuesTakeEffect(t *testing.T) {
 		"Pod Identity": {flag: "--set=aws.podIdentity=true", want: []string{"AWS_EC2_METADATA_DISABLED"}, unwanted: []string{"role-arn"}},
 		"no webhook": {
 			flag:     "--set=webhook.enabled=false",
-			unwanted: []string{"--enable-webhook", "MutatingWebhookConfiguration", "trunkcompat-webhook", certificateRights, "- secrets"},
+			unwanted: []string{"--enable-webhook", "MutatingWebhookConfiguration", "name: trunkcompat-webhook", certificateRights, secretRights},
+		},
+		"no pod webhook": {flag: "--set=podWebhook.enabled=false", want: []string{"nodepools.trunkcompat.io"}, unwanted: []string{"pods.trunkcompat.io"}},
+		"no confinement": {flag: "--set=confinement.enabled=false", unwanted: []string{"ValidatingAdmissionPolicy"}},
+		"read-only": {
+			flag: "--set=readOnly=true,defaultPolicy.enabled=true,defaultPolicy.spec.protect=Pods", want: []string{"--read-only", lab.ConfinementName},
+			unwanted: []string{"--enable-webhook", "MutatingWebhookConfiguration", "name: trunkcompat-webhook", certificateRights, secretRights},
 		},
 		"the user's certificate": {
 			flag:     "--set=webhook.certSecretName=mine,webhook.caBundle=-----BEGIN CERTIFICATE-----",
 			want:     []string{"--webhook-cert-path=/etc/trunkcompat/webhook", "mountPath: /etc/trunkcompat/webhook", "secretName: mine", "caBundle: LS0tLS1CRUdJ"},
-			unwanted: []string{certificateRights, "- secrets"},
+			unwanted: []string{certificateRights, secretRights},
 		},
 		"plain metrics send no token": {
 			flag: "--set=metrics.secure=false,serviceMonitor.enabled=true,serviceMonitor.tokenSecret.name=scraper",
@@ -94,7 +100,7 @@ func TestValuesTakeEffect(t *testing.T) {
 }
 
 func TestThePodWebhookSharesTheServiceAndCertificate(t *testing.T) {
-	chart := renderChart(t, withPodWebhook, "--namespace=other",
+	chart := renderChart(t, "--namespace=other",
 		"--set=webhook.certSecretName=mine,webhook.caBundle=-----BEGIN CERTIFICATE-----,webhook.annotations.inject=yes")
 	pools := typed[admissionv1.MutatingWebhookConfiguration](t, chart, "MutatingWebhookConfiguration/trunkcompat")
 	pods := typed[admissionv1.MutatingWebhookConfiguration](t, chart, podWebhookID)
@@ -108,8 +114,9 @@ func TestThePodWebhookSharesTheServiceAndCertificate(t *testing.T) {
 func TestTheHookFollowsItsValues(t *testing.T) {
 	for flag, c := range map[string]struct{ want, unwanted string }{
 		"--namespace=123":                 {"--namespace=123", "namespace: 123"},
-		"--set=releaseHook.enabled=false": {"kind: Deployment", "trunkcompat-release"},
-		"--no-hooks":                      {"kind: Deployment", "trunkcompat-release"},
+		"--set=releaseHook.enabled=false": {"kind: Deployment", "name: trunkcompat-release"},
+		"--set=readOnly=true":             {"kind: Deployment", "name: trunkcompat-release"},
+		"--no-hooks":                      {"kind: Deployment", "name: trunkcompat-release"},
 		"--set=podLabels=null,podAnnotations=null,tolerations=null": {"kind: Job", "tolerations"},
 	} {
 		t.Run(flag, func(t *testing.T) {
@@ -131,11 +138,10 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"a certificate that nothing trusts":  {"webhook.certSecretName=mine", "needs webhook.caBundle"},
 		"an authority without a certificate": {"webhook.caBundle=-----BEGIN CERTIFICATE-----", "needs webhook.certSecretName"},
 		"an authority in base64":             {"webhook.certSecretName=mine,webhook.caBundle=LS0tLS1CRUdJ", "/webhook/caBundle"},
-		"the pod webhook alone":              {"podWebhook.enabled=true,webhook.enabled=false", "needs webhook.enabled"},
 		"no podWebhook":                      {"podWebhook=null", "missing property 'podWebhook'"},
 		"no tokenSecret":                     {"serviceMonitor.tokenSecret=null", "missing property 'tokenSecret'"},
-		"Pods without their webhook":         {"defaultPolicy.enabled=true,defaultPolicy.spec.protect=Pods", "needs podWebhook.enabled"},
-		"Both without the pod webhook":       {"defaultPolicy.enabled=true,defaultPolicy.spec.protect=Both", "needs podWebhook.enabled"},
+		"Pods without their webhook":         {"defaultPolicy.enabled=true,defaultPolicy.spec.protect=Pods,podWebhook.enabled=false", "needs podWebhook.enabled"},
+		"Pods without any webhook":           {"defaultPolicy.enabled=true,defaultPolicy.spec.protect=Pods,webhook.enabled=false", "and webhook.enabled"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := lab.NoCluster(t.TempDir()).Helm(t.Context(), "template", chartDir, "--set", c.set)

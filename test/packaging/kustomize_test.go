@@ -18,6 +18,10 @@ func TestKustomizeAppliesWithoutPrometheusAndTheSamplesAreValid(t *testing.T) {
 		_, err := l.Kubectl(t.Context(), "apply", "--dry-run=server", "-f", lab.Path("config", "samples"))
 		return err
 	})
+	account, err := l.ServiceAccount(t.Context(), namespace, "trunkcompat")
+	lab.Must(t, err)
+	l.WaitConfined(account, namespace)
+	kubectl(t, l, "get", podWebhookID)
 }
 
 func TestAnOverlayCanMoveTheInstall(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/hack/kubeyaml"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
@@ -25,8 +26,8 @@ const (
 	releaseNamespace = "platform"
 
 	withPolicy = "--set=defaultPolicy.enabled=true,defaultPolicy.spec.controllerVersion=v1.7.15"
-	// protectingPods makes that policy need both webhooks to be Ready.
-	protectingPods = withPodWebhook + ",defaultPolicy.spec.protect=Both,defaultPolicy.spec.whenInexact=Wait,defaultPolicy.spec.stuckNodeClaims.afterRefusal=0s"
+	// protectingPods sets the fields that the first CRD lacked.
+	protectingPods = "--set=defaultPolicy.spec.protect=Both,defaultPolicy.spec.whenInexact=Wait,defaultPolicy.spec.stuckNodeClaims.afterRefusal=0s"
 
 	marker = "managed-by.trunkcompat"
 	// securityGroupsLabel is what the examples' policy selects by.
@@ -45,6 +46,7 @@ func TestHelmInstallsUpgradesAndLeavesNoTrace(t *testing.T) {
 	helm(t, l, "install", releaseName, chartDir, "--namespace", releaseNamespace, withPolicy, protectingPods)
 	wantText(t, kubectl(t, l, "get", "trunkcompat/default", "-o=jsonpath={.spec.protect} {.spec.whenInexact} {.spec.stuckNodeClaims.afterRefusal}"), "Both Wait 0s")
 	operator := startOperator(t, l)
+	waitUntilConfined(t, l)
 	lab.Eventually(t, func() error {
 		_, err := l.Kubectl(t.Context(), "wait", "--for=condition=Ready", "--timeout=5s", "trunkcompat/default")
 		return err
@@ -68,8 +70,15 @@ func TestHelmInstallsUpgradesAndLeavesNoTrace(t *testing.T) {
 	wantText(t, kubectl(t, l, "get", crdID, "-o=jsonpath={.spec.names.shortNames}"), "newer")
 	wantText(t, kubectl(t, l, "get", "trunkcompat/default", "-o=jsonpath={.spec.interval}"), "20m")
 
-	t.Log("An uninstall gives the pools back")
-	uninstall(t, l, operator)
+	t.Log("An uninstall gives the pools and nodes back")
+	stuck := fixture.Node{Name: "stuck", InstanceType: "r8a.xlarge", NodePool: "applied"}.Object()
+	lab.Must(t, l.Create(t.Context(), stuck))
+	playUninstall(t, l, releaseNamespace, func() {
+		stopWhenScaledDown(t, l, operator, func() { kubectl(t, l, "taint", "node/stuck", v1alpha1.NoTrunkTaint+":NoSchedule") })
+	})
+	if taints := kubectl(t, l, "get", "node/stuck", "-o=jsonpath={.spec.taints}"); strings.Contains(taints, v1alpha1.NoTrunkTaint) {
+		t.Errorf("the node still has the taints %s", taints)
+	}
 	if diff := cmp.Diff(written, poolsAsWritten(t, l)); diff != "" {
 		t.Errorf("the pools are not as the user wrote them (-written +now):\n%s", diff)
 	}
@@ -103,7 +112,7 @@ func TestHelmUninstallsAnOperatorWhoseDeploymentIsGone(t *testing.T) {
 func TestHelmWarnsOfAPolicyThatLacksThePodWebhook(t *testing.T) {
 	l := lab.New(t, lab.Options{})
 	kubectl(t, l, "apply", "-f", lab.Path("config", "samples", "default.yaml"), "-f", lab.Path("config", "samples", "protect-pods.yaml"))
-	for flag, want := range map[string]int{withPodWebhook: 0, "--set=podWebhook.enabled=false": 1} {
+	for flag, want := range map[string]int{"--set=replicas=2": 0, "--set=readOnly=true": 0, "--set=podWebhook.enabled=false": 2, "--set=webhook.enabled=false": 2} {
 		notes := helm(t, l, "install", releaseName, chartDir, "--dry-run=server", "--set=crds.install=false", flag)
 		if got := strings.Count(notes, "the pod webhook is off"); got != want {
 			t.Errorf("%s: %d warnings, want %d", flag, got, want)

@@ -16,7 +16,7 @@ const (
 	crdID     = "CustomResourceDefinition/trunkcompatibilitypolicies.trunkcompat.io"
 	// withMonitoring turns on every monitoring object of the chart.
 	withMonitoring = "--set=serviceMonitor.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true"
-	withPodWebhook = "--set=podWebhook.enabled=true"
+	confinementID  = "ValidatingAdmissionPolicy/" + lab.ConfinementName
 	podWebhookID   = "MutatingWebhookConfiguration/" + lab.PodWebhookName
 )
 

@@ -77,14 +77,16 @@ func setServicePort(t *testing.T, l *lab.Lab, configuration string, port int) {
 		"-p", fmt.Sprintf(`[{"op": "add", "path": "/webhooks/0/clientConfig/service/port", "value": %d}]`, port))
 }
 
-// uninstall ends the operator only when the hook has scaled it down.
-func uninstall(t *testing.T, l *lab.Lab, operator *lab.Process) {
+// waitUntilConfined waits until the API server holds the release's account to its admission policy.
+func waitUntilConfined(t *testing.T, l *lab.Lab) {
 	t.Helper()
-	playUninstall(t, l, releaseNamespace, func() { stopWhenScaledDown(t, l, operator) })
+	account, err := l.ServiceAccount(t.Context(), releaseNamespace, operatorKey.Name)
+	lab.Must(t, err)
+	l.WaitConfined(account, releaseNamespace)
 }
 
-// stopWhenScaledDown does what the Deployment's controller and the kubelet would.
-func stopWhenScaledDown(t *testing.T, l *lab.Lab, operator *lab.Process) {
+// stopWhenScaledDown does what the Deployment's controller and the kubelet would. The last steps come before the pod goes.
+func stopWhenScaledDown(t *testing.T, l *lab.Lab, operator *lab.Process, lastSteps ...func()) {
 	t.Helper()
 	lab.Eventually(t, func() error {
 		if *operatorDeployment(t, l).Replicas > 0 {
@@ -93,6 +95,9 @@ func stopWhenScaledDown(t *testing.T, l *lab.Lab, operator *lab.Process) {
 		return nil
 	})
 	lab.Must(t, operator.Stop())
+	for _, step := range lastSteps {
+		step()
+	}
 	kubectl(t, l, "delete", "pod", "--namespace", releaseNamespace, operatorKey.Name)
 }
 

@@ -19,6 +19,14 @@ finds nothing, and whatever applies the output would take a hook for an ordinary
 {{- if lookup "v1" "Namespace" "" "kube-system" }}true{{ end -}}
 {{- end }}
 
+{{/* Each is not empty if the release has that webhook. */}}
+{{- define "trunkcompat.hasWebhook" -}}
+{{- if and .Values.webhook.enabled (not .Values.readOnly) }}true{{ end -}}
+{{- end }}
+{{- define "trunkcompat.hasPodWebhook" -}}
+{{- if .Values.podWebhook.enabled }}{{ include "trunkcompat.hasWebhook" . }}{{ end -}}
+{{- end }}
+
 {{/* The metadata of a namespaced object. Takes the root, a name, and perhaps more labels. */}}
 {{- define "trunkcompat.metadata" -}}
 {{- $root := index . 0 -}}

@@ -1,5 +1,6 @@
 {{- $selector := include "trunkcompat.selector" . | fromYaml }}
-{{- $ownCertificate := and .Values.webhook.enabled .Values.webhook.certSecretName -}}
+{{- $webhook := include "trunkcompat.hasWebhook" . }}
+{{- $ownCertificate := and $webhook .Values.webhook.certSecretName -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -38,7 +39,10 @@ spec:
           command: [/manager]
           args:
             - --leader-elect
-            {{- if .Values.webhook.enabled }}
+            {{- if .Values.readOnly }}
+            - --read-only
+            {{- end }}
+            {{- if $webhook }}
             - --enable-webhook
             {{- end }}
             {{- if $ownCertificate }}
@@ -74,11 +78,11 @@ spec:
               containerPort: 8443
             - name: health
               containerPort: 8081
-            {{- if .Values.webhook.enabled }}
+            {{- if $webhook }}
             - name: webhook
               containerPort: 9443
             {{- end }}
-          {{- if .Values.webhook.enabled }}
+          {{- if $webhook }}
           # The Service routes to a pod for a moment after it is told to stop. A deploy sent there would drop the entry.
           lifecycle:
             preStop:

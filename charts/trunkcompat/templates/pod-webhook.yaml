@@ -1,6 +1,3 @@
-{{- if .Values.podWebhook.enabled }}
-{{- if not .Values.webhook.enabled }}
-{{- fail "podWebhook.enabled needs webhook.enabled: the two webhooks share one server, Service and certificate" }}
-{{- end }}
+{{- if include "trunkcompat.hasPodWebhook" . }}
 {{- include "trunkcompat.webhookConfiguration" (list . "files/pod-webhook.yaml") }}
 {{- end }}

@@ -1,7 +1,7 @@
 {{- if .Values.defaultPolicy.enabled }}
-{{- $protect := .Values.defaultPolicy.spec.protect }}
-{{- if and (has $protect (list "Both" "Pods")) (not .Values.podWebhook.enabled) }}
-{{- fail (printf "defaultPolicy.spec.protect=%s needs podWebhook.enabled=true: without that webhook no pod is protected" $protect) }}
+{{- $onlyPods := eq (toString .Values.defaultPolicy.spec.protect) "Pods" }}
+{{- if and $onlyPods (not .Values.readOnly) (not (include "trunkcompat.hasPodWebhook" .)) }}
+{{- fail "defaultPolicy.spec.protect=Pods needs podWebhook.enabled and webhook.enabled: without them no pod is protected" }}
 {{- end -}}
 apiVersion: trunkcompat.io/v1alpha1
 kind: TrunkCompatibilityPolicy

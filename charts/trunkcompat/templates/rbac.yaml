@@ -1,11 +1,18 @@
-{{- $issuesCertificate := and .Values.webhook.enabled (not .Values.webhook.certSecretName) }}
+{{- $issuesCertificate := and (include "trunkcompat.hasWebhook" .) (not .Values.webhook.certSecretName) }}
 {{- range .Files.Get "files/role.yaml" | splitList "---\n" | compact }}
 {{- $role := fromYaml . }}
 {{- $rules := list }}
 {{- range $role.rules }}
 {{- /* An operator that issues no certificate does not get the rights to. */}}
 {{- $resources := ternary .resources (without .resources "secrets" "mutatingwebhookconfigurations") $issuesCertificate }}
-{{- if $resources }}{{ $rules = append $rules (set . "resources" $resources) }}{{ end }}
+{{- /* Outside its namespace, a read-only operator writes only its reports, and asks who may scrape its metrics. */}}
+{{- $others := without $resources "trunkcompatibilitypolicies/status" "events" "tokenreviews" "subjectaccessreviews" }}
+{{- $verbs := list }}
+{{- range .verbs }}
+{{- $writesToOthers := and (eq $role.kind "ClusterRole") $others (not (has . (list "get" "list" "watch"))) }}
+{{- if not (and $.Values.readOnly $writesToOthers) }}{{ $verbs = append $verbs . }}{{ end }}
+{{- end }}
+{{- if and $resources $verbs }}{{ $rules = append $rules (set (set . "resources" $resources) "verbs" $verbs) }}{{ end }}
 {{- end }}
 {{- $metadata := include "trunkcompat.metadata" (list $ "trunkcompat") | fromYaml }}
 {{- if eq $role.kind "ClusterRole" }}{{ $metadata = omit $metadata "namespace" }}{{ end }}

@@ -7,8 +7,8 @@ annotations:
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
 
-{{- /* Applied as an ordinary object, the Job would stop the operator as it is installed. */}}
-{{- if and .Values.releaseHook.enabled (include "trunkcompat.helmRunsHooks" .) }}
+{{- /* "helm template" gets no hook. A dry run on the server does, so the Job also checks who created it. */}}
+{{- if and .Values.releaseHook.enabled (not .Values.readOnly) (include "trunkcompat.helmRunsHooks" .) }}
 {{- /* The Job's rights are hooks too, so they exist only during an uninstall. */}}
 {{- $access := include "trunkcompat.hookMetadata" (dict "root" . "weight" -1) }}
 {{- $namespace := quote .Release.Namespace }}
@@ -26,6 +26,9 @@ metadata:
 rules:
   - apiGroups: [karpenter.sh]
     resources: [nodepools]
+    verbs: [get, list, patch]
+  - apiGroups: [""]
+    resources: [nodes]
     verbs: [get, list, patch]
   # This and the Role's last two rules tell whether an operator runs, if its Deployment is gone.
   - apiGroups: [trunkcompat.io]
@@ -45,6 +48,15 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
+  # These two tell whether Helm created the Job.
+  - apiGroups: [batch]
+    resources: [jobs]
+    resourceNames: [trunkcompat-release]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [trunkcompat]
+    verbs: [get]
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [list]

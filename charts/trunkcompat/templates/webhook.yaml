@@ -1,4 +1,4 @@
-{{- if .Values.webhook.enabled }}
+{{- if include "trunkcompat.hasWebhook" . }}
 {{- with .Values.webhook }}
 {{- if and .caBundle (not .certSecretName) }}
 {{- fail "webhook.caBundle needs webhook.certSecretName: without it the operator issues the certificate and sets the authority" }}
