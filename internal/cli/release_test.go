@@ -10,8 +10,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -126,12 +128,68 @@ func TestReleaseLeavesARenderedEntry(t *testing.T) {
 	pool := fixture.NodePool{Name: "git", Requirements: []fixture.Requirement{fixture.In(instancetype.KeyName, requirements.Marker, "m5.large")}}.Object()
 	l := withProtectedPool(t, pool)
 	got := decodeOutput[release.Result](t, runLine(t, "release -o json"))
-	if diff := cmp.Diff(release.Result{Released: []string{"web"}, Rendered: []string{"git"}, Failed: []string{}}, got); diff != "" {
+	if diff := cmp.Diff(release.Result{Released: []string{"web"}, Rendered: []string{"git"}, Failed: []string{}, UntaintedNodes: []string{}}, got); diff != "" {
 		t.Error(diff)
 	}
 	before := pool.GetResourceVersion()
 	if lab.Must(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(pool), pool)); pool.GetResourceVersion() != before {
 		t.Error("the rendered pool was written")
+	}
+}
+
+func TestReleaseTakesOnlyOurTaintOffNodes(t *testing.T) {
+	theirs := corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}
+	stuck := fixture.Node{Name: "stuck", InstanceType: "r8a.xlarge", NodePool: "web"}.Object()
+	stuck.Spec.Taints = []corev1.Taint{{Key: v1alpha1.NoTrunkTaint, Effect: corev1.TaintEffectNoSchedule}, theirs}
+	l := withProtectedPool(t, stuck, fixture.Node{Name: "healthy", InstanceType: "m5.large", NodePool: "web"}.Object())
+
+	forPools := []rbacv1.PolicyRule{mayDo("karpenter.sh", "nodepools", "get", "list", "patch"), mayDo("*", "trunkcompatibilitypolicies", "list")}
+	runLine(t, "release"+limitedUser(t, l, "pools-only", forPools...)).expect(t, ExitError, "Took the entry off", "cannot list nodes")
+	runLine(t, "release"+limitedUser(t, l, "node-viewer", append(forPools, mayDo("", "nodes", "get", "list"))...)).
+		expect(t, ExitError, "node stuck: ", "forbidden")
+
+	runLine(t, "release").expect(t, ExitOK, "Took the operator's taint off 1 node: stuck.")
+	lab.Must(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(stuck), stuck))
+	if diff := cmp.Diff([]corev1.Taint{theirs}, stuck.Spec.Taints); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestReleaseAsAHookActsOnlyForHelm(t *testing.T) {
+	for _, tc := range []struct {
+		installer, creator string
+		uninstalls         bool
+	}{
+		{installer: "helm", creator: "helm", uninstalls: true},
+		{installer: "terraform-provider-helm_v3.0.2_x5", creator: "helm", uninstalls: true},
+		{installer: "platform-agent", creator: "platform-agent", uninstalls: true},
+		{creator: "kubectl-client-side-apply"},
+		{creator: "kustomize-controller"},
+		{installer: "helm", creator: "kubectl"},
+		{installer: "helm", creator: "kustomize-controller"},
+	} {
+		t.Run(tc.installer+" then "+tc.creator, func(t *testing.T) {
+			l := withProtectedPool(t)
+			deployment, pod := runOperator(t, l)
+			lab.Must(t, l.Client.Delete(t.Context(), pod))
+			if tc.installer != "" {
+				deployment.Annotations = map[string]string{"meta.helm.sh/release-name": "guard"}
+				lab.Must(t, l.Client.Update(t.Context(), deployment, client.FieldOwner(tc.installer)))
+			}
+			job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "hook", Namespace: deployment.Namespace}}
+			job.Spec.Template.Spec = pod.Spec
+			job.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
+			const line = "release --stop-operator operator --helm-hook hook"
+			runLine(t, line).expect(t, ExitError, "cannot tell whether Helm is uninstalling")
+			lab.Must(t, l.Client.Create(t.Context(), job, client.FieldOwner(tc.creator)))
+
+			runLine(t, line).expect(t, ExitOK)
+			lab.Must(t, l.Client.Delete(t.Context(), job, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+			lab.Must(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(deployment), deployment))
+			if released, stopped := isReleased(t, l), *deployment.Spec.Replicas == 0; released != tc.uninstalls || stopped != tc.uninstalls {
+				t.Errorf("released: %t, stopped: %t", released, stopped)
+			}
+		})
 	}
 }
 
@@ -156,7 +214,7 @@ func TestReleaseDoesNotBlameAnOperatorForItsOwnFailure(t *testing.T) {
 func TestReleaseAsTheUninstallHook(t *testing.T) {
 	l := withProtectedPool(t, mainPolicy(v1alpha1.ModeEnforce), leaderLease(0))
 	deployment, pod := runOperator(t, l)
-	hook := limitedUser(t, l, "hook", mayDo("karpenter.sh", "nodepools", "get", "list", "patch"), mayDo("apps", "deployments/scale", "patch"), mayDo("", "pods", "list"))
+	hook := limitedUser(t, l, "hook", mayDo("karpenter.sh", "nodepools", "get", "list", "patch"), mayDo("apps", "deployments/scale", "patch"), mayDo("", "pods nodes", "list"))
 
 	done := make(chan outcome)
 	go func() { done <- runLine(t, "release --stop-operator operator"+hook) }()

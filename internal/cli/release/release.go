@@ -14,23 +14,26 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
-// Result is what release prints with -o. Each list names NodePools.
+// Result is what release prints with -o. The first three lists name NodePools.
 type Result struct {
 	Released []string `json:"released"`
 	// Rendered have an entry from render, which stays.
 	Rendered []string `json:"rendered"`
 	Failed   []string `json:"failed"`
+	// UntaintedNodes have lost the operator's taint.
+	UntaintedNodes []string `json:"untaintedNodes"`
 }
 
 // NewCommand returns the command.
 func NewCommand(e *command.Env) *cobra.Command {
-	var deployment string
+	var deployment, job string
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "release",
-		Short: "Take the operator's entries off every NodePool",
-		Long: `Take the operator's entries and annotations off every NodePool, after an
-uninstall. Entries that render wrote are yours, and stay.
+		Short: "Take the operator's entries off every NodePool, and its taint off every node",
+		Long: `Take the operator's entries and annotations off every NodePool, and its taint
+off every node, after an uninstall. Entries that render wrote are yours, and
+stay.
 
 It refuses while a running operator would put the entries back. Deleting the
 policies is the other way to remove them.`,
@@ -40,29 +43,43 @@ policies is the other way to remove them.`,
   kubectl trunkcompat release --namespace trunkcompat-system --stop-operator trunkcompat`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if job != "" && deployment == "" {
+				return errors.New("--helm-hook needs --stop-operator")
+			}
 			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 			defer cancel()
-			return run(ctx, e, deployment)
+			return run(ctx, e, deployment, job)
 		},
 	}
 	cmd.Flags().StringVar(&deployment, "stop-operator", "",
 		"First scale this `deployment` in --namespace to zero, and wait until its pods are gone")
+	cmd.Flags().StringVar(&job, "helm-hook", "", "For the chart's hook: do nothing unless Helm created this `job` in --namespace")
 	cmd.Flags().DurationVar(&timeout, "timeout", 4*time.Minute, "Give up after this long")
 	return cmd
 }
 
-// releaser takes entries off pools.
+// releaser takes entries off pools, and taints off nodes.
 type releaser struct {
 	*command.Env
 	cluster *snapshot.Cluster
 }
 
-func run(ctx context.Context, e *command.Env, deployment string) error {
+func run(ctx context.Context, e *command.Env, deployment, job string) error {
 	cluster, err := e.Connect()
 	if err != nil {
 		return err
 	}
 	r := releaser{e, cluster}
+	if job != "" {
+		uninstalling, err := r.createdByHelm(ctx, job, deployment)
+		if err != nil {
+			return err
+		}
+		if !uninstalling {
+			e.Warnf("nothing was changed: Helm did not create the Job %s/%s, so this is no uninstall", r.Namespace(), job)
+			return nil
+		}
+	}
 	stopped, err := r.stopOperator(ctx, deployment)
 	if err != nil {
 		return err
@@ -78,6 +95,8 @@ func run(ctx context.Context, e *command.Env, deployment string) error {
 	if result == nil {
 		return failures
 	}
+	result.UntaintedNodes, err = r.untaintAll(ctx)
+	failures = errors.Join(failures, err)
 	if len(enforcing) > 0 && len(result.Released) > 0 {
 		if err := r.requireLasting(ctx, result.Released, enforcing); err != nil {
 			return errors.Join(failures, err)
@@ -97,5 +116,8 @@ func printReleased(out *term.Printer, result *Result) {
 	}
 	if len(result.Rendered) > 0 {
 		out.Paragraph("", "", "Left the rendered entry on "+counted(result.Rendered)+". To remove one, edit its manifest.")
+	}
+	if nodes := result.UntaintedNodes; len(nodes) > 0 {
+		out.Paragraph("", "", "Took the operator's taint off "+text.Count(len(nodes), "node")+": "+text.List(nodes, text.Many)+".")
 	}
 }
