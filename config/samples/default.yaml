@@ -1,4 +1,4 @@
-# Protects every NodePool. It replaces no running node until a pod is stuck on its type.
+# Protects every NodePool and frees stuck pods. It evicts no running pod, and replaces no healthy node.
 apiVersion: trunkcompat.io/v1alpha1
 kind: TrunkCompatibilityPolicy
 metadata:

@@ -1,5 +1,5 @@
 # Keeps only the pods with their own security groups off unsupported types, so that other pods get
-# the newest ones. It needs the pod webhook.
+# the newest ones.
 apiVersion: trunkcompat.io/v1alpha1
 kind: TrunkCompatibilityPolicy
 metadata:
