@@ -140,13 +140,13 @@ func TestTheBackstopEndsWhenItsInputsChange(t *testing.T) {
 func TestWhatTheBackstopLeavesClosed(t *testing.T) {
 	newCluster(t, poolsOnly+", instanceTypes: {exclude: [c5.large]}", larges()).starve().expect("NotIn c5.large", v1alpha1.PoolBlocked, "are open")
 	newCluster(t, poolsOnly+", instanceTypes: {exclude: [c*]}", larges()).starve().expect("In m5.large r8a.large", v1alpha1.PoolBlocked, "are open")
-	newCluster(t, poolsOnly+", instanceTypes: {base: None, include: [m5.large]}", larges()).starve().expect("In m5.large", v1alpha1.PoolBlocked, "may be the cause")
+	newCluster(t, poolsOnly+", instanceTypes: {base: None, include: [m5.large]}", larges()).starve().expect("In m5.large", v1alpha1.PoolProtected, karpenterSays)
 	newCluster(t, poolsOnly, with(larges(), withoutR8a)).starve().expect(withoutR8a, v1alpha1.PoolBlocked, "rendered entry")
 	newCluster(t, poolsOnly+", suspend: true", with(larges(), withoutR8a, "a")).starve().expect(withoutR8a, v1alpha1.PoolBlocked, "spec.suspend")
 
 	rejected := newCluster(t, poolsOnly, larges())
 	rejected.inputs.State.Rejected = map[string]resolve.Rejection{"r8a.large": {}}
-	rejected.starve().expect("NotIn r8a.large", v1alpha1.PoolBlocked, karpenterSays)
+	rejected.starve().expect(withoutR8a, v1alpha1.PoolProtected, karpenterSays)
 }
 
 func TestAnEventFromBeforeTheEntryOpensNothing(t *testing.T) {
@@ -238,7 +238,7 @@ func TestPropertiesOfTheBackstop(t *testing.T) {
 				c.Pool.User = pool(in(instancetype.KeyFamily, "c5", "m5", "r8a", one(r, "family", "m6i", "m7i")), in(instancetype.KeySize, "large")).User
 			},
 			func() {
-				if claim := running("r8a.large"); c.Pool.Entry.Matches(claim.InstanceType) {
+				if claim := running("r8a.large"); c.Pool.Entry.Matches(claim.InstanceType) && (c.inputs.State.Backstops["web"].Active || len(c.Claims) > 0) {
 					claim.Created = c.now
 					c.Claims = append(c.Claims, claim)
 					reopened++

@@ -25,6 +25,8 @@ const (
 	bound = "controllerVersion: v1.7.15-3-gabc123"
 )
 
+const whenStuck = exact + ", replaceNodes: WhenStuck"
+
 // inputs makes the policies a, b, ... from specs in YAML.
 func inputs(t *testing.T, specs ...string) plan.Inputs {
 	t.Helper()

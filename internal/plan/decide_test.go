@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -61,15 +63,18 @@ func TestDecide(t *testing.T) {
 			facts: facts(pool(in(instancetype.KeyFamily, "m5", "zz9"), in(instancetype.KeySize, "large")), running("zz9.large"))},
 		{name: "a claim that waits for its trunk holds nothing", specs: []string{exact}, facts: facts(larges(), waiting("r8a.large", time.Second)), want: withoutR8a},
 		{name: "nor does one that is being deleted", specs: []string{exact}, facts: facts(larges(), deleting), want: withoutR8a},
-		{name: "a hold never reopens a type", specs: []string{exact}, facts: facts(with(larges(), withoutR8a, "a"), r8a), want: withoutR8a, unchanged: true},
-		{name: "a claim that is not stuck yet ends no hold", specs: []string{exact}, facts: facts(larges(), r8a, waiting("r8a.large", time.Minute)), want: withR8a},
-		{name: "a stuck claim ends it", specs: []string{exact}, facts: facts(larges(), r8a, stuck), want: withoutR8a},
-		{name: "unless its type is only in doubt", specs: []string{bound}, facts: facts(larges(), r8a, stuck), want: withR8a},
+		{name: "a hold reopens its type", specs: []string{exact}, facts: facts(with(larges(), withoutR8a, "a"), r8a), want: withR8a},
+		{name: "but not under WhenStuck", specs: []string{whenStuck}, facts: facts(with(larges(), withoutR8a, "a"), r8a), want: withoutR8a, unchanged: true},
+		{name: "nor in a rendered entry", specs: []string{exact}, facts: facts(with(larges(), withoutR8a), r8a), want: withoutR8a, unchanged: true},
+		{name: "a claim that is not stuck yet ends no hold", specs: []string{whenStuck}, facts: facts(larges(), r8a, waiting("r8a.large", time.Minute)), want: withR8a},
+		{name: "a stuck claim ends it", specs: []string{whenStuck}, facts: facts(larges(), r8a, stuck), want: withoutR8a},
+		{name: "but not by default", specs: []string{exact}, facts: facts(larges(), r8a, stuck), want: withR8a},
+		{name: "unless its type is only in doubt", specs: []string{bound + ", replaceNodes: WhenStuck"}, facts: facts(larges(), r8a, stuck), want: withR8a},
 		{name: "exclude ends a hold", specs: []string{exact + ", instanceTypes: {exclude: [m5.large]}"}, facts: facts(larges(), running("m5.large")), want: "In c5.large"},
 		{name: "but not under Never", specs: []string{exact + ", replaceNodes: Never, instanceTypes: {exclude: [m5.large]}"}, facts: facts(larges(), running("m5.large")), want: withoutR8a},
 		{name: "Always ends it at once", specs: []string{exact + ", replaceNodes: Always"}, facts: facts(larges(), r8a), want: withoutR8a},
 		{name: "Always spares a type in doubt", specs: []string{bound + ", replaceNodes: Always"}, facts: facts(larges(), r8a), want: withR8a},
-		{name: "a revert revives no ended hold", specs: []string{exact}, facts: facts(larges(), r8a), ended: []string{"r8a.large"}, want: withoutR8a},
+		{name: "a revert revives no ended hold", specs: []string{whenStuck}, facts: facts(larges(), r8a), ended: []string{"r8a.large"}, want: withoutR8a},
 		{name: "unless the policy has since turned to Never", specs: []string{exact + ", replaceNodes: Never"}, facts: facts(larges(), r8a), ended: []string{"r8a.large"}, want: withR8a},
 		{name: "a held type outlasts an edit that may be undone", specs: []string{exact}, facts: facts(with(onlyM5, withR8a, "a"), r8a), want: "In m5.large r8a.large"},
 		{name: "but does not make the pool Held", specs: []string{exact}, facts: facts(with(onlyM5, "In m5.large r8a.large", "a"), r8a),
@@ -116,7 +121,7 @@ func TestDecide(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			given := inputs(t, c.specs...)
 			given.Fault, given.State.EndedHolds = c.fault, map[string][]string{"web": c.ended}
-			planner := plan.New(given)
+			planner := scanned(given, c.facts, false, pendingPod("Job", corev1.PodSpec{}))
 			d := planner.Decide(c.facts, now)
 			if show(d.Entry) != c.want || d.Changes == c.unchanged {
 				t.Errorf("got %s (changes: %t), want %s", show(d.Entry), d.Changes, c.want)
@@ -152,9 +157,10 @@ func TestEndedHoldsAreRememberedUntilTheNodesAreGone(t *testing.T) {
 		{name: "the type is allowed now", spec: "controllerVersion: v1.7.16", claims: []plan.Claim{r8a}, remembered: []string{"r8a.large"}},
 		{name: "nothing enforces any more", spec: exact + ", mode: Audit", claims: []plan.Claim{r8a}, remembered: []string{"r8a.large"}},
 	} {
-		given := inputs(t, cmp.Or(c.spec, exact))
+		given := inputs(t, cmp.Or(c.spec, whenStuck))
 		given.State.EndedHolds = map[string][]string{"web": c.remembered}
-		if got := record(plan.New(given), facts(larges(), c.claims...), now).EndedHolds["web"]; !slices.Equal(got, c.want) {
+		f := facts(larges(), c.claims...)
+		if got := record(scanned(given, f, true, pendingPod("Job", corev1.PodSpec{})), f, now).EndedHolds["web"]; !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", c.name, got, c.want)
 		}
 	}

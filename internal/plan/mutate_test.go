@@ -24,7 +24,7 @@ func TestMutate(t *testing.T) {
 		{name: "until the leader asks", incoming: protected, leaderAsks: true, want: "none"},
 		{name: "a safe rendered entry takes over", specs: []string{exact}, incoming: with(larges(), "In m5.large"), want: "In m5.large"},
 		{name: "our entry stays ours without its annotation", specs: []string{"controllerVersion: v1.7.16"}, incoming: with(larges(), withoutR8a), want: withR8a},
-		{name: "unless that would replace running nodes", specs: []string{exact}, incoming: with(larges(), "In c5.large"), want: withoutR8a},
+		{name: "unless that would replace running nodes", specs: []string{exact}, incoming: with(larges(), "In c5.large"), want: withR8a},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			f := facts(c.incoming, running("r8a.large"), running("m5.large"))

@@ -74,7 +74,7 @@ func TestWhatTheWebhookDoesToAPod(t *testing.T) {
 		{"a healthy cluster", exact, "", closed, "unchanged"},
 		{"types that no Karpenter launches for it", exact, "", []plan.Pool{with(pool(), "In m5.large t3.large trn2.48xlarge", "a")}, "unchanged"},
 		{"a held type", exact, "", held, "not[r8a]"},
-		{"a held size of a supported family", exact, "", []plan.Pool{with(pool(), "In m5.large m5.999xlarge", "a")}, "not[] not[m5.999xlarge]"},
+		{"a held size of a supported family", exact, "", []plan.Pool{with(pool(), "In m5.999xlarge m5.large", "a")}, "not[] not[m5.999xlarge]"},
 		{"Pods", onlyPods, "", closed, "allowlist"},
 		{"two terms", exact, terms(inZone, inZone), held, "zone not[r8a]; zone not[r8a]"},
 		{"a last term that only closed types meet", exact, terms(inZone, r8a), held, "type not[r8a]; zone not[r8a]"},

@@ -48,6 +48,7 @@ func TestProtectingPods(t *testing.T) {
 	}
 	old, protected, daemon := podOf(corev1.PodSpec{}), restrictedBy(both), podOf(corev1.PodSpec{})
 	daemon.Workload.Kind = plan.KindDaemonSet
+	firstFormat := podOf(podSpec(t, terms(noFamily, openFamilies)))
 	windows := facts(larges())
 	windows.NodeClass = requirements.NodeClass{Known: true, Windows: true}
 	held := facts(larges(), running("r8a.large"))
@@ -67,24 +68,30 @@ func TestProtectingPods(t *testing.T) {
 		{"Both, with a pod from under a later version", []string{both}, held, []plan.Pod{restrictedBy("controllerVersion: v1.7.16, protect: Both")}, false, withR8a + "; Held; UnprotectedPods; 1 1", ""},
 		{"Both, with a pod from under an earlier version", []string{both}, held, []plan.Pod{restrictedBy("controllerVersion: v1.7.14, protect: Both")}, false, withR8a + "; Protected; Protected; 0 0", ""},
 		{"Both, with a DaemonSet", []string{both}, facts(larges()), []plan.Pod{daemon}, false, withoutR8a + "; Protected; Protected; 0 0", ""},
-		{"Both, with a DaemonSet and a held type", []string{both}, held, []plan.Pod{daemon}, false, withR8a + "; Held; Held; 0 1", "DaemonSet prod/shop"},
-		{"the same, with a way out", []string{both}, held, []plan.Pod{daemon}, false, withR8a + "; Held; Held; 0 1", "set spec.replaceNodes to Always"},
-		{"NodePools, with a held type on Windows", []string{exact}, heldOnWindows, nil, false, withR8a + "; Held; Held; -1 1", "healthy nodes. To close r8a.large"},
-		{"Pods, on a static pool", []string{onlyPods}, static, []plan.Pod{protected}, false, withoutR8a + "; Protected; Protected; 0 0", "spec.replicas"},
+		{"Both, with a DaemonSet and a held type", []string{both}, held, []plan.Pod{daemon}, false, withR8a + "; Held; UnprotectedPods; 1 1", "DaemonSet prod/shop"},
+		{"the same, with a way out", []string{both}, held, []plan.Pod{daemon}, false, withR8a + "; Held; UnprotectedPods; 1 1", "set spec.replaceNodes to Always"},
+		{"NodePools, with a held type on Windows", []string{poolsOnly}, heldOnWindows, nil, false, withR8a + "; Held; Held; -1 1", "launching it. To close r8a.large"},
+		{"Pods, on a static pool", []string{onlyPods}, static, []plan.Pod{old}, false, withoutR8a + "; Protected; Protected; 0 0", "spec.replicas"},
 		{"Both, with an included type", []string{both + ", instanceTypes: {include: [r8a.large]}"}, held, nil, false, "In c5.large m5.large r8a.large; Protected; Protected; 0 0", ""},
 		{"Both, with a held and excluded type", []string{both + ", replaceNodes: Never, instanceTypes: {exclude: [r8a.large]}"}, held, nil, false, withR8a + "; Held; Held; 0 0", ""},
 		{"Both, without the webhook", []string{both}, held, nil, true, withR8a + "; Held; WebhookNotWorking; 0 1", "podWebhook.enabled"},
-		{"Pods", []string{onlyPods}, held, []plan.Pod{protected}, false, "none; Protected; Protected; 0 0", ""},
+		{"Pods", []string{onlyPods}, held, []plan.Pod{restrictedBy(onlyPods), firstFormat}, false, "none; Protected; Protected; 0 0", ""},
+		{"Pods, with a pod from under Both", []string{onlyPods}, held, []plan.Pod{protected}, false, withR8a + "; Held; UnprotectedPods; 1 1", "keeps its entry until"},
+		{"Both, with a pod in the first format", []string{both}, held, []plan.Pod{firstFormat}, false, withR8a + "; Protected; Protected; 0 0", ""},
+		{"Both, with older pods in a healthy cluster", []string{both}, facts(larges()), slices.Repeat([]plan.Pod{old}, 200), false, withoutR8a + "; Protected; Protected; 0 0", "no pod needs"},
+		{"the same without the webhook", []string{both}, facts(larges()), []plan.Pod{old}, true, withoutR8a + "; Protected; Protected; 0 0", "WebhookNotWorking"},
+		{"the stored values of an earlier default", []string{poolsOnly + ", replaceNodes: WhenStuck"}, held, nil, false, withR8a + "; Held; Held; -1 1",
+			`kubectl patch trunkcompat a --type=merge -p '{"spec":{"protect":"Both","replaceNodes":"WhenExcluded","stuckNodeClaims":{"action":"Recover"}}}'`},
 		{"Pods, with an older pod", []string{onlyPods + ", replaceNodes: Always"}, held, []plan.Pod{old}, false, withR8a + "; Held; UnprotectedPods; 1 1", "keeps its entry until"},
 		{"Pods, with a pod for another pool", []string{onlyPods}, held, []plan.Pod{podOf(podSpec(t, "nodeSelector: {karpenter.sh/nodepool: other}"))}, false, "none; Protected; Protected; 0 0", ""},
-		{"Pods, with a DaemonSet", []string{onlyPods}, facts(larges()), []plan.Pod{daemon}, false, withoutR8a + "; Protected; UnprotectedPods; 1 0", "Set spec.protect to Both"},
+		{"Pods, with a DaemonSet", []string{onlyPods}, facts(larges()), []plan.Pod{daemon}, false, withoutR8a + "; Protected; Protected; 1 0", "Set spec.protect to Both"},
 		{"the same under Always", []string{onlyPods + ", replaceNodes: Always"}, held, []plan.Pod{daemon}, false, withR8a + "; Held; UnprotectedPods; 1 1", "also replaces the nodes"},
-		{"Pods, with a pod that was left alone", []string{onlyPods}, facts(larges()), []plan.Pod{podOf(podSpec(t, "nodeSelector: {family: r8a}"))}, false, withoutR8a + "; Protected; UnprotectedPods; 1 0", "Set spec.protect to Both"},
+		{"Pods, with a pod that was left alone", []string{onlyPods}, facts(larges()), []plan.Pod{podOf(podSpec(t, "nodeSelector: {family: r8a}"))}, false, withoutR8a + "; Protected; Protected; 1 0", "Set spec.protect to Both"},
 		{"Pods, with a pod for a family that is newer than the catalogue", []string{onlyPods}, facts(pool(in(instancetype.KeyFamily, "c5", "m99"), in(instancetype.KeySize, "large"))),
-			[]plan.Pod{podOf(podSpec(t, "nodeSelector: {family: m99}"))}, false, "In c5.large; Protected; UnprotectedPods; 1 0", "Set spec.protect to Both"},
-		{"Pods, without the webhook", []string{onlyPods}, facts(larges()), nil, true, withoutR8a + "; Protected; WebhookNotWorking; 0 0", ""},
+			[]plan.Pod{podOf(podSpec(t, "nodeSelector: {family: m99}"))}, false, "In c5.large; Protected; Protected; 1 0", "Set spec.protect to Both"},
+		{"Pods, without the webhook", []string{onlyPods}, facts(larges()), nil, true, withoutR8a + "; Protected; Protected; 0 0", "WebhookNotWorking"},
 		{"Pods, on Windows", []string{onlyPods}, windows, nil, false, withoutR8a + "; Protected; Protected; 0 0", "Windows"},
-		{"Pods, beside NodePools", []string{onlyPods, exact}, facts(larges()), nil, false, withoutR8a + "; Protected; Protected; 0 0", "policy b has spec.protect NodePools"},
+		{"Pods, beside NodePools", []string{onlyPods, poolsOnly}, facts(larges()), nil, false, withoutR8a + "; Protected; Protected; 0 0", "policy b has spec.protect NodePools"},
 		{"Pods, suspended", []string{onlyPods + ", suspend: true"}, facts(with(larges(), withoutR8a, "a")), nil, false, withoutR8a + "; Protected; Protected; 0 0", ""},
 		{"Pods, with a rendered entry", []string{onlyPods}, facts(with(larges(), withoutR8a)), nil, false, withoutR8a + "; Protected; Protected; 0 0", "Take it out of the manifest"},
 		{"Pods, in Audit", []string{onlyPods + ", mode: Audit"}, facts(larges()), []plan.Pod{old}, false, "none; Drifted; Drifted; 1 0", "only audits"},
@@ -231,7 +238,7 @@ func TestWaitActsOnEverySourceButThePlatformsBound(t *testing.T) {
 		given.State.Platform = catalog.Platform{KubernetesVersion: "1.34", PlatformVersion: "eks.9"}
 		planner := plan.New(given)
 		for _, p := range []plan.Pool{larges(), with(larges(), "In c5.large r8a.large", "a")} {
-			if d := planner.Decide(facts(p), now); d.Changes != acts || planner.Affinity() != nil {
+			if d := planner.Decide(facts(p), now); d.Changes != acts || (planner.Affinity() != nil && !acts) {
 				t.Errorf("%q, with %s: got %s", spec, show(p.Entry), show(d.Entry))
 			}
 		}

@@ -38,9 +38,9 @@ func (s PodScan) fresh(now time.Time) bool {
 	return s.listed() && (s.Ended.IsZero() || now.Sub(s.Ended) <= FreshPodList)
 }
 
-// since reports whether the list has every pod that existed at a time.
+// since reports whether the list has every pod that existed at a time, which is in whole seconds.
 func (s PodScan) since(at time.Time) bool {
-	return s.listed() && (s.Began.IsZero() || s.Began.After(at))
+	return s.listed() && (s.Began.IsZero() || s.Began.Sub(at) >= time.Second)
 }
 
 // covers reports whether the list speaks for a pool that can launch a risky type.
@@ -81,7 +81,7 @@ func (p *Planner) PodScanUrgency(pools []PoolFacts, now time.Time) (urgency Urge
 		need(policy.Enforced() && policy.ProtectsPods != nil && len(p.risks(f, f.Pool.Entry)) > 0, p.pods.covers(f.Pool))
 		need(policy.Enforced() && f.lacksTypes(now), p.pods.since(f.NothingToLaunch.At))
 		// An edit of the pool may have outdated an affinity.
-		need(p.pods.restricted && !p.pods.since(f.Pool.Changed.Add(time.Second)), true)
+		need(p.pods.restricted && !p.pods.since(f.Pool.Changed), true)
 		for _, claim := range f.Claims {
 			need(policy.Selected() && policy.inVain(claim, now), p.pods.since(claim.Registered))
 		}

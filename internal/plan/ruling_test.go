@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
@@ -97,17 +98,18 @@ func withNoPods(given plan.Inputs, f plan.PoolFacts, webhookWorks bool) *plan.Pl
 func TestAPreviewsAssumptionsHideNoReplacement(t *testing.T) {
 	deployed := facts(with(larges(), "In c5.large r8a.large"), running("m5.large"))
 	deployed.Stored = new(larges())
+	waits := pendingPod("Deployment", corev1.PodSpec{})
 	for _, c := range []struct {
 		name, spec string
 		facts      plan.PoolFacts
 		want       string
 	}{
-		{"the pod webhook is down", exact + ", protect: Pods",
+		{"the pod webhook is down", whenStuck + ", protect: Pods",
 			facts(larges(), running("r8a.large"), waiting("r8a.large", time.Hour)), "node-r8a.large"},
 		{"no operator takes over a rendered entry", exact + ", mode: Audit", deployed, "node-m5.large"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			got := withNoPods(inputs(t, c.spec), c.facts, false).Preview(c.facts, nil, now).Replacements
+			got := scanned(inputs(t, c.spec), c.facts, false, waits).Preview(c.facts, nil, now).Replacements
 			if len(got) != 1 || got[0].Claim.Name != c.want {
 				t.Errorf("it replaces %v, want %s", got, c.want)
 			}
@@ -125,7 +127,7 @@ func TestTheAffinityExcusesOnlyTheTypesThatItCloses(t *testing.T) {
 		{"controllerVersion: v1.7.16", exact, v1alpha1.PoolHeld},
 		{bound + ", instanceTypes: {include: [r8a.large]}", bound, v1alpha1.PoolHeld},
 	} {
-		a := withNoPods(inputs(t, "protect: Both, "+c.first, c.second), f, true).Assess(f, now)
+		a := withNoPods(inputs(t, "protect: Both, "+c.first, "protect: NodePools, "+c.second), f, true).Assess(f, now)
 		if held := c.want == v1alpha1.PoolHeld; a.State != c.want || a.Exposure.Possible() != held {
 			t.Errorf("with the affinity of %s the pool is %s, and exposed to %v", c.first, a.State, a.Exposure.Unsupported)
 		} else if held && (a.NextSteps()[0].Kind != plan.ProtectBoth || a.NextSteps()[0].Policy.Name != "b") {
@@ -135,7 +137,7 @@ func TestTheAffinityExcusesOnlyTheTypesThatItCloses(t *testing.T) {
 }
 
 func TestAnAuditingPolicyIsNotToldToEnforceBesideAnother(t *testing.T) {
-	f := facts(with(larges(), withoutR8a, "b"))
+	f := facts(with(larges(), withR8a, "b"), running("r8a.large"))
 	for other, want := range map[string]string{
 		"mode: Audit":        "Set spec.mode to Enforce",
 		"protect: NodePools": "set spec.protect to Both in policy b",

@@ -37,7 +37,7 @@ func (r policyReport) conditions() []metav1.Condition {
 	if r.Policy.ProtectsPods() {
 		pods := podsProtected(r.inputs.Catalog, r.Pods)
 		pods.Type = v1alpha1.ConditionPodsProtected
-		if parts = append(parts, pods); r.followsFromPods(pools) {
+		if parts = append(parts, pods); pods.Status == metav1.ConditionFalse && r.followsFromPods(pools) {
 			byUrgency = slices.Insert(byUrgency, 1, pods)
 		} else if stranded, found := strandedPods(r.inputs.Catalog, r.Pods); found {
 			byUrgency = append(byUrgency, stranded)

@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ func TestEveryStepHasItsOwnWords(t *testing.T) {
 			Kind: kind, Pool: "web", Policy: &plan.Policy{Name: "main"}, Types: []string{"r8a.large"},
 			Workloads: []plan.UnprotectedWorkload{{}},
 		}})
-		if other, taken := kinds[advice]; taken || !strings.HasSuffix(advice, ".") || strings.ContainsAny(advice, "{}") {
+		if other, taken := kinds[advice]; taken || !strings.HasSuffix(advice, ".") || regexp.MustCompile(`\{\w+\}`).MatchString(advice) {
 			t.Errorf("step %d reads %q (the same as step %d: %t)", kind, advice, other, taken)
 		}
 		kinds[advice] = kind

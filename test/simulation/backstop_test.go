@@ -58,7 +58,7 @@ func runShort(w *world, t *rapid.T) {
 	w.ordinaryWaited = w.ordinaryWaited || ordinary
 	waiting, wasQuiet := w.pods[len(w.pods)-1], !w.short(p.name())
 	defer func() { w.pods = slices.DeleteFunc(w.pods, func(other *pod) bool { return other == waiting }) }()
-	settled := w.rested
+	settled, known := w.rested, w.knowledge()
 	for i := range times {
 		w.wait(time.Duration(i) * time.Minute)
 		w.reportShortage(p)
@@ -66,7 +66,8 @@ func runShort(w *world, t *rapid.T) {
 	}
 	othersWait := slices.ContainsFunc(w.pods, func(other *pod) bool { return !other.wantsPodENI && other.pending() })
 	switch active := w.viewOf(w.leader).state.Backstops[p.name()].Active; {
-	case !settled:
+	case !settled || w.knowledge() != known:
+		// Allowance: what Karpenter said of an earlier entry does not count.
 	case ordinary && times > 1:
 		w.checkReopened(p, w.manifests[p.name()])
 	case wasQuiet && active && (times == 1 || !othersWait):
