@@ -30,9 +30,9 @@ spec:
     rules:
     - alert: TrunkCompatNodeClaimStuck
       annotations:
-        description: Policy {{ $labels.policy }} has {{ $value }} stuck NodeClaim(s).
-          Their pods stay Pending until the NodeClaim is deleted. Run kubectl trunkcompat
-          status.
+        description: Policy {{ $labels.policy }} has {{ $value }} stuck NodeClaim(s)
+          with Pending pods that the operator has not freed. Run kubectl trunkcompat
+          status, which says why and gives the commands.
         runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatnodeclaimstuck
         summary: Pods are waiting on a node that has no trunk ENI.
       expr: max without (instance, pod) (last_over_time(trunkcompat_offending_nodes{reason="Stuck"}[2m]))
@@ -134,7 +134,7 @@ spec:
         summary: A policy cannot do its work.
       expr: |-
         min without (instance, pod) (last_over_time(trunkcompat_policy_ready{
-          reason=~"KarpenterNotInstalled|InvalidSelector|InvalidCatalog|StateUnreadable|NoNodePoolsSelected"
+          reason=~"KarpenterNotInstalled|InvalidSelector|InvalidCatalog|StateUnreadable|NoNodePoolsSelected|ReadOnly"
         }[2m])) == 0
       for: 15m
       labels:
@@ -165,13 +165,19 @@ spec:
         severity: warning
     - alert: TrunkCompatPodWebhookNotWorking
       annotations:
-        description: New pods with their own security groups get no node affinity,
-          so they can wait for a node of an unsupported instance type. Check that
-          the pod webhook is installed and that the API server can reach it.
+        description: A NodePool can launch an unsupported instance type, and new pods
+          with their own security groups get no node affinity to keep them off it.
+          Check that the pod webhook is installed and that the API server can reach
+          it.
         runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatpodwebhooknotworking
-        summary: A policy protects pods, but the pod webhook does not take effect.
-      expr: max without (instance, pod) (last_over_time(trunkcompat_pod_webhook_working[2m]))
-        == 0
+        summary: Pods need the pod webhook, and it does not take effect.
+      expr: |-
+        max without (instance, pod) (last_over_time(trunkcompat_pod_webhook_working[2m])) == 0
+        and (
+          max without (instance, pod, policy, nodepool) (last_over_time(trunkcompat_nodepool_exposed_instance_types[2m])) > 0
+          or
+          max without (instance, pod, policy, nodepool) (last_over_time(trunkcompat_nodepool_in_doubt_instance_types[2m])) > 0
+        )
       for: 5m
       labels:
         severity: warning
@@ -181,10 +187,23 @@ spec:
           affinity does not keep them off unsupported instance types. Run kubectl
           trunkcompat status, which names their workloads and the fix.
         runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatunprotectedpods
-        summary: Pods with their own security groups lack the node affinity.
+        summary: Pods with their own security groups could be sent to an unsupported
+          instance type.
       expr: max without (instance, pod) (last_over_time(trunkcompat_unprotected_pods[2m]))
         > 0
       for: 15m
+      labels:
+        severity: warning
+    - alert: TrunkCompatOutdatedAffinity
+      annotations:
+        description: Policy {{ $labels.policy }} finds pods whose node affinity closes
+          every instance type that their NodePools can launch. Run kubectl trunkcompat
+          status, which names the workloads to restart.
+        runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatoutdatedaffinity
+        summary: A pod's old node affinity keeps Karpenter from replacing its node.
+      expr: min without (instance, pod) (last_over_time(trunkcompat_policy_ready{reason="OutdatedAffinity"}[2m]))
+        == 0
+      for: 30m
       labels:
         severity: warning
     - alert: TrunkCompatOperatorDown

@@ -29,6 +29,10 @@ func withLeaders(past history) history {
 
 const (
 	stuck       = `trunkcompat_offending_nodes{policy="p",reason="Stuck"}`
+	abandoned   = `trunkcompat_offending_nodes{policy="p",reason="Abandoned"}`
+	exposed     = `trunkcompat_nodepool_exposed_instance_types{nodepool="web",policy="p"}`
+	inDoubt     = `trunkcompat_nodepool_in_doubt_instance_types{nodepool="web",policy="p"}`
+	podWebhook  = "trunkcompat_pod_webhook_working"
 	unprotected = `trunkcompat_unprotected_pods{policy="p"}`
 	reverts     = `trunkcompat_nodepool_reverts_total{nodepool="web",manager="flux"}`
 )
@@ -66,8 +70,15 @@ var faults = map[string]struct {
 	// A sync every ten minutes, for an hour.
 	"EntryReverted":        {history{inEU(reverts): "1x9 2x9 3x9 4x9 5x9 6x100"}, "29m", "45m", "90m", `nodepool="web",manager="flux"`},
 	"WebhookNotWorking":    {history{inEU("trunkcompat_webhook_working"): "0x19 1x9"}, "14m", "15m", "20m", ""},
-	"PodWebhookNotWorking": {history{inEU("trunkcompat_pod_webhook_working"): "0x9 1x9"}, "4m", "5m", "10m", ""},
+	"PodWebhookNotWorking": {history{inEU(podWebhook): "0x9 1x9", inEU(exposed): "1x12"}, "4m", "5m", "10m", ""},
 	"UnprotectedPods":      {history{inEU(unprotected): "3x9 1x9 0x9"}, "14m", "15m", "20m", `policy="p"`},
+	"OutdatedAffinity": {
+		history{
+			inEU(`trunkcompat_policy_ready{policy="p",reason="OutdatedAffinity"}`): "0x39 stale",
+			inEU(`trunkcompat_policy_ready{policy="p",reason="Protected"}`):        "_x40 1x9",
+		},
+		"29m", "30m", "42m", `policy="p",reason="OutdatedAffinity"`,
+	},
 	// The other cluster's leader must not hide this.
 	"OperatorDown": {
 		history{inEU("trunkcompat_leader"): "1x4 stale _x24 1x9", on("eu", "b", "trunkcompat_leader"): "0x4 stale"},
@@ -120,6 +131,21 @@ func TestSituations(t *testing.T) {
 		"a NodeClaim that is deleted at once pages nobody": {
 			withLeaders(history{inEU(stuck): "0 1 0x9"}),
 			[]query{firing("2m"), firing("3m"), firing("4m"), firing("5m")},
+		},
+		"a NodeClaim for which no pod waits any more stops paging, and fires nothing else": {
+			withLeaders(history{inEU(stuck): "1x9 0x120", inEU(abandoned): "0x9 1x120"}),
+			[]query{firing("9m", stuckInEU), firing("10m"), firing("2h")},
+		},
+		"a missing pod webhook fires only in a cluster whose pods need it": {
+			withLeaders(history{
+				inEU(podWebhook): "0x30", inEU(exposed): "0x30", inEU(inDoubt): "0x30",
+				on("us", "a", podWebhook): "0x30", on("us", "a", exposed): "0x30", on("us", "a", inDoubt): "0x9 12x20",
+			}),
+			[]query{firing("14m"), firing("15m", `PodWebhookNotWorking cluster="us"`), firing("30m", `PodWebhookNotWorking cluster="us"`)},
+		},
+		"a policy that enforces under a read-only operator does not work": {
+			withLeaders(history{inEU(`trunkcompat_policy_ready{policy="p",reason="ReadOnly"}`): "0x20"}),
+			[]query{firing("14m"), firing("15m", `PolicyNotWorking cluster="eu",policy="p",reason="ReadOnly"`)},
 		},
 		"a deleted policy's alert ends": {
 			withLeaders(history{inEU(stuck): "1x9 stale"}),

@@ -19,8 +19,8 @@ spec:
           annotations:
             summary: Pods are waiting on a node that has no trunk ENI.
             description: >-
-              Policy {{ $labels.policy }} has {{ $value }} stuck NodeClaim(s). Their pods stay Pending
-              until the NodeClaim is deleted. Run kubectl trunkcompat status.
+              Policy {{ $labels.policy }} has {{ $value }} stuck NodeClaim(s) with Pending pods that the operator
+              has not freed. Run kubectl trunkcompat status, which says why and gives the commands.
             runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatnodeclaimstuck
 
         - alert: TrunkCompatNodePoolExposed
@@ -118,7 +118,7 @@ spec:
         - alert: TrunkCompatPolicyNotWorking
           expr: |-
             min without (instance, pod) (last_over_time(trunkcompat_policy_ready{
-              reason=~"KarpenterNotInstalled|InvalidSelector|InvalidCatalog|StateUnreadable|NoNodePoolsSelected"
+              reason=~"KarpenterNotInstalled|InvalidSelector|InvalidCatalog|StateUnreadable|NoNodePoolsSelected|ReadOnly"
             }[2m])) == 0
           for: 15m
           labels:
@@ -156,17 +156,23 @@ spec:
               operator patches it back. Check that the API server can reach the webhook's port.
             runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatwebhooknotworking
 
+        # While the entries close every unsupported type, no pod needs the webhook.
         - alert: TrunkCompatPodWebhookNotWorking
           expr: |-
             max without (instance, pod) (last_over_time(trunkcompat_pod_webhook_working[2m])) == 0
+            and (
+              max without (instance, pod, policy, nodepool) (last_over_time(trunkcompat_nodepool_exposed_instance_types[2m])) > 0
+              or
+              max without (instance, pod, policy, nodepool) (last_over_time(trunkcompat_nodepool_in_doubt_instance_types[2m])) > 0
+            )
           for: 5m
           labels:
             severity: warning
           annotations:
-            summary: A policy protects pods, but the pod webhook does not take effect.
+            summary: Pods need the pod webhook, and it does not take effect.
             description: >-
-              New pods with their own security groups get no node affinity, so they can wait for a node of an
-              unsupported instance type. Check that the pod webhook is installed and that the API server can reach it.
+              A NodePool can launch an unsupported instance type, and new pods with their own security groups get no node
+              affinity to keep them off it. Check that the pod webhook is installed and that the API server can reach it.
             runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatpodwebhooknotworking
 
         - alert: TrunkCompatUnprotectedPods
@@ -176,11 +182,24 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: Pods with their own security groups lack the node affinity.
+            summary: Pods with their own security groups could be sent to an unsupported instance type.
             description: >-
               Policy {{ $labels.policy }} finds {{ $value }} pod(s) whose node affinity does not keep them off
               unsupported instance types. Run kubectl trunkcompat status, which names their workloads and the fix.
             runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatunprotectedpods
+
+        - alert: TrunkCompatOutdatedAffinity
+          expr: |-
+            min without (instance, pod) (last_over_time(trunkcompat_policy_ready{reason="OutdatedAffinity"}[2m])) == 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: A pod's old node affinity keeps Karpenter from replacing its node.
+            description: >-
+              Policy {{ $labels.policy }} finds pods whose node affinity closes every instance type that their NodePools
+              can launch. Run kubectl trunkcompat status, which names the workloads to restart.
+            runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatoutdatedaffinity
 
         - alert: TrunkCompatOperatorDown
           expr: |-
