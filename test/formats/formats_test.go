@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
@@ -30,7 +31,7 @@ import (
 
 func sample(t *testing.T, name string) []byte {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join("testdata", "v1", name))
+	data, err := os.ReadFile(filepath.Join("testdata", name))
 	lab.Must(t, err)
 	return data
 }
@@ -100,15 +101,15 @@ func TestPolicyV1(t *testing.T) {
 			}},
 		},
 	}
-	got, err := kube.DecodePolicy(object(t, "policy.yaml"))
+	got, err := kube.DecodePolicy(object(t, "v1/policy.yaml"))
 	lab.Must(t, err)
 	same(t, "the policy", want, got)
 	written, err := json.Marshal(got)
 	lab.Must(t, err)
-	writtenBack(t, "policy.yaml", written)
+	writtenBack(t, "v1/policy.yaml", written)
 
 	// The plugin reads a file by the CRD's own schema and rules.
-	files, err := new(manifest.Reader{Stdin: bytes.NewReader(sample(t, "policy.yaml"))}).Read("-")
+	files, err := new(manifest.Reader{Stdin: bytes.NewReader(sample(t, "v1/policy.yaml"))}).Read("-")
 	lab.Must(t, err)
 	same(t, "the number of policies", 1, len(files[0].Policies))
 	got, err = files[0].Policies[0].Decode(t.Context())
@@ -131,17 +132,44 @@ func TestStateV1(t *testing.T) {
 		EndedHolds: map[string][]string{"batch": {"r8a.xlarge"}},
 		Deletions:  []time.Time{minute(8), minute(9)},
 	}
-	got, err := resolve.ParseState(sample(t, "state.json"))
+	got, err := resolve.ParseState(sample(t, "v1/state.json"))
 	lab.Must(t, err)
 	same(t, "the state", want, got)
 	written, err := got.Marshal()
 	lab.Must(t, err)
-	writtenBack(t, "state.json", written)
+	writtenBack(t, "v1/state.json", written)
+}
+
+// The samples in v1-pods have the fields that came with the pod webhook, and the defaults of that time.
+func TestAPolicyKeepsTheEarlierDefaults(t *testing.T) {
+	const name = "v1-pods/policy.yaml"
+	got, err := kube.DecodePolicy(object(t, name))
+	lab.Must(t, err)
+	written, err := json.Marshal(got)
+	lab.Must(t, err)
+	writtenBack(t, name, written)
+	same(t, "the spec, with today's defaults", got.Spec, got.Spec.WithDefaults())
+
+	l, stored := lab.New(t, lab.Options{}), object(t, name)
+	lab.Must(t, l.Create(t.Context(), stored))
+	var served v1alpha1.TrunkCompatibilityPolicy
+	lab.Must(t, l.Client.Get(t.Context(), client.ObjectKeyFromObject(stored), &served))
+	same(t, "the spec, under today's CRD", got.Spec, served.Spec)
+	same(t, "the status, under today's CRD", got.Status, served.Status)
+}
+
+func TestAStateWithBackstopsAndPoolsWithoutAnEntry(t *testing.T) {
+	const name = "v1-pods/state.json"
+	got, err := resolve.ParseState(sample(t, name))
+	lab.Must(t, err)
+	written, err := got.Marshal()
+	lab.Must(t, err)
+	writtenBack(t, name, written)
 }
 
 func TestCatalogV1(t *testing.T) {
 	first, second := catalog.Version{Major: 1}, catalog.Version{Major: 1, Minor: 1}
-	got, err := catalog.Parse(sample(t, "catalog.json"))
+	got, err := catalog.Parse(sample(t, "v1/catalog.json"))
 	lab.Must(t, err)
 	same(t, "the releases", []catalog.Table{
 		{Version: first, Source: "the first sample", Branches: map[string]int{"c3.large": 4, "i4i.large": 0, "m5.large": 9}},
@@ -152,11 +180,11 @@ func TestCatalogV1(t *testing.T) {
 	}, got.Bounds())
 	written, err := got.Marshal()
 	lab.Must(t, err)
-	writtenBack(t, "catalog.json", written)
+	writtenBack(t, "v1/catalog.json", written)
 }
 
 func TestEntryV1(t *testing.T) {
-	stored := object(t, "nodepool.yaml")
+	stored := object(t, "v1/nodepool.yaml")
 	got, err := nodepool.Decode(stored)
 	lab.Must(t, err)
 	users := requirements.Requirement{Key: instancetype.KeyFamily, Operator: requirements.In, Values: []string{"m5", "r8a"}, MinValues: 1}
@@ -193,5 +221,5 @@ func TestEntryV1(t *testing.T) {
 	lab.Must(t, err)
 	written, err := patch.Apply(body)
 	lab.Must(t, err)
-	writtenBack(t, "nodepool.yaml", written)
+	writtenBack(t, "v1/nodepool.yaml", written)
 }
