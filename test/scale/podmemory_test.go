@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,13 +37,14 @@ func BenchmarkPodMemory(b *testing.B) {
 	unprotected := behind * podsPerPool / 2
 
 	r.progress("protect Both")
-	r.cluster.EditPolicy(`{"suspend":false}`)
-	r.startWithPodWebhook()
+	r.cluster.EditPolicy(`{"protect":"Both","suspend":false}`)
+	r.cluster.EditPolicy(includeR8a)
+	r.start(true)
 	r.awaitPods(unprotected, r.pools)
 
 	// The change of policy lists the pods again, and takes entries off, while new pods are being admitted.
 	r.progress("protect Pods")
-	r.cluster.EditPolicy(`{"protect":"Pods"}`)
+	r.cluster.EditPolicy(`{"protect":"Pods","instanceTypes":{"include":null}}`)
 	lab.Must(b, forEach(b.Context(), r.pools*podsPerWorkload, func(ctx context.Context, i int) error {
 		_, err := r.affinityFor(ctx, teamPod(i*podsPerWorkload))
 		return err
@@ -65,10 +67,10 @@ func teamPod(i int) *corev1.Pod {
 	return pod
 }
 
-// populatePods gives the pod-eni pods a copy of the webhook's affinity, but for those of a few pools.
+// populatePods gives the pod-eni pods a copy of the affinity of protect Pods, which does for Both too, but for those of a few pools.
 func (r *run) populatePods() {
-	r.cluster.EditPolicy(`{"mode":"Enforce","protect":"Both","suspend":true}`) // a suspended policy writes no entry
-	r.startWithPodWebhook()
+	r.cluster.EditPolicy(`{"mode":"Enforce","protect":"Pods","suspend":true}`) // a suspended policy writes no entry
+	r.start(true)
 	var affinity *corev1.Affinity
 	lab.Eventually(r.B, func() (err error) {
 		affinity, err = r.affinityFor(r.Context(), teamPod(0))
@@ -98,7 +100,8 @@ func (r *run) affinityFor(ctx context.Context, pod *corev1.Pod) (*corev1.Affinit
 // awaitPods waits until the status counts so many unprotected pods, and so many pools have an entry.
 func (r *run) awaitPods(unprotected, entries int) {
 	r.cluster.WaitStatus(r.B, func(s lab.Status) bool {
-		return s.UnprotectedPodCount != nil && int(*s.UnprotectedPodCount) == unprotected && lab.Ready(s).Reason == v1alpha1.ReasonUnprotectedPods
+		pods := lo.FromPtr(meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionPodsProtected))
+		return int(lo.FromPtr(s.UnprotectedPodCount)) == unprotected && pods.Reason == v1alpha1.ReasonUnprotectedPods
 	})
 	lab.Eventually(r.B, func() error {
 		time.Sleep(time.Second) // listing them all is costly too

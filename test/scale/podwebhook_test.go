@@ -27,30 +27,43 @@ var creations = flag.Int("creations", 1000, "How many pods of each kind Benchmar
 // baselineLabel keeps a pod from our webhook, and from its match condition.
 const baselineLabel = "example.com/baseline"
 
-// podKind is one way to create a pod. An ordinary pod has no security group.
-type podKind struct{ ordinary, namesPool, baseline bool }
+// includeR8a opens an unsupported family in every pool. Under Both, only then do pod-eni pods get an affinity.
+const includeR8a = `{"instanceTypes":{"include":["r8a.*"]}}`
+
+// podKind is one way to create a pod. An ordinary pod has no security group. An exposed one could be sent to r8a.
+type podKind struct{ ordinary, namesPool, exposed, baseline bool }
 
 // BenchmarkPodWebhook times the creation of pods with and without our webhook. The real controller's webhook adds pod-eni to both.
 func BenchmarkPodWebhook(b *testing.B) {
 	r := newRunOn(b, *fleetPools, lab.Options{RecentEtcd: true, VPCController: lab.BeforeR8a})
 	r.deployAll()
 	r.cluster.Announce(lab.BeforeR8a)
-	r.startWithPodWebhook()
-	r.cluster.EditPolicy(`{"mode":"Enforce","protect":"Both"}`)
+	r.start(true)
+	r.cluster.EditPolicy(`{"mode":"Enforce"}`)
 	r.awaitProtected(r.pools)
 	r.cluster.WaitHealthy(lab.BeforeR8a)
-	r.exemptBaseline()
 	b.ReportMetric(0, "ns/op") // that would be the time to fill the cluster
+
+	// Only a pod that would get the affinity shows that the exemption has taken effect.
+	r.cluster.EditPolicy(includeR8a)
+	r.awaitAffinity(podKind{}, true)
+	r.exemptBaseline()
 
 	for _, tc := range []struct {
 		name      string
 		kind      podKind
 		wantCalls int
 	}{
-		{"a pod-eni pod for any pool", podKind{}, *creations},
-		{"a pod-eni pod for one pool", podKind{namesPool: true}, *creations},
+		{"a pod-eni pod for any pool", podKind{exposed: true}, *creations},
+		{"a pod-eni pod for one pool", podKind{exposed: true, namesPool: true}, *creations},
+		{"a pod-eni pod in a healthy cluster", podKind{}, *creations},
 		{"an ordinary pod", podKind{ordinary: true}, 0},
 	} {
+		if !tc.kind.exposed {
+			r.cluster.EditPolicy(`{"instanceTypes":{"include":null}}`)
+			r.awaitAffinity(podKind{}, false)
+		}
+		r.awaitProtected(r.pools)
 		calls, cpu := r.podWebhookCalls(), r.cpu()
 		with, without := r.createInTurns(tc.kind)
 		calls, cpu = r.podWebhookCalls()-calls, r.cpu()-cpu
@@ -62,21 +75,20 @@ func BenchmarkPodWebhook(b *testing.B) {
 	}
 }
 
-func (r *run) startWithPodWebhook() {
-	r.start(true)
-	r.cluster.InstallPodWebhookAt(r.webhookAddress, nil)
-}
-
 func (r *run) exemptBaseline() {
 	configuration := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: lab.PodWebhookName}}
 	patch := fmt.Appendf(nil, `[{"op":"add","path":"/webhooks/0/objectSelector","value":{"matchExpressions":[{"key":%q,"operator":"DoesNotExist"}]}}]`, baselineLabel)
 	lab.Must(r.B, r.cluster.Client.Patch(r.Context(), configuration, client.RawPatch(types.JSONPatchType, patch)))
+	r.awaitAffinity(podKind{baseline: true}, false)
+}
+
+func (r *run) awaitAffinity(kind podKind, want bool) {
 	lab.Eventually(r.B, func() error {
-		pod := podKind{baseline: true}.pod(0)
-		if err := r.cluster.Client.Create(r.Context(), pod, client.DryRunAll); err != nil || pod.Spec.Affinity == nil {
+		pod := kind.pod(0)
+		if err := r.cluster.Client.Create(r.Context(), pod, client.DryRunAll); err != nil || (pod.Spec.Affinity != nil) == want {
 			return err
 		}
-		return fmt.Errorf("a pod with the label %s still gets the affinity", baselineLabel)
+		return fmt.Errorf("a pod of the kind %+v gets the affinity: %t", kind, !want)
 	})
 }
 
@@ -119,7 +131,7 @@ func (r *run) create(kind podKind, i int) time.Duration {
 	lab.Must(r.B, err)
 	var created corev1.Pod
 	lab.Must(r.B, json.Unmarshal(body, &created))
-	if podENI, affinity := kube.Branches(&created) > 0, created.Spec.Affinity != nil; podENI == kind.ordinary || affinity != (podENI && !kind.baseline) {
+	if podENI, affinity := kube.Branches(&created) > 0, created.Spec.Affinity != nil; podENI == kind.ordinary || affinity != (kind.exposed && !kind.baseline) {
 		r.Fatalf("a pod of the kind %+v got pod-eni: %t, and the affinity: %t", kind, podENI, affinity)
 	}
 	return took

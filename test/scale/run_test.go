@@ -167,6 +167,7 @@ func (r *run) start(withWebhook bool) time.Duration {
 		r.webhookAddress = lab.FreeAddress()
 		args = append(args, "--enable-webhook", "--webhook-bind-address="+r.webhookAddress)
 		r.cluster.InstallWebhookAt(r.webhookAddress, nil)
+		r.cluster.InstallPodWebhookAt(r.webhookAddress, nil)
 	}
 	r.manager = r.cluster.RunManager(user, args...)
 	return timed(func() { lab.Must(r.B, r.manager.WaitReady(r.Context())) })
