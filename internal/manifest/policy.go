@@ -19,6 +19,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -61,7 +62,11 @@ var loadPolicyRules = sync.OnceValues(func() (rules policyRules, err error) {
 })
 
 // Decode returns the policy with its defaults, or everything that the API server would hold against it.
-func (p *Policy) Decode(ctx context.Context) (policy v1alpha1.TrunkCompatibilityPolicy, err error) {
+func (p *Policy) Decode(ctx context.Context) (v1alpha1.TrunkCompatibilityPolicy, error) {
+	return p.decode(ctx, nil)
+}
+
+func (p *Policy) decode(ctx context.Context, kept []Setting) (policy v1alpha1.TrunkCompatibilityPolicy, err error) {
 	rules, err := loadPolicyRules()
 	if err != nil {
 		return policy, fmt.Errorf("loading the policy's schema: %w", err)
@@ -71,6 +76,9 @@ func (p *Policy) Decode(ctx context.Context) (policy v1alpha1.TrunkCompatibility
 		return policy, p.At("").Errorf("%v", err)
 	}
 	delete(value, "status")
+	for _, setting := range kept {
+		_ = unstructured.SetNestedField(value, setting.Value, setting.path()...) // the rules refuse a parent that is no object
+	}
 	if faults := rules.apply(ctx, value); len(faults) > 0 {
 		return policy, p.problems(faults)
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/doctor"
 	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
@@ -28,12 +29,14 @@ type details struct {
 	templates   map[string]plan.Template
 	claimLabels map[string]labels.Set
 	nodeEvents  map[string]doctor.Events
+	policies    map[string]*unstructured.Unstructured
 }
 
 func newDetails(progress func(format string, args ...any)) *details {
 	return &details{
 		progress: progress, nodes: map[string]*doctor.Node{}, classes: map[string]doctor.NodeClass{},
 		templates: map[string]plan.Template{}, claimLabels: map[string]labels.Set{}, nodeEvents: map[string]doctor.Events{},
+		policies: map[string]*unstructured.Unstructured{},
 	}
 }
 
@@ -55,6 +58,8 @@ func (d *details) keep(object runtime.Object) {
 		}
 	case *unstructured.Unstructured:
 		switch name := object.GetName(); object.GetKind() {
+		case v1alpha1.Kind:
+			d.policies[name] = object
 		case "NodePool":
 			d.templates[name] = nodepool.DecodeTemplate(object)
 		case "EC2NodeClass":
@@ -68,4 +73,9 @@ func (d *details) keep(object runtime.Object) {
 // Edit returns the change from a stored pool's template to another.
 func (s *Snapshot) Edit(pool string, after plan.Template) *plan.Edit {
 	return &plan.Edit{Before: s.details.templates[pool], After: after, ClaimLabels: s.details.claimLabels}
+}
+
+// StoredPolicy returns a policy as the API server has it, or nil.
+func (s *Snapshot) StoredPolicy(name string) *unstructured.Unstructured {
+	return s.details.policies[name]
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/manifest"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/text"
 )
 
 // readFiles reads -f and --policy, and returns the policies in the latter or else in the former.
@@ -52,6 +54,25 @@ func (in *Inputs) readFiles(ctx context.Context, reader *manifest.Reader, flags 
 		return nil, fmt.Errorf("%s: no %s found", command.DescribePaths(flags.policyFiles), v1alpha1.Kind)
 	}
 	return policies, errors.Join(problems...)
+}
+
+// appliedPolicies returns the policies in the -f files as the cluster would have them after an apply.
+func (in *Inputs) appliedPolicies(ctx context.Context, e *command.Env) (policies []v1alpha1.TrunkCompatibilityPolicy, _ error) {
+	for _, file := range in.Files {
+		for _, found := range file.Policies {
+			policy, kept, err := found.DecodeOver(ctx, in.Snapshot.StoredPolicy(found.Name))
+			if len(kept) > 0 {
+				settings := lo.Map(kept, func(s manifest.Setting, _ int) string { return s.Field + " " + s.Value })
+				e.Warnf("%s: policy %s keeps its stored %s, since kubectl apply leaves alone what the file has never set",
+					found.At(""), found.Name, text.List(settings, len(settings)))
+			}
+			if err != nil {
+				return nil, err
+			}
+			policies = append(policies, policy)
+		}
+	}
+	return policies, nil
 }
 
 // findTargets takes the pools in the files, each with the nodes of its namesake in the cluster, or else the cluster's.

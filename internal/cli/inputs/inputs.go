@@ -123,18 +123,23 @@ func (g *Given) Load(ctx context.Context, e *command.Env, needsCluster bool) (*I
 		given.Karpenter = in.Snapshot.KarpenterVersion(ctx)
 	}
 	given.State = given.State.Under(g.flags.controllerVersion)
+	policies := g.policies
 	switch {
-	case g.flags.AsApplied && len(g.flags.policyFiles) == 0:
+	case g.flags.AsApplied && len(g.flags.policyFiles) == 0 && in.Snapshot != nil:
+		var err error
+		if policies, err = in.appliedPolicies(ctx, e); err != nil {
+			return nil, err
+		}
 		name := func(policy v1alpha1.TrunkCompatibilityPolicy) string { return policy.Name }
-		given.Policies = lo.UniqBy(slices.Concat(g.policies, given.Policies), name)
-	case len(g.policies) > 0:
-		given.Policies = g.policies
+		given.Policies = lo.UniqBy(slices.Concat(policies, given.Policies), name)
+	case len(policies) > 0:
+		given.Policies = policies
 	}
 	in.Planner, in.Now = e.Planner(ctx, in.Snapshot, given, g.flags.controllerVersion), e.Now()
 	if err := in.findTargets(e); err != nil || !g.flags.AsApplied || len(in.Files) == 0 || in.Snapshot == nil {
 		return in, err
 	}
-	in.addAffectedPools(g.policies)
+	in.addAffectedPools(policies)
 	return in, nil
 }
 
