@@ -19,7 +19,7 @@ func (f Fix) then(next Fix) Fix {
 
 // fixOf gives the planner's steps in words, with their commands for this cluster.
 func (f *Facts) fixOf(steps []plan.NextStep) Fix {
-	todo := fix(report.Advice(f.Planner.Catalog(), steps))
+	todo := fix(report.AdviceWithoutCommands(f.Planner.Catalog(), steps))
 	for _, step := range steps {
 		if f.PoliciesErr != nil && (step.Kind == plan.CreatePolicy || step.Kind == plan.RenderNow) {
 			return fix("Check that an enforcing policy selects the pool. The policies were not read: " + f.PoliciesErr.Error() + ".")

@@ -50,6 +50,9 @@ func linkIncidents(f *Facts, findings []Finding) {
 			continue
 		}
 		link(unsupported, stuck)
+		if f.abandoned(claim) {
+			continue // deleting it ends nothing else
+		}
 		if f.pool(claim.NodePool).Pool.CanLaunch(claim.Node.InstanceType) {
 			link(Ref{checkExposed, "NodePool/" + claim.NodePool}, stuck, unsupported)
 		}
@@ -60,7 +63,7 @@ func linkIncidents(f *Facts, findings []Finding) {
 		if claim := f.claimOf(node.Name); !claim.Waiting() || claim.Deleting {
 			link(Ref{checkUnsupported, object}, outages[poolAndType{node.NodePool, node.InstanceType}])
 		}
-		if found[Ref{checkUnsupported, object}] == Warning && f.policyOf(node.NodePool).ProtectsPods == nil {
+		if found[Ref{checkUnsupported, object}] == Warning {
 			link(Ref{checkUnsupported, object}, Ref{checkExposed, "NodePool/" + node.NodePool})
 		}
 		link(Ref{checkClusterRole, object}, Ref{checkClusterRole, "IAMRole/" + f.ClusterRole.Value.Name})

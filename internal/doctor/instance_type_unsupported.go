@@ -13,11 +13,11 @@ func instanceTypeUnsupported(f *Facts) ([]Finding, error) {
 	var doubt error
 	for _, node := range f.Nodes.Value {
 		claim := f.claimOf(node.Name)
-		switch pool, awaited := f.pool(node.NodePool), claim.Waiting() && !claim.Deleting; {
-		case !awaited && pool.Exposure.Pods.Protected():
+		switch pool := f.pool(node.NodePool); {
+		case (!claim.Waiting() || claim.Deleting) && pool.KeepsPodsOff(node.InstanceType):
 			// The affinity keeps every pod that needs a trunk off such a node.
 		case pool.Policy.CannotServe(node.Node):
-			findings = append(findings, unsupportedNode(f, node, claim, awaited))
+			findings = append(findings, unsupportedNode(f, node, claim))
 		case doubt == nil && f.awaitsTrunk(node.Node):
 			doubt = f.inDoubt(node.Node)
 		}
@@ -25,14 +25,16 @@ func instanceTypeUnsupported(f *Facts) ([]Finding, error) {
 	return findings, cmp.Or(f.Nodes.Err, f.versionUnknown(), doubt)
 }
 
-func unsupportedNode(f *Facts, node *Node, claim plan.Claim, awaited bool) Finding {
+func unsupportedNode(f *Facts, node *Node, claim plan.Claim) Finding {
 	finding := Finding{Severity: Error, Object: "Node/" + node.Name}
 	effect := "It gets no trunk ENI, so no pod with security groups can run on it."
 	if node.Windows {
 		effect = "It runs Windows and gets no IP addresses, so no pod can run on it."
 	}
 	switch {
-	case awaited:
+	case f.abandoned(claim):
+		finding.Severity, finding.Fix = Warning, freeClaim(f, claim)
+	case f.awaited(claim):
 		effect += " Karpenter goes on waiting for it, and launches no other."
 		finding.Fix, finding.Pods = freeClaim(f, claim), f.podsOf(f.strandedBy(node))
 	case claim.Name != "" && !node.Windows:

@@ -62,6 +62,17 @@ func (f *Facts) pool(name string) *plan.PoolAssessment {
 	return remember(f.indexed().assessed, name, func() *plan.PoolAssessment { return f.Planner.Assess(f.indexed().pools[name], f.Now) })
 }
 
+// abandoned reports whether no pod waits for a stuck NodeClaim. Without its pool we cannot tell which pods might.
+func (f *Facts) abandoned(claim plan.Claim) bool {
+	pool := f.pool(claim.NodePool)
+	return pool.Pool.Name != "" && pool.IsAbandoned(claim)
+}
+
+// awaited reports whether Karpenter counts on a NodeClaim that has yet to be served, for pods that may be waiting.
+func (f *Facts) awaited(claim plan.Claim) bool {
+	return claim.Waiting() && !claim.Deleting && !f.abandoned(claim)
+}
+
 // policyOf returns the policy that judges the types of a pool and its nodes. The name may be empty.
 func (f *Facts) policyOf(pool string) *plan.EffectivePolicy { return &f.pool(pool).Policy }
 

@@ -19,7 +19,7 @@ func nodeClaimStuck(f *Facts) ([]Finding, error) {
 			continue
 		}
 		switch policy := f.policyOf(claim.NodePool); {
-		case policy.Stuck(claim, f.Now):
+		case policy.Stuck(claim, f.Now) || f.abandoned(claim):
 			findings = append(findings, stuckClaim(f, claim))
 		case tooEarly == nil && policy.CannotServe(claim.Node):
 			// The check must not pass while a NodeClaim is bound to become stuck.
@@ -48,6 +48,10 @@ func stuckClaim(f *Facts, claim plan.Claim) Finding {
 	}
 	age := text.Age(claim.Registered, f.Now)
 	waited := fmt.Sprintf("Its node %s (%s) has waited %s for %s.", claim.NodeName, claim.Type(), age, resource)
+	if f.abandoned(claim) {
+		const abandoned = "It is Abandoned: no pod waits for it any more. Karpenter neither consolidates nor updates such a node."
+		return newFinding(Warning, "NodeClaim/"+claim.Name, text.Sentences(waited, cause, abandoned), todo, claim.Type()+todo.Advice)
+	}
 	message := text.Sentences(waited, cause, "Karpenter counts on that node, so it launches no other for the Pending pods.")
 	finding := newFinding(Error, "NodeClaim/"+claim.Name, message, todo, claim.Type()+todo.Advice)
 	if node := f.node(claim.NodeName); node != nil {

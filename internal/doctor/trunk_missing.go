@@ -82,7 +82,7 @@ func trunklessNode(f *Facts, node *Node, failure Event) Finding {
 	}
 	waiting := f.strandedBy(node)
 	severity := Warning
-	if len(waiting) > 0 || f.claimOf(node.Name).Waiting() || failure.Reason != "" {
+	if len(waiting) > 0 || f.awaited(f.claimOf(node.Name)) || failure.Reason != "" {
 		severity = Error
 	}
 	age := text.Age(node.Created, f.Now)

@@ -163,6 +163,11 @@ func (a *PoolAssessment) needsAttention(h Hold) bool {
 	return !harmsOnlyPods || !a.KeepsPodsOff(h.InstanceType)
 }
 
+// IsAbandoned reports whether no pod waits for a claim that waits in vain, even in a pool that no policy selects.
+func (a *PoolAssessment) IsAbandoned(claim Claim) bool {
+	return a.Policy.planner.abandoned(claim, a.Pool, a.Policy, a.now)
+}
+
 // KeepsPodsOff reports whether the affinity keeps every pod that could use the pool off a type.
 func (a *PoolAssessment) KeepsPodsOff(name string) bool {
 	return a.Policy.planner.keepsOff(a.Exposure.Pods, name)
@@ -182,7 +187,7 @@ func (a *PoolAssessment) findOffending() {
 	awaited := map[string]bool{}
 	for _, claim := range filter(a.Claims, Claim.MayGetStuck) {
 		switch awaited[claim.Node.Name] = true; {
-		case a.Policy.planner.abandoned(claim, a.Pool, a.Policy, a.now):
+		case a.IsAbandoned(claim):
 			a.Abandoned = append(a.Abandoned, claim)
 			add(claim.Node.Name, claim.Type(), v1alpha1.OffenceAbandoned)
 		case a.Policy.Stuck(claim, a.now):

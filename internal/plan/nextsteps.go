@@ -43,7 +43,7 @@ func (a *PoolAssessment) StepsForClaim(claim Claim) (steps []NextStep) {
 	switch open := a.Pool.CanLaunch(name); {
 	case !policy.Unsupported(name):
 		return a.step(RunDoctor, nil)
-	case slices.Contains(a.Abandoned, claim):
+	case a.IsAbandoned(claim):
 		steps = []NextStep{{Kind: DeleteAbandoned, Claim: claim}}
 	case open && pods.Gap >= PodWebhookDown && !a.Unwritten && (a.Mode == EntryOff || a.Mode == Reopened || a.Mode == Enforced):
 		// With the affinity a pod no longer waits for this node, so the node can stay.
@@ -240,6 +240,8 @@ func (p PodProtection) NextSteps() (steps []NextStep) {
 		return []NextStep{{Kind: Enforce, Policy: p.Policy}}
 	case audited && !p.Policy.ProtectsPods():
 		return []NextStep{{Kind: ProtectBoth, Policy: p.Policy}}
+	case p.Gap == PodWebhookDown && !p.Needed:
+		return []NextStep{{Kind: ProvidePodWebhook}}
 	case p.Gap == PodWebhookDown:
 		return []NextStep{{Kind: EnablePodWebhook}}
 	}

@@ -91,6 +91,23 @@ func (p *Planner) Render(f PoolFacts, edit *Edit, now time.Time) Preview {
 	return v
 }
 
+// PreviewPods judges the pods as though a policy enforced, and the pod webhook worked.
+func (p *Planner) PreviewPods(policy *Policy, pools []PoolFacts) PodProtection {
+	return p.assuming().podsOf(policy, pools)
+}
+
+// AffinityScope says which new pod-eni pods get the affinity: all of them, or those that could use one of some pools.
+type AffinityScope struct {
+	All   bool
+	Pools []string
+}
+
+// PreviewAffinity tells which pods would get the affinity in a cluster with these pools.
+func (p *Planner) PreviewAffinity(pools []PoolFacts) AffinityScope {
+	atRisk := filter(pools, func(f PoolFacts) bool { return len(p.risks(f, f.Pool.Entry)) > 0 })
+	return AffinityScope{All: p.podPolicy().onlyPods, Pools: mapped(atRisk, func(f PoolFacts) string { return f.Pool.Name })}
+}
+
 func (p *Planner) assuming() *Planner {
 	whatIf := *p
 	whatIf.whatIf, whatIf.pods.WebhookWorking = true, true

@@ -60,6 +60,7 @@ const (
 	ProtectBoth
 	KeepEntry
 	EnablePodWebhook
+	ProvidePodWebhook
 	RestartWorkloads
 	RestartOutdated
 	RestartIsFutile

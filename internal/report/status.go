@@ -101,6 +101,11 @@ func Messages(status v1alpha1.TrunkCompatibilityPolicyStatus) (messages []string
 			messages = append(messages, pool.Message)
 		}
 	}
+	// Abandoned NodeClaims leave the condition True.
+	nodes := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionNodesCompatible)
+	if status.OffendingNodeCount > 0 && nodes != nil && nodes.Status == metav1.ConditionTrue {
+		messages = append(messages, nodes.Message)
+	}
 	return messages
 }
 

@@ -65,6 +65,8 @@ var advice = [plan.StepKinds]string{
 		"Under Both, spec.replaceNodes Always also replaces the nodes of held types.",
 	plan.EnablePodWebhook: "The pod webhook is not working, so new pods get no affinity. Turn it on (podWebhook.enabled in the chart), " +
 		"and check that the API server can reach it. Restart no workload until it works.",
+	plan.ProvidePodWebhook: "The pod webhook is not working. No pod needs it now, but pods will if a NodePool comes to hold an " +
+		"unsupported type. Turn it on (podWebhook.enabled in the chart), and check that the API server can reach it.",
 	plan.RestartWorkloads: "A pod gets the affinity only when it is created, so restart {workloads}{example}.",
 	plan.RestartOutdated:  "An affinity never changes, so restart {workloads}{example}.",
 	plan.RestartIsFutile: "A restart does not help {workloads}: the webhook leaves alone a pod that it could harm, such as a DaemonSet's, " +
@@ -87,12 +89,17 @@ var advice = [plan.StepKinds]string{
 
 // Advice words some steps.
 func Advice(cat *catalog.Catalog, steps []plan.NextStep) string {
-	return text.Sentences(lo.Map(steps, func(step plan.NextStep, _ int) string { return describeStep(cat, step) })...)
+	return text.Sentences(lo.Map(steps, func(step plan.NextStep, _ int) string { return describeStep(cat, step, step.Commands()) })...)
 }
 
-func describeStep(cat *catalog.Catalog, step plan.NextStep) string {
+// AdviceWithoutCommands is for a caller that prints the commands itself, with the flags that name the cluster.
+func AdviceWithoutCommands(cat *catalog.Catalog, steps []plan.NextStep) string {
+	return text.Sentences(lo.Map(steps, func(step plan.NextStep, _ int) string { return describeStep(cat, step, nil) })...)
+}
+
+func describeStep(cat *catalog.Catalog, step plan.NextStep, commands []plan.Command) string {
 	var command string
-	if commands := step.Commands(); len(commands) > 0 {
+	if len(commands) > 0 {
 		command = text.Command(append([]string{"kubectl"}, commands[0]...)...)
 	}
 	failsJob := step.Kind == plan.RestartPods && lo.SomeBy(step.Workloads, func(w plan.UnprotectedWorkload) bool { return w.Kind == plan.KindJob })
@@ -104,7 +111,7 @@ func describeStep(cat *catalog.Catalog, step plan.NextStep) string {
 		"{workloads}", text.ListOf(step.Workloads, Workload),
 		"{pods}", text.ListOf(step.Workloads, func(w plan.UnprotectedWorkload) string { return w.Namespace + "/" + w.Pending }),
 		"{example}", formatIfSet(", as with %s", command),
-		"{command}", command+".",
+		": {command}", formatIfSet(": %s", command)+".",
 		"{mark}", when(step.Claim.DoNotDisrupt || step.Claim.Node.DoNotDisrupt, " although someone has marked it do-not-disrupt"),
 	).Replace(advice[step.Kind]), when(step.Replaced > 0, replaces), when(failsJob, "A Job counts a deleted pod as a failure."))
 }

@@ -46,10 +46,10 @@ func (s *Snapshot) WithPods(ctx context.Context, planner *plan.Planner, webhookW
 
 // PodWebhookWorks believes the operator, unless that is known to have stopped. To try the webhook would be a write.
 func (s *Snapshot) PodWebhookWorks(ctx context.Context) bool {
-	if !slices.ContainsFunc(s.Inputs.Policies, func(policy v1alpha1.TrunkCompatibilityPolicy) bool {
+	answers := []string{v1alpha1.ReasonProtected, v1alpha1.ReasonUnprotectedPods, v1alpha1.ReasonOutdatedAffinity}
+	if s.Inputs.State.ReadOnly || !slices.ContainsFunc(s.Inputs.Policies, func(policy v1alpha1.TrunkCompatibilityPolicy) bool {
 		c := meta.FindStatusCondition(policy.Status.Conditions, v1alpha1.ConditionPodsProtected)
-		answered := c != nil && (c.Reason == v1alpha1.ReasonProtected || c.Reason == v1alpha1.ReasonUnprotectedPods)
-		return answered && policy.Spec.Mode == v1alpha1.ModeEnforce
+		return c != nil && slices.Contains(answers, c.Reason) && policy.Spec.Mode == v1alpha1.ModeEnforce
 	}) {
 		return false
 	}

@@ -30,7 +30,8 @@ type explanation struct {
 	// Allowed is the word of the enforcing policies, or else of the auditing ones. It is missing while one has no version.
 	Allowed  *bool           `json:"allowed,omitempty"`
 	Policies []policyVerdict `json:"policies"`
-	// OpenToPodENIPods says whether the affinity of new pods admits the type. It is missing while they get none.
+	// OpenToPodENIPods is false if the affinity keeps new pods off the type wherever they could reach it. It is missing if no
+	// policy protects pods.
 	OpenToPodENIPods *bool `json:"openToPodENIPods,omitempty"`
 	// OpenToOtherPods says that every policy has protect Pods, so that a pool launches the type once its entry is off.
 	OpenToOtherPods bool `json:"openToOtherPods,omitempty"`
@@ -175,7 +176,8 @@ func printExplanation(out *term.Printer, in *inputs.Inputs, x explanation, noVer
 			out.Field("Controller", v.DescribeController(in))
 		}
 	}
-	if x.OpenToPodENIPods != nil {
+	// Under Both most pods get no affinity, so that it admits a type is no news.
+	if x.OpenToPodENIPods != nil && (!*x.OpenToPodENIPods || x.OpenToOtherPods) {
 		out.Field("Pods", describePods(x))
 	}
 	if noVersion != nil {
@@ -214,8 +216,11 @@ func describePods(x explanation) string {
 	if *x.OpenToPodENIPods {
 		return "The node affinity of new pods with their own security groups admits it."
 	}
+	if !x.OpenToOtherPods {
+		return "Where a NodePool can still launch it, a node affinity keeps new pods with their own security groups off it."
+	}
 	pods := "Their node affinity keeps new pods with their own security groups off it."
-	if x.OpenToOtherPods && x.Allowed != nil && !*x.Allowed {
+	if x.Allowed != nil && !*x.Allowed {
 		pods += " Other pods get it in each pool whose entry has come off; kubectl trunkcompat status shows those."
 	}
 	return pods

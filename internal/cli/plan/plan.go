@@ -40,7 +40,8 @@ func NewCommand(e *command.Env) *cobra.Command {
 		Use:   "plan",
 		Short: "Show what a policy would change, without changing anything",
 		Long: `Show what a policy would do to each NodePool: the nodes that Karpenter would
-replace, the pools that would be Blocked, and the families that would be closed.
+replace, the pools that would be Blocked, the steps that would free stuck pods,
+and the families that would be closed.
 
 It only reads, and needs nothing installed. It plans the -f files as a change to
 the cluster: their policies join the cluster's, or replace those of the same
@@ -184,6 +185,7 @@ func (o *options) previewAll(ctx context.Context, e *command.Env, in *inputs.Inp
 		result.NodePools = append(result.NodePools, pool)
 		result.Failures = append(result.Failures, o.failOn.failures(in.Planner.Catalog(), pool)...)
 	}
+	result.AddPods(in)
 	slices.SortStableFunc(result.NodePools, func(a, b preview.Pool) int {
 		return cmp.Or(len(b.ReplacedNodes)-len(a.ReplacedNodes), len(b.NodesInDoubt)-len(a.NodesInDoubt),
 			plan.CompareStates(a.State, b.State), cmp.Compare(a.Name, b.Name))

@@ -72,12 +72,13 @@ func printPlan(out *term.Printer, in *inputs.Inputs, result Result, gate failOn)
 func printPreview(out *term.Printer, in *inputs.Inputs, o preview.Result) {
 	printLowerBound(out, in, o)
 	printRisks(out, in.Planner.Catalog(), o)
+	printRecovery(out, o)
 	if in.KarpenterFromFlag {
 		printExposure(out, in, o)
 	}
 	out.Printf("\n")
 	for _, policy := range o.Policies {
-		out.Paragraph("", "", text.Sentences(describePolicy(in, policy), describePods(in, policy)))
+		out.Paragraph("", "", text.Sentences(describePolicy(in, policy), describePods(in, policy, o.Affinity)))
 	}
 	out.Printf("\n")
 	printPoolTable(out, o)
@@ -130,23 +131,43 @@ func printLowerBound(out *term.Printer, in *inputs.Inputs, o preview.Result) {
 	out.Printf("\n")
 }
 
-// describePods tells what a policy that protects pods would find of them.
-func describePods(in *inputs.Inputs, summary preview.Policy) string {
+// describePods tells what a policy that protects pods would do to them, and find of them.
+func describePods(in *inputs.Inputs, summary preview.Policy, scope plan.AffinityScope) string {
 	policy := in.Planner.Policy(summary.Name)
 	if !policy.ProtectsPods() || policy.Waits() {
 		return ""
 	}
 	gives := "It gives new pods with their own security groups a node affinity"
-	if !in.Planner.Pods().WebhookWorking {
-		gives += ", provided that the pod webhook is on"
+	switch {
+	case scope.All:
+	case len(scope.Pools) > 0:
+		gives += " if they could use NodePool " + text.List(scope.Pools, text.Few) + ", where an unsupported type stays open"
+	case in.Snapshot == nil:
+		return "It changes no pod for these NodePools, since none would have an unsupported type left."
+	default:
+		return "It changes no pod, since no NodePool would have an unsupported type left."
+	}
+	if gives += "."; !in.Planner.Pods().WebhookWorking {
+		gives += " That needs a working pod webhook."
 	}
 	switch {
-	case summary.Pods != nil:
-		return text.Sentences(gives+".", cmp.Or(summary.Pods.Message, "No such pod lacks it."))
-	case policy.Spec.Protect == v1alpha1.ProtectPods:
-		return gives + ". The pods were not read, so this plan shows the entries that stay until all such pods have it."
+	case summary.Pods == nil && policy.Spec.Protect == v1alpha1.ProtectPods:
+		return gives + " The pods were not read, so this plan shows the entries that stay until all such pods have it."
+	case summary.Pods == nil:
+		return gives
+	case summary.Pods.UnprotectedPodCount > 0 && in.Planner.Affinity() == nil:
+		return text.Sentences(gives, summary.Pods.Message, "A restart helps only once the policy enforces.")
 	default:
-		return gives + "."
+		return text.Sentences(gives, cmp.Or(summary.Pods.Message, "No pod of its NodePools lacks it."))
+	}
+}
+
+// printRecovery tells each step that Recover would take.
+func printRecovery(out *term.Printer, o preview.Result) {
+	steps := lo.FlatMap(o.NodePools, func(pool preview.Pool, _ int) []string { return pool.RecoverySteps(out.Limit(text.Few)) })
+	if len(steps) > 0 {
+		out.Printf("\n%s\n", out.Bold("What the operator would do about stuck NodeClaims, evicting no pod"))
+		out.Bullets(steps, someItems)
 	}
 }
 

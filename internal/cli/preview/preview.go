@@ -19,6 +19,9 @@ type Result struct {
 	// NodesChecked is false when no cluster was read.
 	NodesChecked bool   `json:"nodesChecked"`
 	NodePools    []Pool `json:"nodePools"`
+
+	// Affinity is for the text.
+	Affinity plan.AffinityScope `json:"-"`
 }
 
 // Policy is one of the policies that were planned by.
@@ -33,7 +36,7 @@ type Policy struct {
 	Pods *Pods `json:"pods,omitempty"`
 }
 
-// Pods are the pod-eni pods that lack a policy's affinity.
+// Pods are the pod-eni pods that would need a policy's affinity, and lack it.
 type Pods struct {
 	UnprotectedPodCount int `json:"unprotectedPodCount"`
 	// UnprotectedWorkloads are each "Kind namespace/name".
@@ -86,9 +89,14 @@ type Pool struct {
 
 	ReplacedNodes []Node `json:"replacedNodes,omitempty"`
 	// NodesInDoubt may be replaced because of the manifest, for all that we can tell.
-	NodesInDoubt      []Node                   `json:"nodesInDoubt,omitempty"`
-	DeletedNodeClaims []Node                   `json:"deletedNodeClaims,omitempty"`
-	OffendingNodes    []v1alpha1.OffendingNode `json:"offendingNodes,omitempty"`
+	NodesInDoubt []Node `json:"nodesInDoubt,omitempty"`
+	// These are what the operator would do about stuck NodeClaims. Each pod is namespace/name.
+	RecreatedPods     []string `json:"recreatedPods,omitempty"`
+	TaintedNodes      []Node   `json:"taintedNodes,omitempty"`
+	UntaintedNodes    []string `json:"untaintedNodes,omitempty"`
+	DeletedNodeClaims []Node   `json:"deletedNodeClaims,omitempty"`
+
+	OffendingNodes []v1alpha1.OffendingNode `json:"offendingNodes,omitempty"`
 	// PodENIPodCount is missing when the pods were not read.
 	PodENIPodCount *int `json:"podENIPodCount,omitempty"`
 
@@ -96,7 +104,7 @@ type Pool struct {
 	Preview plan.Preview `json:"-"`
 }
 
-// Node is a node that would be taken away.
+// Node is a node that would be tainted or taken away.
 type Node struct {
 	NodeClaim    string `json:"nodeClaim"`
 	Node         string `json:"node,omitempty"`
@@ -109,21 +117,24 @@ type Node struct {
 
 // NewResult returns a result with the policies, and no pools yet.
 func NewResult(in *inputs.Inputs) Result {
-	result := Result{NodesChecked: in.Snapshot != nil, NodePools: []Pool{}}
-	var pools []plan.PoolFacts
-	scan := in.Planner.Pods()
-	if scan.Basis != "" {
-		pools, scan.WebhookWorking = in.TargetFacts(), true
+	policies := lo.Map(in.Planner.Policies(), func(policy *plan.Policy, _ int) Policy { return NewPolicy(in, policy) })
+	return Result{Policies: policies, NodesChecked: in.Snapshot != nil, NodePools: []Pool{}}
+}
+
+// AddPods says how the pods would stand once the result's pools have changed.
+func (r *Result) AddPods(in *inputs.Inputs) {
+	planned := lo.Map(r.NodePools, func(pool Pool, _ int) plan.PoolFacts { return pool.Preview.After.PoolFacts })
+	all := planned
+	if in.Snapshot != nil {
+		all = lo.UniqBy(slices.Concat(planned, in.Snapshot.Cache.AllFacts()), func(f plan.PoolFacts) string { return f.Pool.Name })
 	}
-	for s := range in.Planner.WithPods(scan).Summarize(pools, in.Now) {
-		policy := NewPolicy(in, s.Policy)
-		if s.Pods.Listed {
-			workloads := lo.Map(s.Pods.Unprotected, func(w plan.UnprotectedWorkload, _ int) string { return report.Workload(w) })
-			policy.Pods = &Pods{s.Pods.Count(), workloads, report.Pods(in.Planner.Catalog(), s.Pods)}
+	r.Affinity = in.Planner.PreviewAffinity(all)
+	for i, policy := range in.Planner.Policies() {
+		if pods := in.Planner.PreviewPods(policy, planned); pods.Listed {
+			workloads := lo.Map(pods.Unprotected, func(w plan.UnprotectedWorkload, _ int) string { return report.Workload(w) })
+			r.Policies[i].Pods = &Pods{pods.Count(), workloads, report.Pods(in.Planner.Catalog(), pods)}
 		}
-		result.Policies = append(result.Policies, policy)
 	}
-	return result
 }
 
 // NewPolicy sums a policy up.
@@ -169,6 +180,9 @@ func NewPool(in *inputs.Inputs, target inputs.Target, v plan.Preview) Pool {
 			p.NodesInDoubt = append(p.NodesInDoubt, node)
 		}
 	}
+	p.RecreatedPods = lo.Map(v.Recreated, func(r plan.Recreation, _ int) string { return r.Pod.Namespace + "/" + r.Pod.Name })
+	slices.Sort(p.RecreatedPods)
+	p.TaintedNodes, p.UntaintedNodes = lo.Map(v.Tainted, func(claim plan.Claim, _ int) Node { return nodeOf(claim) }), v.Untainted
 	p.DeletedNodeClaims = lo.Map(v.Deleted, func(claim plan.Claim, _ int) Node { return nodeOf(claim) })
 	return p
 }

@@ -17,7 +17,7 @@ import (
 // Disruptions has a sentence for each way in which the change would take nodes away, with some of their names.
 func (p Pool) Disruptions(names int) []string {
 	sentences := p.Replacements(names)
-	if n := len(p.DeletedNodeClaims); n > 0 {
+	if n := len(p.DeletedNodeClaims); n > 0 && p.drains() {
 		sentences = append(sentences, fmt.Sprintf("The operator would delete %s in NodePool %s, unless one of its unfinished pods has "+
 			"karpenter.sh/do-not-disrupt: %s.", text.Count(n, "stuck NodeClaim"), p.Name, listClaims(p.DeletedNodeClaims, names)))
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -107,9 +108,9 @@ func resultOf(ctx context.Context, e *command.Env, facts *snapshot.Snapshot, nam
 			return result, fmt.Errorf("there is no policy %q; kubectl get trunkcompat lists them", name)
 		}
 	}
-	if unattended {
+	if unattended || !lo.EveryBy(facts.Inputs.Policies, reported) {
 		// Without the operator there is no webhook either, so the pods that it has missed matter most.
-		planner = facts.WithPods(ctx, planner, false)
+		planner = facts.WithPods(ctx, planner, !unattended && facts.PodWebhookWorks(ctx))
 	}
 	reporter := report.NewReporter(facts.Inputs, report.Problems{KarpenterMissing: facts.Cache.KarpenterMissing()}, e.Now())
 	for summary := range planner.Summarize(facts.Cache.AllFacts(), e.Now()) {
@@ -126,6 +127,10 @@ func resultOf(ctx context.Context, e *command.Env, facts *snapshot.Snapshot, nam
 		e.WarnAboutGaps(facts)
 	}
 	return result, nil
+}
+
+func reported(policy v1alpha1.TrunkCompatibilityPolicy) bool {
+	return policy.Status.ObservedGeneration == policy.Generation
 }
 
 // operatorStep says so if the operator has stopped or is gone. It is empty if it runs, or if that cannot be told.
@@ -151,7 +156,7 @@ func statusOf(facts *snapshot.Snapshot, reporter *report.Reporter, summary plan.
 	stale := unattended && facts.Missing() == nil
 	s := policyStatus{
 		Name: policy.Name, Mode: policy.Spec.Mode, Protect: policy.Spec.Protect, Suspended: policy.Spec.Suspend,
-		Reported: object.Status.ObservedGeneration == object.Generation && !stale, Status: object.Status,
+		Reported: reported(*object) && !stale, Status: object.Status,
 		controller: policy.Controller, Skew: policy.Support.Skew(), NewestRelease: facts.Inputs.Catalog.Newest().Version.String(),
 	}
 	if unanswered := facts.Unanswered(); unanswered != "" {

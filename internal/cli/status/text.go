@@ -74,7 +74,7 @@ func printFields(out *term.Printer, policy policyStatus) {
 	if policy.Suspended {
 		mode += ", suspended"
 	}
-	if policy.Protect != v1alpha1.ProtectNodePools {
+	if policy.Protect != v1alpha1.ProtectBoth {
 		mode += ", protect " + string(policy.Protect)
 	}
 	out.Field("Mode", mode)
@@ -113,19 +113,27 @@ func printFields(out *term.Printer, policy policyStatus) {
 	}
 	out.Field("NodePools", fmt.Sprintf("%d of %d protected", status.ProtectedNodePoolCount, status.SelectedNodePoolCount))
 	if pods := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionPodsProtected); pods != nil {
-		out.Field("Pods", describePods(*pods, status.UnprotectedPodCount))
+		out.Field("Pods", describePods(*pods, status))
 	}
-	out.Field("Offending", text.Count(int(status.OffendingNodeCount), "node"))
+	offending := text.Count(int(status.OffendingNodeCount), "node")
+	if status.OffendingNodeCount > 0 && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionNodesCompatible) {
+		offending += ", for which no pod waits"
+	}
+	out.Field("Offending", offending)
 }
 
-func describePods(c metav1.Condition, unprotected *int32) string {
-	switch {
+func describePods(c metav1.Condition, status v1alpha1.TrunkCompatibilityPolicyStatus) string {
+	switch unprotected := int(lo.FromPtr(status.UnprotectedPodCount)); {
 	case c.Status == metav1.ConditionTrue:
-		return "protected by their node affinity"
+		return "protected"
 	case c.Status == metav1.ConditionUnknown:
 		return "unknown"
-	case c.Reason == v1alpha1.ReasonUnprotectedPods && unprotected != nil && *unprotected > 0:
-		return text.Number(int(*unprotected)) + " unprotected"
+	case c.Reason == v1alpha1.ReasonWebhookNotWorking && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady):
+		return "protected by the entries alone: the pod webhook is not working"
+	case c.Reason == v1alpha1.ReasonOutdatedAffinity:
+		return "some have an outdated affinity"
+	case c.Reason == v1alpha1.ReasonUnprotectedPods && unprotected > 0:
+		return text.Number(unprotected) + " unprotected"
 	default:
 		return "not protected (" + c.Reason + ")"
 	}
@@ -147,6 +155,9 @@ func printOffendingNodes(out *term.Printer, status v1alpha1.TrunkCompatibilityPo
 	var rows [][]string
 	for _, node := range status.OffendingNodes {
 		reason := out.Bad(text.Escape(string(node.Reason)))
+		if node.Reason == v1alpha1.OffenceAbandoned {
+			reason = out.Warn(string(node.Reason))
+		}
 		rows = append(rows, []string{text.Escape(node.Name), text.Escape(node.InstanceType), text.Escape(node.NodePool), reason})
 	}
 	printSomeRows(out, []string{"OFFENDING NODE", "TYPE", "NODEPOOL", "REASON"}, rows, statusNodes, int(status.OffendingNodeCount))
