@@ -77,7 +77,8 @@ spec:
     message: trunkcompat may create a NodePool only in a dry run
     reason: Forbidden
   - expression: |-
-      !variables.updatesPool || variables.usersRequirements[0] == variables.usersRequirements[1] && variables.both.all(o,
+      !variables.updatesPool ||
+      variables.usersRequirements[0] == variables.usersRequirements[1] && variables.both.all(o,
         o.spec.all(field, field == 'template' || object.spec[?field] == oldObject.spec[?field]) &&
         o.spec.template.all(field, field == 'spec' || object.spec.template[?field] == oldObject.spec.template[?field]) &&
         o.spec.template.spec.all(field,
@@ -85,14 +86,17 @@ spec:
     message: trunkcompat may change nothing in a NodePool's spec but its own entry
     reason: Forbidden
   - expression: |-
-      !variables.updatesPool || variables.changedMetadata.all(fields, fields.all(field, field == 'annotations')) && variables.both.all(o, o.metadata.?annotations.orValue({}).all(key,
+      !variables.updatesPool ||
+      variables.changedMetadata.all(fields, fields.all(field, field == 'annotations')) &&
+      variables.both.all(o, o.metadata.?annotations.orValue({}).all(key,
         key in ['trunkcompat.io/policies', 'trunkcompat.io/revision', 'kubectl.kubernetes.io/last-applied-configuration'] ||
         object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key]))
     message: trunkcompat may change nothing in a NodePool's metadata but its own annotations
     reason: Forbidden
-  - expression: variables.resource != 'nodes' || variables.changedMetadata == [[],
-      []] && variables.othersTaints[0] == variables.othersTaints[1] && variables.both.all(o,
-      o.spec.all(field, field == 'taints' || object.spec[?field] == oldObject.spec[?field]))
+  - expression: |-
+      variables.resource != 'nodes' ||
+      variables.changedMetadata == [[], []] && variables.othersTaints[0] == variables.othersTaints[1] &&
+      variables.both.all(o, o.spec.all(field, field == 'taints' || object.spec[?field] == oldObject.spec[?field]))
     message: trunkcompat may change nothing in a Node but its own taint
     reason: Forbidden
   - expression: |-
@@ -102,26 +106,31 @@ spec:
     message: trunkcompat may add its taint only as NoSchedule, and only to a Node
       of Karpenter's that is not initialized
     reason: Forbidden
-  - expression: variables.resource != 'nodeclaims' || !oldObject.?status.?conditions.orValue([]).exists(c,
-      c.type == 'Initialized' && c.status == 'True')
+  - expression: |-
+      variables.resource != 'nodeclaims' ||
+      !oldObject.?status.?conditions.orValue([]).exists(c, c.type == 'Initialized' && c.status == 'True')
     message: trunkcompat may delete only a NodeClaim that is not initialized
     reason: Forbidden
   - expression: |-
-      variables.resource != 'pods' || !has(oldObject.spec.nodeName) && (oldObject.spec.containers + oldObject.spec.?initContainers.orValue([])).exists(c,
+      variables.resource != 'pods' || !has(oldObject.spec.nodeName) &&
+      (oldObject.spec.containers + oldObject.spec.?initContainers.orValue([])).exists(c,
         c.?resources.?requests[?'vpc.amazonaws.com/pod-eni'].orValue('0') != '0')
     message: trunkcompat may delete only a Pod that requests pod-eni and has never
       had a node
     reason: Forbidden
   - expression: |-
-      variables.resource != 'mutatingwebhookconfigurations' || variables.changedMetadata == [[], []] && object.?webhooks.orValue([]).map(w, w.name) == oldObject.?webhooks.orValue([]).map(w, w.name) && object.?webhooks.orValue([]).all(now, oldObject.webhooks.all(was, now.name != was.name || [now, was].all(w,
+      variables.resource != 'mutatingwebhookconfigurations' ||
+      variables.changedMetadata == [[], []] &&
+      object.?webhooks.orValue([]).map(w, w.name) == oldObject.?webhooks.orValue([]).map(w, w.name) &&
+      object.?webhooks.orValue([]).all(now, oldObject.webhooks.all(was, now.name != was.name || [now, was].all(w,
         w.all(field, field == 'clientConfig' || now[?field] == was[?field]) &&
         w.clientConfig.all(field, field == 'caBundle' || now.clientConfig[?field] == was.clientConfig[?field]))))
     message: trunkcompat may change nothing in its webhooks but the caBundle
     reason: Forbidden
-  - expression: 'variables.resource == ''secrets'' ? object.metadata.name == ''trunkcompat-webhook-cert''
-      && object.type == ''kubernetes.io/tls'' : variables.resource == ''configmaps''
-      ? object.metadata.name in [''trunkcompat-state'', ''trunkcompat-catalog''] :
-      variables.resource != ''leases'' || object.metadata.name == ''trunkcompat-leader'''
+  - expression: |-
+      variables.resource == 'secrets' ? object.metadata.name == 'trunkcompat-webhook-cert' && object.type == 'kubernetes.io/tls' :
+      variables.resource == 'configmaps' ? object.metadata.name in ['trunkcompat-state', 'trunkcompat-catalog'] :
+      variables.resource != 'leases' || object.metadata.name == 'trunkcompat-leader'
     message: trunkcompat may create only its own Secret, ConfigMaps and Lease
     reason: Forbidden
   variables:

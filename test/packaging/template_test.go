@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	batchv1 "k8s.io/api/batch/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/test/lab"
 )
@@ -50,5 +52,39 @@ func TestAnAppliedTemplateRunsUntilItIsReleased(t *testing.T) {
 	lab.Must(t, <-released)
 	if diff := cmp.Diff(written, poolsAsWritten(t, l)); diff != "" {
 		t.Errorf("the pools are not as the user wrote them (-written +now):\n%s", diff)
+	}
+}
+
+func TestAnAppliedDryRunLeavesTheOperatorRunning(t *testing.T) {
+	for _, overRelease := range []bool{false, true} {
+		t.Run(fmt.Sprint("over a release: ", overRelease), func(t *testing.T) {
+			l := newLab(t)
+			kubectl(t, l, "create", "namespace", releaseNamespace)
+			deployPool(t, l, "applied", "--server-side")
+			install := []string{"upgrade", "--install", releaseName, chartDir, "--namespace", releaseNamespace}
+			if overRelease {
+				helm(t, l, install...)
+			}
+			_, printed, _ := strings.Cut(helm(t, l, append(install, "--dry-run=server")...), "HOOKS:\n")
+			printed, _, _ = strings.Cut(printed, "NOTES:\n")
+			_, err := l.Apply(t.Context(), strings.Replace(printed, "MANIFEST:\n", "", 1))
+			lab.Must(t, err)
+			kubectl(t, l, "wait", "--for=condition=Established", crdID)
+			startOperator(t, l)
+			kubectl(t, l, "apply", "-f", lab.Path("config", "samples", "default.yaml"))
+			l.Announce(lab.BeforeR8a)
+			l.WaitHealthy(lab.BeforeR8a)
+
+			var job batchv1.Job
+			key := client.ObjectKey{Namespace: releaseNamespace, Name: "trunkcompat-release"}
+			lab.Must(t, l.Client.Get(t.Context(), key, &job))
+			_, command := createPod(t, l, key, job.Spec.Template, "--timeout=20s")
+			if _, err = l.Exec(t.Context(), "", command); err != nil {
+				t.Error(err)
+			}
+			if replicas := *operatorDeployment(t, l).Replicas; replicas != 2 || l.Pool(t, "applied").Entry() != lab.Narrow {
+				t.Errorf("the Job has left %d replicas, and the entry %s", replicas, l.Pool(t, "applied").Entry())
+			}
+		})
 	}
 }

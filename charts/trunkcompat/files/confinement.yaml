@@ -30,11 +30,11 @@ spec:
     - name: both
       expression: "[object, oldObject]"
     - name: changedMetadata
-      expression: >-
+      expression: |-
         variables.both.map(o, o.metadata.filter(field,
           !(field in ['generation', 'managedFields', 'resourceVersion']) && object.metadata[?field] != oldObject.metadata[?field]))
     - name: usersRequirements
-      expression: >-
+      expression: |-
         variables.both.map(o, o.spec.template.spec.requirements.filter(r,
           !(r.key == 'node.kubernetes.io/instance-type' && r.operator in ['In', 'NotIn'] &&
             has(r.values) && 'managed-by.trunkcompat' in r.values)))
@@ -49,7 +49,7 @@ spec:
 
     - message: trunkcompat may change nothing in a NodePool's spec but its own entry
       reason: Forbidden
-      expression: >-
+      expression: |-
         !variables.updatesPool ||
         variables.usersRequirements[0] == variables.usersRequirements[1] && variables.both.all(o,
           o.spec.all(field, field == 'template' || object.spec[?field] == oldObject.spec[?field]) &&
@@ -60,7 +60,7 @@ spec:
     # The API server rewrites kubectl's annotation when the operator applies the list in kubectl's name.
     - message: trunkcompat may change nothing in a NodePool's metadata but its own annotations
       reason: Forbidden
-      expression: >-
+      expression: |-
         !variables.updatesPool ||
         variables.changedMetadata.all(fields, fields.all(field, field == 'annotations')) &&
         variables.both.all(o, o.metadata.?annotations.orValue({}).all(key,
@@ -69,34 +69,34 @@ spec:
 
     - message: trunkcompat may change nothing in a Node but its own taint
       reason: Forbidden
-      expression: >-
+      expression: |-
         variables.resource != 'nodes' ||
         variables.changedMetadata == [[], []] && variables.othersTaints[0] == variables.othersTaints[1] &&
         variables.both.all(o, o.spec.all(field, field == 'taints' || object.spec[?field] == oldObject.spec[?field]))
 
     - message: trunkcompat may add its taint only as NoSchedule, and only to a Node of Karpenter's that is not initialized
       reason: Forbidden
-      expression: >-
+      expression: |-
         variables.resource != 'nodes' || variables.addedTaints.all(taint, taint.effect == 'NoSchedule' &&
           oldObject.metadata.?labels[?'karpenter.sh/nodepool'].hasValue() &&
           oldObject.metadata.?labels[?'karpenter.sh/initialized'].orValue('') != 'true')
 
     - message: trunkcompat may delete only a NodeClaim that is not initialized
       reason: Forbidden
-      expression: >-
+      expression: |-
         variables.resource != 'nodeclaims' ||
         !oldObject.?status.?conditions.orValue([]).exists(c, c.type == 'Initialized' && c.status == 'True')
 
     - message: trunkcompat may delete only a Pod that requests pod-eni and has never had a node
       reason: Forbidden
-      expression: >-
+      expression: |-
         variables.resource != 'pods' || !has(oldObject.spec.nodeName) &&
         (oldObject.spec.containers + oldObject.spec.?initContainers.orValue([])).exists(c,
           c.?resources.?requests[?'vpc.amazonaws.com/pod-eni'].orValue('0') != '0')
 
     - message: trunkcompat may change nothing in its webhooks but the caBundle
       reason: Forbidden
-      expression: >-
+      expression: |-
         variables.resource != 'mutatingwebhookconfigurations' ||
         variables.changedMetadata == [[], []] &&
         object.?webhooks.orValue([]).map(w, w.name) == oldObject.?webhooks.orValue([]).map(w, w.name) &&
@@ -107,7 +107,7 @@ spec:
     # Kubernetes would fill a Secret of another type with the token of any account in the namespace.
     - message: trunkcompat may create only its own Secret, ConfigMaps and Lease
       reason: Forbidden
-      expression: >-
+      expression: |-
         variables.resource == 'secrets' ? object.metadata.name == 'trunkcompat-webhook-cert' && object.type == 'kubernetes.io/tls' :
         variables.resource == 'configmaps' ? object.metadata.name in ['trunkcompat-state', 'trunkcompat-catalog'] :
         variables.resource != 'leases' || object.metadata.name == 'trunkcompat-leader'

@@ -1,4 +1,4 @@
-{{- $issuesCertificate := and (include "trunkcompat.hasWebhook" .) (not .Values.webhook.certSecretName) }}
+{{- $issuesCertificate := and (not (empty (include "trunkcompat.hasWebhook" .))) (not .Values.webhook.certSecretName) }}
 {{- range .Files.Get "files/role.yaml" | splitList "---\n" | compact }}
 {{- $role := fromYaml . }}
 {{- $rules := list }}

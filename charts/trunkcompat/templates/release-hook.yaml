@@ -108,6 +108,7 @@ spec:
           command: [/kubectl-trunkcompat]
           args:
             - release
+            - --helm-hook=trunkcompat-release
             - --stop-operator=trunkcompat
             - --namespace={{ .Release.Namespace }}
             - --timeout={{ int .Values.releaseHook.timeoutSeconds }}s
