@@ -54,7 +54,10 @@ func (e EffectivePolicy) Judge(name string) (strictest Verdict) {
 	for _, policy := range e.Policies {
 		v := policy.Judge(name)
 		unsupported = unsupported || v.Unsupported
-		if s := policy.strictness(v); strictest.Policy == nil || s > strictest.strictness {
+		s := policy.strictness(v)
+		// Where an unsupported type is open, the policy that includes it is the one to name.
+		includes := s == allowedUnsupported && s == strictest.strictness && v.Rule == resolve.RuleIncluded
+		if strictest.Policy == nil || s > strictest.strictness || includes {
 			strictest = Verdict{v, policy, s}
 		}
 	}

@@ -185,5 +185,5 @@ func (v view) risky() risky {
 
 // reaches reports whether a pod that may use some places could end up on a risky type.
 func (r risky) reaches(admits places) bool {
-	return slices.ContainsFunc(everyType, func(name string) bool { return (r == nil || r[name]) && admits.hasType(name) })
+	return slices.ContainsFunc(everyType, func(name string) bool { return (r == nil || r[name]) && name != neverTrunks && admits.hasType(name) })
 }

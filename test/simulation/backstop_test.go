@@ -60,8 +60,10 @@ func runShort(w *world, t *rapid.T) {
 	defer func() { w.pods = slices.DeleteFunc(w.pods, func(other *pod) bool { return other == waiting }) }()
 	settled, known := w.rested, w.knowledge()
 	for i := range times {
-		w.wait(time.Duration(i) * time.Minute)
+		w.wait(time.Duration(i) * 40 * time.Second)
 		w.reportShortage(p)
+		w.settle()
+		w.wait(20 * time.Second)
 		settled = w.settle() && settled && w.healthy()
 	}
 	othersWait := slices.ContainsFunc(w.pods, func(other *pod) bool { return !other.wantsPodENI && other.pending() })

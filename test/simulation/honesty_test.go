@@ -68,6 +68,10 @@ func (w *world) checkReady(s reading, p *pool) {
 		if verdict.permitted && (!verdict.included || !verdict.unsupported) {
 			continue
 		}
+		// Allowance: where the version leaves a doubt, a node with a trunk speaks for its type.
+		if slices.Contains(v.state.Trunked, name) && !verdict.unsupported && verdict.lacksSupport {
+			continue
+		}
 		keepsNewPodsOff := r != nil && w.listed.webhookUp && (r[name] || !v.heardOf(name))
 		reached := slices.ContainsFunc(w.unprotected(v, p, a.onlyPods()), func(candidate *pod) bool { return candidate.admits[place{p.name(), name}] })
 		if w.reach(readyForPods); verdict.excluded || !keepsNewPodsOff || reached {

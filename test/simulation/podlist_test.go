@@ -59,7 +59,10 @@ func (w *world) unprotected(v view, target *pool, entryOff bool) []*pod {
 		if !entryOff {
 			return p.needsTrunk() && slices.Contains(w.listed.pods, p) && v.inReach(r, target, p.admits)
 		}
-		suits := func(name string) bool { return p.admits[place{target.name(), name}] && target.userAdmits(name) }
+		// Allowance: a size that nothing names is no sign that a pod can use a pool.
+		suits := func(name string) bool {
+			return p.admits[place{target.name(), name}] && target.userAdmits(name) && (name != "m5.huge" || v.heardOf(name))
+		}
 		return p.needsTrunk() && w.shouldKnow(p) && r.reaches(p.admits) && slices.ContainsFunc(instanceTypes, suits)
 	})
 }

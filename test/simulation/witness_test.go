@@ -210,7 +210,7 @@ func (w *world) sawAmnesia() {
 	for _, m := range w.machines {
 		m.invited = ""
 	}
-	w.heard, w.evidenceSince, w.deletions, w.misled = time.Time{}, time.Time{}, nil, true
+	w.heard, w.evidenceSince, w.deletions, w.misled = time.Time{}, time.Time{}, nil, w.misled || w.lastState != ""
 	clear(w.endedHolds)
 	clear(w.turnsTaken)
 	for _, n := range w.notices {

@@ -87,14 +87,17 @@ func switchProtect(w *world, t *rapid.T) {
 	to, detour, instanceType := pickProtect(t), pick(t, false, true), pick(t, "r8a.large", "m9g.large", "m5.huge", "c3.large")
 	if pick(t, false, true) {
 		// Only Always would replace a node for which nothing else has changed.
-		w.tell("policy a is to have replaceNodes Always")
-		w.editPolicy("a", func(spec *policySpec) { spec.ReplaceNodes = v1alpha1.ReplaceAlways })
+		w.tell("policy a, and every other, is to have replaceNodes Always")
+		w.editPolicy("a", func(*policySpec) {})
+		w.editPolicies(func(spec *policySpec) { spec.ReplaceNodes = v1alpha1.ReplaceAlways })
 		w.rested = w.settle() && w.healthy()
 	}
 	if !detour {
 		w.switchTo(to)
 		return
 	}
+	w.tell("every pod ends")
+	w.pods = nil
 	w.switchTo(v1alpha1.ProtectPods)
 	deployPod(w, t)
 	w.start(machine{pool: "web", instanceType: instanceType}, 1, false, onTime)
