@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
@@ -23,10 +24,15 @@ func TestClusters(t *testing.T) {
 	offends := func(node string, reason v1alpha1.OffenceReason) v1alpha1.OffendingNode {
 		return v1alpha1.OffendingNode{Name: node, InstanceType: "r8a.xlarge", NodePool: "web", Reason: reason}
 	}
+	stranded := func(w *world) {
+		w.launch(stuck("stuck", "web", "r8a.xlarge"))
+		w.create(podENIPod("waits", "Job", "report"))
+	}
 	both := func(w *world) {
 		w.launch(ordinary)
-		w.launch(stuck("stuck", "web", "r8a.xlarge"))
+		stranded(w)
 	}
+	const report = "stuckNodeClaims: {action: Report}"
 	bothOffend := []v1alpha1.OffendingNode{offends("stuck", v1alpha1.OffenceStuck), offends("ordinary", v1alpha1.OffenceUnsupported)}
 	for _, c := range []struct {
 		name, notice, spec string
@@ -34,32 +40,43 @@ func TestClusters(t *testing.T) {
 
 		ready          string
 		types          []string
-		count          int
+		count, writes  int
 		inexact        bool
 		held, rejected []string
 		offending      []v1alpha1.OffendingNode
 	}{
 		{
-			name: "a node never got its trunk", arrange: func(w *world) { w.launch(stuck("stuck", "web", "r8a.xlarge")) },
+			name: "a node never got its trunk", arrange: stranded, spec: report,
 			ready: v1alpha1.ReasonStuckNodeClaims, types: []string{"!r8a.xlarge"}, offending: bothOffend[:1],
 		},
 		{
+			name: "no pod waits for it", arrange: func(w *world) { w.launch(stuck("stuck", "web", "r8a.xlarge")) }, spec: report,
+			types: []string{"!r8a.xlarge"}, offending: []v1alpha1.OffendingNode{offends("stuck", v1alpha1.OffenceAbandoned)},
+		},
+		{
 			name: "an unsupported node runs ordinary pods", arrange: func(w *world) { w.launch(ordinary) },
+			ready: v1alpha1.ReasonWebhookNotWorking, types: []string{"r8a.xlarge", "!r8a.large"}, held: []string{"r8a.xlarge"}, offending: bothOffend[1:],
+		},
+		{
+			name: "an unsupported node is booting for ordinary pods", arrange: func(w *world) { w.launch(booting) }, spec: "protect: NodePools",
 			ready: v1alpha1.ReasonHeld, types: []string{"r8a.xlarge", "!r8a.large"}, held: []string{"r8a.xlarge"}, offending: bothOffend[1:],
 		},
 		{
-			name: "an unsupported node is booting for ordinary pods", arrange: func(w *world) { w.launch(booting) },
-			ready: v1alpha1.ReasonHeld, types: []string{"r8a.xlarge", "!r8a.large"}, held: []string{"r8a.xlarge"}, offending: bothOffend[1:],
+			name: "a stuck pod ends the hold under WhenStuck", arrange: both, spec: "replaceNodes: WhenStuck, " + report,
+			ready: v1alpha1.ReasonStuckNodeClaims, types: []string{"!r8a.xlarge"}, offending: bothOffend, writes: 2,
 		},
-		{name: "a stuck node ends the hold", arrange: both, ready: v1alpha1.ReasonStuckNodeClaims, types: []string{"!r8a.xlarge"}, offending: bothOffend},
 		{
-			name: "but not under Never", arrange: both, spec: "replaceNodes: Never",
+			name: "but not by default", arrange: both,
 			ready: v1alpha1.ReasonStuckNodeClaims, types: []string{"r8a.xlarge"}, held: []string{"r8a.xlarge"}, offending: bothOffend,
 		},
 		{
 			name: "a refusal on Windows rejects the type",
 			arrange: func(w *world) {
 				w.launch(windows)
+				pod := podENIPod("waits", "Job", "report")
+				one := corev1.ResourceList{fixture.WindowsIP: resource.MustParse("1")}
+				pod.Spec.Containers[0].Resources = corev1.ResourceRequirements{Requests: one, Limits: one}
+				w.create(pod)
 				w.create(fixture.Rejection("win", "m7i.large", time.Now()))
 			},
 			ready: v1alpha1.ReasonOffendingNodes, types: []string{"!m7i.large", "m7i.xlarge"}, rejected: []string{"m7i.large"},
@@ -120,7 +137,7 @@ func TestClusters(t *testing.T) {
 				c.ready = v1alpha1.ReasonProtected
 			}
 			s := w.start().await("default", ready(c.ready), func(s status) bool {
-				return s.NodePools[0].State == v1alpha1.PoolProtected || s.NodePools[0].State == v1alpha1.PoolHeld
+				return s.NodePools[0].State == v1alpha1.PoolProtected || (s.NodePools[0].State == v1alpha1.PoolHeld && c.held != nil)
 			})
 			entry := w.entry("web")
 			w.must(lists(entry, c.types))
@@ -133,8 +150,8 @@ func TestClusters(t *testing.T) {
 			if diff := cmp.Diff(c.offending, s.OffendingNodes); diff != "" {
 				t.Error(diff)
 			}
-			if generation := w.getPool("web").GetGeneration(); generation != 2 {
-				t.Errorf("the entry was written %d times, want once", generation-1)
+			if generation := w.getPool("web").GetGeneration(); generation-1 > int64(max(c.writes, 1)) {
+				t.Errorf("the entry was written %d times", generation-1)
 			}
 		})
 	}

@@ -263,16 +263,17 @@ func (w *world) await(name string, checks ...func(status) bool) status {
 func (w *world) checkConventions(s status) {
 	w.Helper()
 	allTrue, parts := true, []string{v1alpha1.ConditionVersionResolved, v1alpha1.ConditionNodePoolsInSync, v1alpha1.ConditionNodesCompatible}
-	if reason(s, v1alpha1.ConditionPodsProtected) != "" {
-		parts = append(parts, v1alpha1.ConditionPodsProtected)
-	}
 	for _, name := range parts {
 		allTrue = allTrue && meta.IsStatusConditionTrue(s.Conditions, name)
+	}
+	if reason(s, v1alpha1.ConditionPodsProtected) != "" {
+		parts = append(parts, v1alpha1.ConditionPodsProtected)
 	}
 	if len(s.Conditions) != len(parts)+1 || meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionReady) != allTrue {
 		w.Fatalf("Ready must sum up the other conditions: %+v", s.Conditions)
 	}
-	if allTrue && (s.OffendingNodeCount > 0 || s.ProtectedNodePoolCount != s.SelectedNodePoolCount) {
+	harmful := slices.ContainsFunc(s.OffendingNodes, func(node v1alpha1.OffendingNode) bool { return node.Reason != v1alpha1.OffenceAbandoned })
+	if allTrue && (harmful || s.ProtectedNodePoolCount != s.SelectedNodePoolCount) {
 		w.Fatalf("Ready despite its counts: %+v", s)
 	}
 	for _, c := range s.Conditions {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
@@ -82,12 +83,19 @@ func TestTheBackstopOutlastsARestart(t *testing.T) {
 
 	event := fixture.NothingToLaunch(w.getPool("web"), time.Now())
 	w.create(event)
+	w.await("default", ready(v1alpha1.ReasonProtected), poolIs(v1alpha1.PoolProtected, event.Message))
+	ordinary := podENIPod("ordinary", "", "")
+	ordinary.Spec.Containers[0].Resources = corev1.ResourceRequirements{}
+	w.create(ordinary)
+	lab.Eventually(t, func() error {
+		w.create(fixture.NothingToLaunch(w.getPool("web"), time.Now()))
+		time.Sleep(4 * time.Second)
+		return lists(w.entry("web"), []string{"m5.large", "r8a.large", "!c5.large"})
+	})
 	w.await("default", ready(v1alpha1.ReasonBlocked), poolIs(v1alpha1.PoolBlocked, event.Message))
 	w.awaitEvent(nodepool.EventEntryWritten, "Karpenter found no instance type", "Opened r8a")
-	if entry := fixture.Requirements(w.getPool("web"))[1]; entry.Operator != "NotIn" || !slices.Equal(entry.Values[1:], []string{"c5.large"}) {
-		t.Errorf("the entry is %v", entry)
-	}
-	w.remove(event)
+	w.cluster.ExpireEvents()
+	w.await("default", func(s status) bool { return s.UnprotectedPodCount != nil })
 	w.rest()
 	if writes := w.start().rest(); len(writes) > 0 {
 		t.Errorf("a restart caused %v", writes)

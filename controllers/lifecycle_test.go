@@ -41,7 +41,7 @@ func TestIdleClusterSeesNoWrites(t *testing.T) {
 	w.launch(fixture.NodeClaim{Name: "held", NodePool: "web", InstanceType: "r8a.xlarge"})
 	node := fixture.Node{Name: "trunked", NodePool: "web", InstanceType: "m5.large", PodENI: 9}.Object()
 	w.create(node)
-	w.policy("default", "")
+	w.policy("default", "protect: NodePools") // under Both, a held type has the pods listed every 15 seconds
 	w.start().await("default", ready(v1alpha1.ReasonHeld))
 	lab.Eventually(t, func() error {
 		if !w.cache.SavedState().State.Notice.Platform.Known() {

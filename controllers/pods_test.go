@@ -42,11 +42,13 @@ func TestWhichPodsCountAsUnprotected(t *testing.T) {
 	}
 
 	w.policy("default", pinned+", protect: Both")
-	s := w.start().await("default", count(1), ready(v1alpha1.ReasonWebhookNotWorking))
-	if got := message(s, v1alpha1.ConditionPodsProtected); !strings.Contains(got, "lacks the affinity: Deployment default/shop. ") {
+	w.start().await("default", count(0), ready(v1alpha1.ReasonProtected))
+	w.patch(named("default"), `{"spec": {"instanceTypes": {"include": ["r8a.large"]}}}`)
+	s := w.await("default", count(3), ready(v1alpha1.ReasonWebhookNotWorking))
+	if got := message(s, v1alpha1.ConditionPodsProtected); !strings.Contains(got, "DaemonSet default/agent, Pod default/names-node and Deployment default/shop. ") {
 		t.Errorf("got %s", got)
 	}
-	w.patch(named("default"), `{"spec": {"protect": "Pods"}}`)
+	w.patch(named("default"), `{"spec": {"protect": "Pods", "instanceTypes": null}}`)
 	w.await("default", count(3))
 	w.awaitEntry("web", "m5.large", "!r8a.large")
 
@@ -69,7 +71,8 @@ func TestARejectionShortensTheWaitOnlyForItsOwnUnsupportedNode(t *testing.T) {
 	for name, instanceType := range map[string]string{"first": "r8a.xlarge", "second": "r8a.xlarge", "unrejected": "r8a.xlarge", "forged": "m5.large"} {
 		w.launch(stuck(name, "web", instanceType).StuckSince(time.Now()))
 	}
-	w.policy("default", pinned+", stuckNodeClaims: {action: Delete, afterRefusal: 0s}")
+	w.create(podENIPod("waits", "Job", "report"))
+	w.policy("default", pinned+", protect: NodePools, replaceNodes: WhenStuck, stuckNodeClaims: {action: Delete, afterRefusal: 0s}")
 	w.start().await("default", ready(v1alpha1.ReasonHeld))
 
 	w.create(fixture.Rejection("forged", "m5.large", time.Now()), fixture.Rejection("first", "r8a.xlarge", time.Now()))

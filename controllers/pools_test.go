@@ -155,6 +155,7 @@ func TestAuditReportsAndWritesNoPool(t *testing.T) {
 	w := newWorld(t)
 	w.pool("web", family("m5", "r8a"))
 	w.launch(stuck("stuck", "web", "r8a.xlarge"))
+	w.create(podENIPod("waits", "Job", "report"))
 	w.policy("default", pinned+", mode: Audit, stuckNodeClaims: {action: Delete}")
 	s := w.start().await("default", ready(v1alpha1.ReasonStuckNodeClaims))
 	if got := message(s, v1alpha1.ConditionNodePoolsInSync); s.NodePools[0].State != v1alpha1.PoolDrifted || !strings.Contains(got, "r8a") || !strings.Contains(got, "Enforce") {
@@ -179,8 +180,10 @@ func TestRevertIsRepairedAndRevivesNoEndedHold(t *testing.T) {
 	w.pool("web", family("m5", "r8a"))
 	w.launch(fixture.NodeClaim{Name: "ordinary", NodePool: "web", InstanceType: "r8a.xlarge"})
 	w.launch(stuck("stuck", "web", "r8a.xlarge"))
-	w.policy("default", pinned)
-	w.start().awaitEntry("web", "!r8a.xlarge")
+	w.create(podENIPod("waits", "Job", "report"))
+	w.policy("default", pinned+", replaceNodes: WhenStuck, stuckNodeClaims: {action: Report}")
+	w.start().awaitEvent(nodepool.EventHoldEnded)
+	w.awaitEntry("web", "!r8a.xlarge")
 
 	w.stop()
 	w.remove(fixture.Named(fixture.NodeClaimKind, "stuck"))

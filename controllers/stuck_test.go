@@ -69,7 +69,7 @@ func TestOnlyAHopelessNodeClaimIsDeleted(t *testing.T) {
 	spared := w.claims()
 	w.launch(stuck("z-hopeless", "web", "r8a.xlarge"))
 	w.policy("default", deleting+", instanceTypes: {exclude: [c5.large]}")
-	w.policy("cautious", pinned+", nodePoolSelector: {matchLabels: {kind: cautious}}")
+	w.policy("cautious", pinned+", stuckNodeClaims: {action: Report}, nodePoolSelector: {matchLabels: {kind: cautious}}")
 	w.policy("suspended", deleting+", suspend: true, nodePoolSelector: {matchLabels: {kind: suspended}}")
 
 	w.start().awaitEvent(nodepool.EventNodeClaimDeleted, "z-hopeless", "r8a.xlarge")
@@ -100,6 +100,7 @@ func TestDeletionLimitOutlastsARestart(t *testing.T) {
 func TestANodeClaimBecomesStuckWithNoEventToSaySo(t *testing.T) {
 	w := newWorld(t)
 	w.pool("web")
+	w.create(podENIPod("waits", "Job", "report"))
 	w.policy("default", pinned+", stuckNodeClaims: {after: 1m}")
 	w.start().await("default", ready(v1alpha1.ReasonProtected))
 	w.launch(fixture.NodeClaim{Name: "slow", NodePool: "web", InstanceType: "m5.large"}.StuckSince(time.Now().Add(-58 * time.Second)))
@@ -109,6 +110,7 @@ func TestANodeClaimBecomesStuckWithNoEventToSaySo(t *testing.T) {
 func TestARefusedDeletionHoldsUpNoOther(t *testing.T) {
 	w := newWorld(t)
 	w.forbidden = "/a-guarded"
+	w.create(podENIPod("waits", "Job", "report"))
 	w.pool("web")
 	for _, name := range []string{"a-guarded", "b", "c", "d", "e"} {
 		w.launch(stuck(name, "web", "r8a.xlarge"))
@@ -126,6 +128,7 @@ func TestARefusedDeletionHoldsUpNoOther(t *testing.T) {
 func TestAFailureToDeleteIsForgottenOnceItIsOver(t *testing.T) {
 	w := newWorld(t)
 	w.podsUnreadable.Store(true)
+	w.create(podENIPod("waits", "Job", "report"))
 	w.pool("web")
 	w.launch(stuck("hopeless", "web", "r8a.xlarge"))
 	w.launch(stuck("spared", "web", "r8a.xlarge"))

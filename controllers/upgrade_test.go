@@ -57,7 +57,7 @@ func TestANodeWithATrunkOutlastsAStalePin(t *testing.T) {
 	node := claim.Node()
 	node.PodENI = 18
 	w.create(node.Object(), claim.Object())
-	w.policy("default", pinned+", replaceNodes: Always")
+	w.policy("default", pinned+", replaceNodes: Always, protect: NodePools")
 	w.upgradeTo("eks.9")
 	expectKept := func(s status) {
 		t.Helper()
