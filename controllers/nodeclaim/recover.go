@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -39,10 +38,12 @@ func (r *Reconciler) recreatePods(
 		}
 		// After a conflict, the next list shows what has become of the pod.
 		err := r.API.DeletePod(ctx, pod)
-		if r.tried[pod] = err == nil || apierrors.IsConflict(err) || apierrors.IsNotFound(err); !r.tried[pod] {
+		if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 			errs = append(errs, fmt.Errorf("delete pod %s/%s: %w", pod.Namespace, pod.Name, err))
-		} else if err == nil {
-			related := &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: types.UID(pod.UID)}
+			continue
+		}
+		if r.tried[pod] = true; err == nil {
+			related := &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}
 			r.announce(ctx, pool, related, nodepool.EventPodRecreated, report.Recreated(recreation))
 		}
 	}

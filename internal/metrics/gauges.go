@@ -70,10 +70,11 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	leader          = gauge("trunkcompat_leader", "1 on the replica that reconciles and reports.")
-	catalogInfo     = gauge("trunkcompat_catalog_info", "The newest controller release in the catalogue.", "newest_release")
-	webhookWorking  = gauge("trunkcompat_webhook_working", "0 while the webhook is on but does not take effect.")
-	podWebhook      = gauge("trunkcompat_pod_webhook_working", "0 while a policy enforces protection of pods, and the pod webhook does not take effect.")
+	leader         = gauge("trunkcompat_leader", "1 on the replica that reconciles and reports.")
+	catalogInfo    = gauge("trunkcompat_catalog_info", "The newest controller release in the catalogue.", "newest_release")
+	webhookWorking = gauge("trunkcompat_webhook_working", "0 while the webhook is on but does not take effect.")
+	podWebhook     = gauge("trunkcompat_pod_webhook_working",
+		"0 while a policy enforces protection of pods, and the pod webhook does not take effect.")
 	unprotectedPods = gauge("trunkcompat_unprotected_pods",
 		"Pods that request pod-eni, and lack the affinity that one of the policy's NodePools calls for.", "policy")
 	controllerInfo = gauge("trunkcompat_controller_info",

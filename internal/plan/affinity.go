@@ -37,10 +37,11 @@ func (p *Planner) newPodPolicy() *podPolicy {
 		pods.basis += fmt.Sprint(object.UID, " ", object.Generation)
 		pods.onlyPods = pods.onlyPods || policy.Spec.Protect == v1alpha1.ProtectPods
 	}
+	if !pods.Selected() {
+		pods.basis = "no affinity"
+		return pods
+	}
 	for _, t := range p.types.All() {
-		if !pods.Selected() {
-			break
-		}
 		if pods.ServesPods(t.Name) {
 			pods.allowlist.Types, pods.openFamilies[t.Family] = append(pods.allowlist.Types, t.Name), true
 		} else if p.drawsPods(t.Name) {

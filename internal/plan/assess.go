@@ -210,3 +210,9 @@ var OffenceReasons = []v1alpha1.OffenceReason{v1alpha1.OffenceStuck, v1alpha1.Of
 func compareOffending(a, b v1alpha1.OffendingNode) int {
 	return cmp.Or(slices.Index(OffenceReasons, a.Reason)-slices.Index(OffenceReasons, b.Reason), cmp.Compare(a.Name, b.Name))
 }
+
+// dependsOnPods reports whether a list of the pods could change how the pool stands.
+func (a *PoolAssessment) dependsOnPods() bool {
+	inVain := func(claim Claim) bool { return a.Policy.inVain(claim, a.now) }
+	return a.Exposure.Pods.Gap > PodsWithoutVersion || (a.Policy.Selected() && slices.ContainsFunc(a.Claims, inVain))
+}

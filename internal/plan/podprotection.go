@@ -127,7 +127,8 @@ func (p *Planner) podProtection(policy *Policy, pools []PoolFacts, entryOff bool
 			return some
 		}
 	}
-	found.Unprotected = workloadsOf(filter(p.pods.groups, func(group *podGroup) bool { return len(group.workloads) > 0 && unprotected(group) }))
+	judged := filter(p.pods.groups, func(group *podGroup) bool { return len(group.workloads) > 0 })
+	found.Unprotected = workloadsOf(filter(judged, unprotected))
 	switch {
 	case !policy.Enforces() && !p.whatIf:
 		// Enforcing it would reach pools that may have been left out of the enforcing policies on purpose.

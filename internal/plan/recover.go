@@ -1,18 +1,14 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/samber/lo"
-	"github.com/samber/lo/it"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
-	"github.com/trunkcompat/trunkcompat/internal/requirements"
-	"github.com/trunkcompat/trunkcompat/internal/resolve"
 )
 
 // The limits on what the operator deletes in any DeletionWindow.
@@ -34,12 +30,6 @@ type Recovery struct {
 	Untainted []string
 	// Deleted are the claims that go, unless their pods forbid it: see SparedBy.
 	Deleted []Claim
-}
-
-// Recreation is a pod to make afresh, and the claims that it waits for.
-type Recreation struct {
-	Pod    PodIdentity
-	Claims []string
 }
 
 // asksRecover reports whether a taint that Recover has set is still wanted.
@@ -81,85 +71,45 @@ func (p *Planner) recovery(f PoolFacts, now time.Time, ahead bool) (r Recovery) 
 
 func (s situation) recover(r *Recovery, claims []Claim, ahead bool) {
 	p, policy := s.planner, s.policy
-	supported := s.launchable(s.Pool.Entry, func(name string) bool {
-		return !policy.Unsupported(name) && !policy.InDoubt(name) && (p.drawsPods(name) || s.user.Windows())
-	})
+	supported := s.forWaitingPods(func(name string) bool { return !policy.Unsupported(name) && !policy.InDoubt(name) })
 	if len(supported.Known) == 0 || s.decide().Changes {
 		return
 	}
-	pods, fresh := p.podsIn(policy, s.PoolFacts), p.pods.fresh(s.now) || (ahead && p.pods.listed())
-	risks, protects := p.risks(s.PoolFacts, s.Pool.Entry), 0
-	if fresh && pods.Gap >= PodsUnprotected {
-		r.Recreated, protects = s.recreations(claims, risks)
+	pods, risks := p.podsIn(policy, s.PoolFacts), p.risks(s.PoolFacts, s.Pool.Entry)
+	protected := false
+	if podsKnown := p.pods.fresh(s.now) || ahead; podsKnown && pods.Gap >= PodsUnprotected {
+		var reaching int
+		r.Recreated, reaching = s.recreations(claims, risks)
+		protected = pods.Protected() || (ahead && pods.Count() == reaching)
 	}
+	keptOff := func(name string) bool { return protected && slices.Contains(instancetype.Names(risks), name) }
+
 	// While the pool could launch another such node for some pod, the stuck one is what keeps Karpenter from doing so.
-	protected := fresh && (pods.Protected() || (ahead && pods.Gap == PodsUnprotected && pods.Count() == protects))
-	exposed := s.launchable(s.Pool.Entry, func(name string) bool {
-		return policy.Unsupported(name) && (p.drawsPods(name) || s.user.Windows())
-	})
-	if exposed.Len() > 0 && (!protected || !lo.EveryBy(exposed.All(), p.podPolicy().closes)) {
+	if !lo.EveryBy(s.forWaitingPods(policy.Unsupported).All(), keptOff) {
 		return
 	}
 	for _, claim := range claims {
-		since := claim.Node.Tainted
-		// Karpenter has shown that the type fits, even if our specs say otherwise.
-		keptOff := protected && p.pods.since(claim.Registered) && slices.Contains(instancetype.Names(risks), claim.InstanceType)
-		if s.Pool.CanLaunch(claim.InstanceType) && !keptOff {
+		// Karpenter has shown that this type fits, even if our specs say otherwise.
+		if s.Pool.CanLaunch(claim.InstanceType) && (!keptOff(claim.InstanceType) || !p.pods.since(claim.Registered)) {
 			continue
 		}
-		if since.IsZero() {
+		tainted := !claim.Node.Tainted.IsZero()
+		if !tainted {
 			r.Tainted = append(r.Tainted, claim)
 		}
-		if due := !since.IsZero() && s.now.Sub(since) >= taintSettles; (ahead && !p.pods.occupied[claim.Node.Name]) || (!ahead && due) {
+		goes := tainted && s.now.Sub(claim.Node.Tainted) >= taintSettles
+		if ahead {
+			goes = !p.pods.occupied[claim.Node.Name]
+		}
+		if goes {
 			r.Deleted = append(r.Deleted, claim)
 		}
 	}
 }
 
-// recreations passes over the pods that have taken the place of others, so that each owner has one turn for each claim.
-// It also counts those that can reach some risky types of this pool.
-func (s situation) recreations(claims []Claim, risks []*instancetype.Type) (all []Recreation, reaching int) {
-	p, index := s.planner, map[PodIdentity]int{}
-	for _, claim := range claims {
-		for _, group := range p.waitingFor(claim, s.Pool, s.now) {
-			reachesHere := reaches(group.Pod, s.Pool, risks)
-			if group.leftAlone || (!reachesHere && !p.reachesUnenforced(group.Pod)) {
-				continue
-			}
-			for _, pod := range group.replaceable {
-				if upTo, hadTurn := p.inputs.State.Recreated[claim.Name][pod.ReplicaOf]; hadTurn && pod.Created.After(upTo) {
-					continue
-				}
-				if !lo.HasKey(index, pod) {
-					index[pod], all = len(all), append(all, Recreation{Pod: pod})
-					if reachesHere {
-						reaching++
-					}
-				}
-				all[index[pod]].Claims = append(all[index[pod]].Claims, claim.Name)
-			}
-		}
-	}
-	return all, reaching
-}
-
-// reachesUnenforced reports whether a pod could get stuck again in a pool where nothing would free it.
-func (p *Planner) reachesUnenforced(pod requirements.Pod) bool {
-	return it.ContainsBy(maps.Values(p.pods.atRisk), func(f PoolFacts) bool {
-		return !p.Effective(f.Pool).Enforced() && reaches(pod, f.Pool, p.risks(f, f.Pool.Entry))
-	})
-}
-
-// WithRecreations returns the state that has to be saved before some pods are deleted.
-func WithRecreations(state resolve.State, recreations []Recreation) resolve.State {
-	state.Recreated = lo.MapValues(state.Recreated, func(owners resolve.Recreated, _ string) resolve.Recreated { return maps.Clone(owners) })
-	for _, r := range recreations {
-		for _, claim := range r.Claims {
-			upTo := lo.Latest(state.Recreated[claim][r.Pod.ReplicaOf], r.Pod.Created)
-			state.Recreated[claim] = lo.Assign(state.Recreated[claim], resolve.Recreated{r.Pod.ReplicaOf: upTo})
-		}
-	}
-	return state
+// forWaitingPods picks among the types that the pool could launch for a pod which needs the controller.
+func (s situation) forWaitingPods(pick func(name string) bool) Types {
+	return s.launchable(s.Pool.Entry, func(name string) bool { return pick(name) && (s.planner.drawsPods(name) || s.user.Windows()) })
 }
 
 // forbidsDisruption ignores the mark on a pod that is being deleted, as Karpenter does.

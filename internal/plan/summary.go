@@ -40,8 +40,7 @@ func (p *Planner) Summarize(pools []PoolFacts, now time.Time) iter.Seq[Summary] 
 					assessed[i] = p.Assess(pools[i], now)
 				}
 				s.Pools, s.Offending = append(s.Pools, assessed[i]), append(s.Offending, assessed[i].Offending...)
-				inVain := func(claim Claim) bool { return assessed[i].Policy.Selected() && assessed[i].Policy.inVain(claim, now) }
-				judgesPods = judgesPods || assessed[i].Exposure.Pods.Gap > PodsWithoutVersion || slices.ContainsFunc(pools[i].Claims, inVain)
+				judgesPods = judgesPods || assessed[i].dependsOnPods()
 			}
 			s.Pods, s.AwaitsPods = p.podsOf(policy, pools), judgesPods && p.pods.Basis == ""
 			slices.SortFunc(s.Offending, compareOffending)

@@ -133,7 +133,7 @@ func (r policyReport) poolsInSync() metav1.Condition {
 		return unmet(v1alpha1.ReasonStateUnreadable, fmt.Sprintf("The operator cannot save the ConfigMap %s, "+
 			"and acts on nothing new until it can: %s.", resolve.StateConfigMap, r.problems.SaveError))
 	case r.inputs.State.ReadOnly && policy.Spec.Mode == v1alpha1.ModeEnforce:
-		return unmet(v1alpha1.ReasonReadOnly, "The policy only audits.", Advice(r.inputs.Catalog, []plan.NextStep{{Kind: plan.AllowWrites}}))
+		return unmet(v1alpha1.ReasonReadOnly, "The policy only audits.", advice[plan.AllowWrites])
 	case r.Selected() == 0:
 		return unmet(v1alpha1.ReasonNoNodePoolsSelected,
 			"No NodePool of Karpenter's AWS provider matches spec.nodePoolSelector. Compare it with kubectl get nodepools --show-labels.")

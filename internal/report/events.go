@@ -59,7 +59,8 @@ func Reverted(r Revert) string { return r.describe("reverted") }
 // Deleted tells why a stuck NodeClaim was deleted.
 func Deleted(claim plan.Claim) string {
 	return fmt.Sprintf("Deleted the stuck NodeClaim %s: the controller does not support %s, so node %s would never have served pods "+
-		"with their own security groups. Karpenter launches another type for any that wait.", claim.Name, claim.InstanceType, claim.NodeName)
+		"with their own security groups. Karpenter launches another type for any that wait.",
+		claim.Name, claim.InstanceType, claim.NodeName)
 }
 
 // Recreated tells why a Pending pod was deleted.

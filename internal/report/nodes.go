@@ -39,7 +39,8 @@ func (r policyReport) nodesCompatible() metav1.Condition {
 	case len(abandoned) > 0:
 		found := fmt.Sprintf("%s never got a trunk, but no pod waits for that: %s.",
 			text.Count(len(abandoned), "node"), text.ListOf(abandoned, name))
-		return met(v1alpha1.ReasonNoOffendingNodes, found, r.adviceFor(func(pool *plan.PoolAssessment) []plan.Claim { return pool.Abandoned }))
+		advice := r.adviceFor(func(pool *plan.PoolAssessment) []plan.Claim { return pool.Abandoned })
+		return met(v1alpha1.ReasonNoOffendingNodes, found, advice)
 	default:
 		return met(v1alpha1.ReasonNoOffendingNodes,
 			"No node of the selected NodePools is stuck, or lacks a trunk because its type is unsupported.")

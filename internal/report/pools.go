@@ -134,8 +134,10 @@ func driftMessage(cat *catalog.Catalog, a *plan.PoolAssessment) string {
 		finding = "has running nodes of an allowed type that its entry closes, so Karpenter will replace them"
 	case plan.DriftUnprotectedPods:
 		finding = "has no entry" + when(a.Pool.Rendered(), " that the operator keeps current") +
-			", so only their affinity keeps pods off its unsupported types" +
-			when(a.Exposure.Pods.Protected(), ". That leaves open "+Examples(cat, a.Exposure.Unsupported.All())+", since such a node has a trunk")
+			", so only their affinity keeps pods off its unsupported types"
+		if a.Exposure.Pods.Protected() {
+			finding += ". That leaves open " + Examples(cat, a.Exposure.Unsupported.All()) + ", since such a node has a trunk"
+		}
 	case plan.DriftStarved:
 		finding = "has an entry that no longer fits its requirements, and would " + obstacle(a.Obstacle)
 	case plan.DriftTypesNotAllowed:

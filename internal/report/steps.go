@@ -69,18 +69,21 @@ var advice = [plan.StepKinds]string{
 		"unsupported type. Turn it on (podWebhook.enabled in the chart), and check that the API server can reach it.",
 	plan.RestartWorkloads: "A pod gets the affinity only when it is created, so restart {workloads}{example}.",
 	plan.RestartOutdated:  "An affinity never changes, so restart {workloads}{example}.",
-	plan.RestartIsFutile: "A restart does not help {workloads}: the webhook leaves alone a pod that it could harm, such as a DaemonSet's, " +
-		"one with a scheduling gate, one with both a hard spread and a node selector, or one that it would leave no type.",
+	plan.RestartIsFutile: "A restart does not help {workloads}: the webhook leaves alone a pod that it could harm, " +
+		"such as a DaemonSet's, one with a scheduling gate, " +
+		"one with both a hard spread and a node selector, or one that it would leave no type.",
 	plan.RestartPods:        "Restart each Pending pod that lacks the affinity: {pods}{example}.",
 	plan.RestartWaitingPods: "Restart any pod that waits for the node without the affinity.",
 	plan.MovePods:           "The webhook gives no affinity to {pods}: let each run on a supported type.",
-	plan.WidenPods:          "Widen the node selector or the NodePools of {pods} to a supported type; kubectl trunkcompat doctor has the details.",
+	plan.WidenPods: "Widen the node selector or the NodePools of {pods} to a supported type; " +
+		"kubectl trunkcompat doctor has the details.",
 
-	plan.CloseType:        "First keep NodePool {pool} from launching {types}.",
-	plan.TypeIsClosed:     "Its NodePool no longer launches this type, so the next node will work.",
-	plan.DeleteNodeClaim:  "To free the pods, delete the NodeClaim, which drains its node{mark}: {command}",
-	plan.DeleteAbandoned:  "To stop paying for it, delete the NodeClaim, which drains its node{mark}: {command}",
-	plan.AutomateRecovery: "To have the operator free such pods without evicting any, set spec.stuckNodeClaims.action to Recover in {policy}.",
+	plan.CloseType:       "First keep NodePool {pool} from launching {types}.",
+	plan.TypeIsClosed:    "Its NodePool no longer launches this type, so the next node will work.",
+	plan.DeleteNodeClaim: "To free the pods, delete the NodeClaim, which drains its node{mark}: {command}",
+	plan.DeleteAbandoned: "To stop paying for it, delete the NodeClaim, which drains its node{mark}: {command}",
+	plan.AutomateRecovery: "To have the operator free such pods without evicting any, " +
+		"set spec.stuckNodeClaims.action to Recover in {policy}.",
 	plan.AwaitRecovery:    "A running operator sees to this by itself within a minute, and evicts nothing.",
 	plan.AwaitDeletion:    "The operator does that by itself, unless karpenter.sh/do-not-disrupt forbids it.",
 	plan.AwaitReplacement: "NodePool {pool} no longer launches {types}, so Karpenter replaces such nodes as its disruption budgets allow.",
@@ -102,7 +105,8 @@ func describeStep(cat *catalog.Catalog, step plan.NextStep, commands []plan.Comm
 	if len(commands) > 0 {
 		command = text.Command(append([]string{"kubectl"}, commands[0]...)...)
 	}
-	failsJob := step.Kind == plan.RestartPods && lo.SomeBy(step.Workloads, func(w plan.UnprotectedWorkload) bool { return w.Kind == plan.KindJob })
+	isJob := func(w plan.UnprotectedWorkload) bool { return w.Kind == plan.KindJob }
+	failsJob := step.Kind == plan.RestartPods && lo.SomeBy(step.Workloads, isJob)
 	replaces := "Karpenter then replaces " + text.Count(step.Replaced, "healthy node") + " of that type too."
 	return text.Sentences(strings.NewReplacer(
 		"{pool}", step.Pool,

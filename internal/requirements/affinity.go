@@ -84,7 +84,8 @@ func isMarked(e expression) bool { return slices.Contains(e.Values, Marker) }
 
 // WithoutAffinity returns the pod as it was before Restrict, and whether that differs. The marker shows what was added.
 func (p Pod) WithoutAffinity() (_ Pod, had bool) {
-	if !slices.ContainsFunc(p.own, func(term corev1.NodeSelectorTerm) bool { return slices.ContainsFunc(term.MatchExpressions, isMarked) }) {
+	hasOurs := func(term corev1.NodeSelectorTerm) bool { return slices.ContainsFunc(term.MatchExpressions, isMarked) }
+	if !slices.ContainsFunc(p.own, hasOurs) {
 		return p, false
 	}
 	var own, twins []corev1.NodeSelectorTerm

@@ -31,7 +31,8 @@ func NewPod(spec *corev1.PodSpec) Pod {
 	p := Pod{Tolerations: spec.Tolerations, Hardware: hardwareFor(spec), own: []corev1.NodeSelectorTerm{{}}}
 	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
 		// An empty term matches no node, so anything that is added to it would widen it.
-		p.own = slices.DeleteFunc(slices.Clone(a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms), isEmptyTerm)
+		terms := a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+		p.own = slices.DeleteFunc(slices.Clone(terms), isEmptyTerm)
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.NodeSelector)) {
 		p.selector = append(p.selector, Requirement{Key: key, Operator: In, Values: []string{spec.NodeSelector[key]}})
