@@ -45,7 +45,7 @@ func TestWhichPodsCountAsUnprotected(t *testing.T) {
 	w.start().await("default", count(0), ready(v1alpha1.ReasonProtected))
 	w.patch(named("default"), `{"spec": {"instanceTypes": {"include": ["r8a.large"]}}}`)
 	s := w.await("default", count(3), ready(v1alpha1.ReasonWebhookNotWorking))
-	if got := message(s, v1alpha1.ConditionPodsProtected); !strings.Contains(got, "DaemonSet default/agent, Pod default/names-node and Deployment default/shop. ") {
+	if got := message(s, v1alpha1.ConditionPodsProtected); !strings.Contains(got, "DaemonSet default/agent, Pod default/names-node, Deployment default/shop. ") {
 		t.Errorf("got %s", got)
 	}
 	w.patch(named("default"), `{"spec": {"protect": "Pods", "instanceTypes": null}}`)
