@@ -26,6 +26,13 @@ func UseAWS(t *testing.T, settings []string) {
 	}
 }
 
+func (o Options) zones() []string {
+	if o.ThreeZones {
+		return awsapi.Zones
+	}
+	return awsapi.Zones[:1]
+}
+
 // account has what Karpenter and the controller need.
 func account(opts Options) awsapi.Account {
 	if !opts.runsWorkloads() {
@@ -36,11 +43,15 @@ func account(opts Options) awsapi.Account {
 	if opts.InstanceTypes == nil {
 		opts.InstanceTypes = awsapi.Catalogued(append(slices.Sorted(maps.Keys(release.Table().Branches)), NewerType)...)
 	}
+	var subnets []awsapi.Subnet
+	for _, zone := range opts.zones() {
+		subnets = append(subnets, awsapi.Subnet{ID: awsapi.SubnetIn(zone), Zone: zone})
+	}
 	everything := awsapi.Role{Allowed: []string{"*"}}
 	return awsapi.Account{
 		InstanceTypes: opts.InstanceTypes,
 		Reserved:      opts.Reserved,
-		Subnets:       []awsapi.Subnet{{ID: awsapi.NodeSubnet}},
+		Subnets:       subnets,
 		Roles:         map[string]awsapi.Role{awsapi.ClusterRole: everything, awsapi.NodeRole: everything},
 	}
 }

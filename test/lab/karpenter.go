@@ -10,14 +10,29 @@ import (
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
-// NodeClass describes an EC2NodeClass that works in the lab.
+// NodeClass describes an EC2NodeClass that works in the lab, in its first zone.
 func NodeClass() fixture.NodeClass {
 	return fixture.NodeClass{InstanceProfile: awsapi.NodeProfile, Images: awsapi.ImageIDs(), Subnet: awsapi.NodeSubnet, SecurityGroup: awsapi.NodeSecurityGroup}
 }
 
-func (l *Lab) runKarpenter(args []string) {
-	Must(l.t, l.Create(l.t.Context(), NodeClass().Object()))
-	l.Karpenter = l.Run(Command{Path: l.tool("karpenter"), Args: args, Env: append(l.AWS.Env(),
+func (l *Lab) installKarpenter(opts Options) {
+	class := NodeClass()
+	for _, zone := range opts.zones()[1:] {
+		class.MoreSubnets = append(class.MoreSubnets, awsapi.SubnetIn(zone))
+	}
+	Must(l.t, l.Create(l.t.Context(), class.Object()))
+	l.karpenterArgs = opts.KarpenterArgs
+	l.runKarpenter()
+}
+
+// RestartKarpenter makes it forget every shortage, which otherwise takes awsapi.ShortageMemory.
+func (l *Lab) RestartKarpenter() {
+	l.Karpenter.Kill()
+	l.runKarpenter()
+}
+
+func (l *Lab) runKarpenter() {
+	l.Karpenter = l.Run(Command{Path: l.tool("karpenter"), Args: l.karpenterArgs, Env: append(l.AWS.Env(),
 		"CLUSTER_NAME="+awsapi.ClusterName,
 		"CLUSTER_ENDPOINT="+l.Config.Host,
 		"ISOLATED_VPC=true", // it then takes on-demand prices from its own table, not from the pricing API

@@ -46,12 +46,19 @@ func addKubelet(mgr manager.Manager, aws *awsapi.Server) error {
 
 func nodeOf(instance awsapi.Instance) *corev1.Node {
 	node := fixture.Node{Name: instance.DNSName(), InstanceType: instance.Type.Name, Labels: map[string]string{
-		corev1.LabelHostname:   instance.DNSName(),
-		corev1.LabelArchStable: instance.Type.Architecture,
+		corev1.LabelHostname:     instance.DNSName(),
+		corev1.LabelArchStable:   instance.Type.Architecture,
+		corev1.LabelTopologyZone: instance.Zone,
 	}}.Object()
-	node.Spec.ProviderID = "aws:///" + awsapi.Zone + "/" + instance.ID
-	// Karpenter's user data has the kubelet set this taint.
-	node.Spec.Taints = []corev1.Taint{{Key: "karpenter.sh/unregistered", Effect: corev1.TaintEffectNoExecute}}
+	node.Spec.ProviderID = "aws:///" + instance.Zone + "/" + instance.ID
+	if group, inGroup := instance.Tags[nodeGroupTag]; inGroup {
+		node.Labels[NodeGroupLabel] = group
+		if name, dedicated := instance.Tags[fixture.DedicatedTaint]; dedicated {
+			node.Spec.Taints = fixture.Dedicated(name)
+		}
+	} else { // Karpenter's user data has the kubelet set this taint
+		node.Spec.Taints = []corev1.Taint{{Key: "karpenter.sh/unregistered", Effect: corev1.TaintEffectNoExecute}}
+	}
 	node.Status.Capacity[corev1.ResourceCPU] = resource.MustParse(instance.Type.CPUs)
 	node.Status.Capacity[corev1.ResourceMemory] = resource.MustParse(instance.Type.MemoryMiB + "Mi")
 	node.Status.Capacity[corev1.ResourceEphemeralStorage] = resource.MustParse("20Gi")

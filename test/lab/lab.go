@@ -65,6 +65,8 @@ type Options struct {
 	// Reserved are those with a reservation.
 	InstanceTypes []awsapi.InstanceType
 	Reserved      []string
+	// ThreeZones gives the account and the EC2NodeClass a subnet in each of awsapi.Zones, and not only in the first.
+	ThreeZones bool
 	// VPCController is the release of the VPC Resource Controller to run, BeforeR8a or WithR8a, with its
 	// webhooks and the stand-in for aws-node.
 	VPCController string
@@ -86,6 +88,7 @@ type Lab struct {
 	t             T
 	operator      operatorInstall
 	vpcController vpcControllerInstall
+	karpenterArgs []string
 }
 
 // New starts the parts that the options name. If the test fails, it prints the end of each program's log.
@@ -99,7 +102,7 @@ func New(t T, opts Options) *Lab {
 		l.startWorkloads()
 	}
 	if opts.Karpenter {
-		l.runKarpenter(opts.KarpenterArgs)
+		l.installKarpenter(opts)
 	}
 	if opts.VPCController != "" {
 		l.installVPCController()

@@ -23,8 +23,8 @@ import (
 // workloadControllers are the controllers of kube-controller-manager that pods and nodes depend on.
 var workloadControllers = []string{
 	"daemonset-controller", "deployment-controller", "disruption-controller", "garbage-collector-controller",
-	"namespace-controller", "node-lifecycle-controller", "pod-garbage-collector-controller", "replicaset-controller",
-	"serviceaccount-controller",
+	"job-controller", "namespace-controller", "node-lifecycle-controller", "pod-garbage-collector-controller",
+	"replicaset-controller", "serviceaccount-controller", "statefulset-controller",
 }
 
 func (l *Lab) startWorkloads() {

@@ -7,10 +7,10 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,11 +20,10 @@ import (
 
 type stuckClaim struct {
 	name, node       string
-	registered       time.Time
 	schedulerMessage string
 }
 
-// waitStuck waits until the controller has rejected the one node, and Karpenter and the scheduler both find
+// waitStuck waits until the controller has rejected the node that was launched for pod-eni, and Karpenter and the scheduler both find
 // that it lacks pod-eni.
 func (s *story) waitStuck(ctx context.Context) (stuckClaim, error) {
 	var stuck stuckClaim
@@ -33,15 +32,18 @@ func (s *story) waitStuck(ctx context.Context) (stuckClaim, error) {
 		if err := s.cluster.Client.List(ctx, claims); err != nil {
 			return err
 		}
+		claims.Items = slices.DeleteFunc(claims.Items, func(claim unstructured.Unstructured) bool {
+			return fixture.Condition(&claim, "Initialized").Status == metav1.ConditionTrue
+		})
 		if len(claims.Items) != 1 {
-			return fmt.Errorf("there are %d NodeClaims, not one", len(claims.Items))
+			return fmt.Errorf("%d NodeClaims are not initialized, not one", len(claims.Items))
 		}
 		claim := &claims.Items[0]
 		launched, waiting := claim.GetLabels()[corev1.LabelInstanceTypeStable], fixture.Condition(claim, "Initialized").Reason
 		if launched != newType || waiting != "ResourceNotRegistered" {
 			return fmt.Errorf("NodeClaim %s has type %q and state %q", claim.GetName(), launched, waiting)
 		}
-		stuck.name, stuck.registered = claim.GetName(), fixture.Condition(claim, "Registered").LastTransitionTime.Time
+		stuck.name = claim.GetName()
 		stuck.node, _, _ = unstructured.NestedString(claim.Object, "status", "nodeName")
 
 		pods, err := s.cluster.Pods(ctx, firstApp)
@@ -74,8 +76,38 @@ func (s *story) waitGone(ctx context.Context, claimName string) error {
 	})
 }
 
+type placement struct{ pod, node string }
+
+// placements says where the running pods of ordinaryApp are.
+func (s *story) placements(ctx context.Context) (all []placement, _ error) {
+	pods, err := s.cluster.Pods(ctx, ordinaryApp)
+	for _, pod := range pods {
+		if pod.Status.Phase == corev1.PodRunning {
+			all = append(all, placement{pod.Name, pod.Spec.NodeName})
+		}
+	}
+	return all, err
+}
+
+// checkUndisturbed fails if a pod of ordinaryApp has moved, or if Karpenter is to replace a node.
+func (s *story) checkUndisturbed(ctx context.Context) error {
+	if now, err := s.placements(ctx); err != nil || !slices.Equal(now, s.healthy) {
+		return errors.Join(fmt.Errorf("the pods were %v, and are %v", s.healthy, now), err)
+	}
+	claims := fixture.ListOf(fixture.NodeClaimKind)
+	if err := errors.Join(s.cluster.WaitObserved(ctx, poolName), s.cluster.Client.List(ctx, claims)); err != nil {
+		return err
+	}
+	for _, claim := range claims.Items {
+		if fixture.Condition(&claim, "Drifted").Status == metav1.ConditionTrue || claim.GetDeletionTimestamp() != nil {
+			return fmt.Errorf("NodeClaim %s is being replaced", claim.GetName())
+		}
+	}
+	return nil
+}
+
 // showEntry prints our entry, and checks it and the user's requirements before it.
-func (s *story) showEntry(ctx context.Context, wantNewType bool) error {
+func (s *story) showEntry(ctx context.Context, wantWholeFamily bool) error {
 	pool, err := s.cluster.Get(ctx, fixture.NodePoolKind, poolName)
 	if err != nil {
 		return err
@@ -85,8 +117,8 @@ func (s *story) showEntry(ctx context.Context, wantNewType bool) error {
 	if !reflect.DeepEqual(users, s.userRequirements) || entry.Key != corev1.LabelInstanceTypeStable || entry.Operator != "In" {
 		return fmt.Errorf("the pool should have the user's requirements and then ours, but has %v", all)
 	}
-	if got := slices.Contains(entry.Values, newType); got != wantNewType {
-		return fmt.Errorf("the entry lists %s: %t, want %t: %v", newType, got, wantNewType, entry.Values)
+	if !slices.Contains(entry.Values, newType) || slices.Contains(entry.Values, largerNewType) != wantWholeFamily {
+		return fmt.Errorf("the entry should list %s, and %s only if %t: %v", newType, largerNewType, wantWholeFamily, entry.Values)
 	}
 	return s.show(ctx, "get nodepool "+poolName+" -o jsonpath={.spec.template.spec.requirements[-1]}")
 }

@@ -4,4 +4,3 @@ metadata:
   name: default
 spec:
   nodePoolSelector: {}
-  stuckNodeClaims: {action: Delete, after: 1m}

@@ -28,17 +28,22 @@ var (
 const (
 	poolName   = "apps"
 	policyName = "default"
-	stuckAfter = time.Minute
 )
 
 const (
-	newType   = "r8a.xlarge"
-	firstApp  = "payments"
-	secondApp = "checkout"
+	newType       = "r8a.xlarge"
+	largerNewType = "r8a.2xlarge"
+	ordinaryApp   = "web"
+	ordinaryPods  = 3
+	firstApp      = "payments"
+	secondApp     = "checkout"
 
+	freedWithin = time.Minute
+
+	getAffinity         = "get pods -l app=" + firstApp + " -o jsonpath={.items[0].spec.affinity.nodeAffinity.*.nodeSelectorTerms}"
 	getPods             = "get pods -o custom-columns=NAME:.metadata.name,STATUS:.status.phase,NODE:.spec.nodeName"
 	getClaims           = "get nodeclaims"
-	getControllerEvents = "get events --field-selector source=vpc-resource-controller -o custom-columns=REASON:.reason,MESSAGE:.message"
+	getControllerEvents = "get events -o custom-columns=REASON:.reason,MESSAGE:.message --field-selector source=vpc-resource-controller"
 	getOperatorEvents   = "get events --field-selector reportingComponent=trunkcompat -o custom-columns=REASON:.reason,MESSAGE:.message"
 )
 
@@ -50,6 +55,7 @@ type story struct {
 
 	// What earlier steps leave for later ones.
 	userRequirements []fixture.Requirement
+	healthy          []placement
 	stuck            stuckClaim
 	firstNode        string
 }
@@ -65,14 +71,17 @@ func (s *story) outage(ctx context.Context) error {
 	}
 	s.userRequirements = fixture.Requirements(pool)
 
+	if err := s.deployOrdinary(ctx); err != nil {
+		return err
+	}
 	if err := s.deploy(ctx, firstApp); err != nil {
 		return err
 	}
 	if s.stuck, err = s.waitStuck(ctx); err != nil {
 		return err
 	}
-	s.say("Karpenter launched an %s and waits on it. The pod stays Pending:\n%s", newType, s.stuck.schedulerMessage)
-	if err := s.show(ctx, getPods, getClaims, getControllerEvents); err != nil {
+	s.say("Karpenter launched another %s and waits on it. The pod stays Pending:\n%s", newType, s.stuck.schedulerMessage)
+	if err := s.show(ctx, getPods, getClaims, getControllerEvents+",involvedObject.name="+s.stuck.node); err != nil {
 		return err
 	}
 
@@ -91,43 +100,39 @@ func (s *story) protect(ctx context.Context) error {
 	if err := s.apply(ctx, policyManifest); err != nil {
 		return err
 	}
-	err := s.cluster.WaitPolicy(ctx, policyName, func(got status) bool {
-		return knows(got, lab.BeforeR8a) && got.ProtectedNodePoolCount == 1 && !ready(got) &&
-			got.OffendingNodeCount == 1 && got.OffendingNodes[0].Name == s.stuck.node
-	})
-	if err != nil {
-		return err
-	}
-	s.say("The operator has read the controller's version from its events, and reports the node.")
-	if err := s.show(ctx, "get trunkcompat", "get trunkcompat -o custom-columns=OFFENDING:.status.offendingNodes[*].name,TYPE:.status.offendingNodes[*].instanceType"); err != nil {
-		return err
-	}
-	s.say("The pool has one more requirement, which leaves r8a out. The others are untouched.")
-	return s.showEntry(ctx, false)
-}
-
-func (s *story) recover(ctx context.Context) error {
-	due := s.stuck.registered.Add(stuckAfter)
-	s.say("Nobody touches anything. In about %s the NodeClaim will have been stuck for a minute.", max(0, time.Until(due)).Round(time.Second))
+	applied := time.Now()
 	node, err := s.waitRunning(ctx, firstApp)
 	if err != nil {
 		return err
 	}
-	if node.CreationTimestamp.Time.Before(due) {
-		return fmt.Errorf("node %s came at %s, before the stuck one could be deleted at %s", node.Name, node.CreationTimestamp, due)
-	}
-	if instanceType(node) == newType {
-		return fmt.Errorf("the pod runs on %s, which the controller should have rejected", newType)
+	took := time.Since(applied).Round(time.Second)
+	if took > freedWithin || instanceType(node) == newType {
+		return fmt.Errorf("the pod should run on a supported type within %s, but got an %s after %s", freedWithin, instanceType(node), took)
 	}
 	s.firstNode = node.Name
+	s.say("After %s, %s runs on an %s.", took, firstApp, instanceType(node))
 	if err := s.waitGone(ctx, s.stuck.name); err != nil {
 		return err
 	}
-	if err := s.cluster.WaitPolicy(ctx, policyName, ready); err != nil {
+	if err := s.cluster.WaitPolicy(ctx, policyName, func(got status) bool { return knows(got, lab.BeforeR8a) && ready(got) }); err != nil {
 		return err
 	}
-	s.say("The operator deleted it, and Karpenter chose %s instead.", instanceType(node))
-	return s.show(ctx, getPods, getClaims, "get trunkcompat")
+	s.say("The operator read the controller's version from its events. It had the Pending pod made\n" +
+		"afresh, with a node affinity that keeps it off r8a, and removed the empty, stuck node.")
+	return s.show(ctx, getOperatorEvents, getAffinity, "get trunkcompat")
+}
+
+func (s *story) nothingElseMoved(ctx context.Context) error {
+	if err := s.checkUndisturbed(ctx); err != nil {
+		return err
+	}
+	s.say("The pods of %s are the same, on the same nodes, and Karpenter has marked none for replacement.", ordinaryApp)
+	if err := s.show(ctx, getPods, getClaims); err != nil {
+		return err
+	}
+	s.say("The pool has one more requirement, which lists the types that it may launch. %s is\n"+
+		"held there for the healthy nodes, and %s is left out.", newType, largerNewType)
+	return s.showEntry(ctx, false)
 }
 
 func (s *story) catchUp(ctx context.Context) error {
@@ -140,6 +145,7 @@ func (s *story) catchUp(ctx context.Context) error {
 	if err := s.show(ctx, "get trunkcompat"); err != nil {
 		return err
 	}
+	s.say("The pool's entry has gained %s.", largerNewType)
 	if err := s.showEntry(ctx, true); err != nil {
 		return err
 	}
@@ -153,8 +159,33 @@ func (s *story) catchUp(ctx context.Context) error {
 	if first, err := s.waitRunning(ctx, firstApp); err != nil || first.Name != s.firstNode {
 		return errors.Join(fmt.Errorf("the first pod has left node %s", s.firstNode), err)
 	}
-	s.say("It runs on an %s, and the first pod was not disturbed.", newType)
+	if err := s.checkUndisturbed(ctx); err != nil {
+		return err
+	}
+	s.say("It runs on an %s, and no other pod was disturbed.", newType)
 	return s.show(ctx, getPods, getClaims)
+}
+
+func (s *story) deployOrdinary(ctx context.Context) error {
+	s.say("Deployment %s has no security group, and its %d pods run well on r8a.", ordinaryApp, ordinaryPods)
+	deployment := fixture.Workload{Name: ordinaryApp, CPU: "3"}.Deployment()
+	deployment.Spec.Replicas = new(int32(ordinaryPods))
+	// A node for each, or Karpenter would put two on a larger one.
+	deployment.Spec.Template.Spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80}}
+	if err := errors.Join(s.cluster.WaitObserved(ctx, poolName), s.cluster.Create(ctx, deployment)); err != nil {
+		return err
+	}
+	nodes, err := s.cluster.WaitRunning(ctx, ordinaryApp, ordinaryPods)
+	if err != nil {
+		return err
+	}
+	for _, node := range nodes {
+		if instanceType(&node) != newType {
+			return fmt.Errorf("%s runs on %s, not on %s", ordinaryApp, instanceType(&node), newType)
+		}
+	}
+	s.healthy, err = s.placements(ctx)
+	return err
 }
 
 func (s *story) deploy(ctx context.Context, name string) error {

@@ -38,11 +38,10 @@ func Tell(t lab.T, cluster *lab.Lab, out io.Writer) error {
 		title string
 		play  func(context.Context) error
 	}{
-		{"The outage: a pod gets a node that the controller refuses", s.outage},
-		{"A policy closes the unsupported types", s.protect},
-		{"The stuck NodeClaim is deleted, and the pod runs", s.recover},
+		{"The outage: beside healthy r8a nodes, a pod gets one that it cannot use", s.outage},
+		{"A policy with only a selector, and the pod runs", s.protect},
+		{"Nothing else has moved", s.nothingElseMoved},
 		{"EKS catches up, and r8a opens by itself", s.catchUp},
-		{"Only the pods that need a trunk are kept off new types", s.protectPods},
 	} {
 		s.printf("\n=== %d. %s\n", i+1, step.title)
 		if err := errors.Join(step.play(ctx), operator.CheckPermissions()); err != nil {

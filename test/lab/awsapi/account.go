@@ -72,7 +72,9 @@ type ManagedGroup struct {
 
 // Subnet is a subnet.
 type Subnet struct {
-	ID   string
+	ID string
+	// Zone is one of Zones, by default the first.
+	Zone string
 	Tags Tags
 }
 

@@ -3,22 +3,21 @@ package awsapi
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
 
-// Instance is one that CreateFleet has launched.
+// Instance is one that CreateFleet or Launch has started.
 type Instance struct {
-	ID, Address string
-	Type        InstanceType
-	Tags        Tags
-	Terminated  bool
+	ID, Address, Zone string
+	Type              InstanceType
+	Tags              Tags
+	Launched          time.Time
+	Terminated        bool
 
 	image, subnet string
 	groups        []string
 	spot          bool
-	launched      time.Time
 }
 
 // DNSName is the instance's private name, which its node takes.
@@ -72,52 +71,24 @@ func (s *Server) namedInstances(c call) (named []*Instance, _ *failure) {
 	return named, nil
 }
 
-// cheapestOverride returns the instance that a fleet's overrides make cheapest, and its launch template.
-func (s *Server) cheapestOverride(c call) (best Instance, template string, _ *failure) {
-	for i, name := range c.list("LaunchTemplateConfigs.%d.LaunchTemplateSpecification.LaunchTemplateName") {
-		created, exists := s.templates[name]
-		if !exists {
-			return best, "", templateNotFound(name)
-		}
-		overrides := fmt.Sprintf("LaunchTemplateConfigs.%d.Overrides.", i+1)
-		for j, typeName := range c.list(overrides + "%d.InstanceType") {
-			k := slices.IndexFunc(s.account.InstanceTypes, func(t InstanceType) bool { return t.Name == typeName })
-			if k >= 0 && (template == "" || s.price(s.account.InstanceTypes[k]) < s.price(best.Type)) {
-				field := func(name string) string { return c.Form.Get(fmt.Sprint(overrides, j+1, ".", name)) }
-				best = Instance{Type: s.account.InstanceTypes[k], image: field("ImageId"), subnet: field("SubnetId"), groups: created.groups}
-				template = name
-			}
-		}
-	}
-	if template == "" {
-		return best, "", invalid("InvalidFleetConfiguration", "The fleet has no instance type that is on offer.")
-	}
-	return best, template, nil
+// launch starts an instance like the given one, and returns it with its ID and address.
+func (s *Server) launch(instance Instance) Instance {
+	primary := s.newInterface(instance.subnet, instance.groups)
+	instance.ID, instance.Address, instance.Zone, instance.Launched = s.newID("i"), primary.address, s.zoneOf(instance.subnet), time.Now()
+	primary.Instance, primary.attachment, primary.deleteOnTermination = instance.ID, s.newID("eni-attach"), true
+	s.instances = append(s.instances, &instance)
+	return instance
 }
 
-func (s *Server) createFleet(c call) (string, *failure) {
-	chosen, template, failed := s.cheapestOverride(c)
-	if failed != nil {
-		return "", failed
+// Launch starts an instance that is not Karpenter's, as an Auto Scaling group does.
+func (s *Server) Launch(typeName, zone string, tags Tags) (Instance, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	instanceType, known := s.instanceType(typeName)
+	if !known || !slices.Contains(s.zonesInUse(), zone) {
+		return Instance{}, fmt.Errorf("EC2 has no %s in %s", typeName, zone)
 	}
-	lifecycle := c.Form.Get("TargetCapacitySpecification.DefaultTargetCapacityType")
-	count, _ := strconv.Atoi(c.Form.Get("TargetCapacitySpecification.TotalTargetCapacity"))
-	var ids string
-	for range count {
-		instance := chosen
-		primary := s.newInterface(instance.subnet, instance.groups)
-		instance.ID, instance.Address, instance.Tags = s.newID("i"), primary.address, c.tagsFor("instance")
-		instance.spot, instance.launched = lifecycle == "spot", time.Now()
-		primary.Instance, primary.attachment, primary.deleteOnTermination = instance.ID, s.newID("eni-attach"), true
-		s.instances = append(s.instances, &instance)
-		ids += text("item", instance.ID)
-	}
-	return text("fleetId", s.newID("fleet")) + element("errorSet") + element("fleetInstanceSet", element("item",
-		element("launchTemplateAndOverrides",
-			element("launchTemplateSpecification", text("launchTemplateId", s.templates[template].id), text("version", "1")),
-			element("overrides", text("instanceType", chosen.Type.Name), text("imageId", chosen.image),
-				text("subnetId", chosen.subnet), text("availabilityZone", Zone))),
-		text("lifecycle", lifecycle), text("instanceType", chosen.Type.Name), element("instanceIds", ids))), nil
+	return s.launch(Instance{Type: instanceType, Tags: tags, subnet: SubnetIn(zone), groups: []string{NodeSecurityGroup}}), nil
 }
 
 func (s *Server) describeInstances(c call) (string, *failure) {
@@ -135,8 +106,8 @@ func (s *Server) describeInstances(c call) (string, *failure) {
 
 func (s *Server) instanceXML(i *Instance) string {
 	out := text("instanceId", i.ID) + text("instanceType", i.Type.Name) + text("imageId", i.image) +
-		element("instanceState", text("name", i.state())) + timestamp("launchTime", i.launched) +
-		element("placement", text("availabilityZone", Zone), text("availabilityZoneId", zoneID), text("tenancy", "default")) +
+		element("instanceState", text("name", i.state())) + timestamp("launchTime", i.Launched) +
+		element("placement", text("availabilityZone", i.Zone), text("availabilityZoneId", zoneID(i.Zone)), text("tenancy", "default")) +
 		text("vpcId", VPC) + text("subnetId", i.subnet) + text("privateIpAddress", i.Address) + text("privateDnsName", i.DNSName()) +
 		groupSet(i.groups) + tagSet(i.Tags)
 	if i.spot {

@@ -17,7 +17,7 @@ import (
 type InstanceType struct {
 	Name string
 	instancetype.Specs
-	// NotOffered keeps it out of the one zone.
+	// NotOffered keeps it out of every zone.
 	NotOffered bool
 }
 
@@ -34,21 +34,15 @@ func Catalogued(names ...string) (types []InstanceType) {
 // Prices are invented. CreateFleet prefers r8a, and r7a when it is not offered that.
 var pricePerCPU = map[string]float64{"r8a": 0.040, "r7a": 0.045}
 
-const usualPricePerCPU, discountedPricePerCPU = 0.050, 0.035
+const usualPricePerCPU = 0.050
 
-// Discount makes one type cheaper than any other of its size.
-func (s *Server) Discount(instanceType string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.discounted = instanceType
+func (t InstanceType) price() float64 {
+	cpus, _ := strconv.ParseFloat(t.CPUs, 64)
+	return cpus * cmp.Or(pricePerCPU[instancetype.Family(t.Name)], usualPricePerCPU)
 }
 
-func (s *Server) price(t InstanceType) float64 {
-	cpus, _ := strconv.ParseFloat(t.CPUs, 64)
-	if t.Name == s.discounted {
-		return cpus * discountedPricePerCPU
-	}
-	return cpus * cmp.Or(pricePerCPU[instancetype.Family(t.Name)], usualPricePerCPU)
+func (s *Server) instanceType(name string) (InstanceType, bool) {
+	return lo.Find(s.account.InstanceTypes, func(t InstanceType) bool { return t.Name == name })
 }
 
 // ec2Architecture is EC2's word for each of Kubernetes'.
@@ -96,16 +90,24 @@ func ReservationID(i int) string { return fmt.Sprintf("cr-%017x", i+1) }
 
 func (s *Server) describeOfferings(c call) (string, *failure) {
 	kind := c.Form.Get("LocationType")
-	location := map[string]string{"availability-zone": Zone, "availability-zone-id": zoneID}[kind]
 	offered := slices.DeleteFunc(slices.Clone(s.account.InstanceTypes), func(t InstanceType) bool { return t.NotOffered })
-	return element("instanceTypeOfferingSet", each("item", offered, func(t InstanceType) string {
-		return text("instanceType", t.Name) + text("locationType", kind) + text("location", location)
-	})), nil
+	var items string
+	for _, zone := range s.zonesInUse() {
+		location := map[string]string{"availability-zone": zone, "availability-zone-id": zoneID(zone)}[kind]
+		items += each("item", offered, func(t InstanceType) string {
+			return text("instanceType", t.Name) + text("locationType", kind) + text("location", location)
+		})
+	}
+	return element("instanceTypeOfferingSet", items), nil
 }
 
 func (s *Server) describeSpotPrices(call) (string, *failure) {
-	return element("spotPriceHistorySet", each("item", s.account.InstanceTypes, func(t InstanceType) string {
-		return text("instanceType", t.Name) + text("availabilityZone", Zone) + text("productDescription", "Linux/UNIX") +
-			text("spotPrice", fmt.Sprintf("%f", s.price(t)/2)) + timestamp("timestamp", time.Now())
-	})), nil
+	var items string
+	for _, zone := range s.zonesInUse() {
+		items += each("item", s.account.InstanceTypes, func(t InstanceType) string {
+			return text("instanceType", t.Name) + text("availabilityZone", zone) + text("productDescription", "Linux/UNIX") +
+				text("spotPrice", fmt.Sprintf("%f", t.price()/2)) + timestamp("timestamp", time.Now())
+		})
+	}
+	return element("spotPriceHistorySet", items), nil
 }

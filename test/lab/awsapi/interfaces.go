@@ -90,6 +90,9 @@ func (s *Server) describeInterfaces(c call) (string, *failure) {
 }
 
 func (s *Server) createInterface(c call) (string, *failure) {
+	if s.exhausted[c.Form.Get("SubnetId")] {
+		return "", subnetFull
+	}
 	eni := s.newInterface(c.Form.Get("SubnetId"), c.list("SecurityGroupId.%d"))
 	eni.Type, eni.description, eni.tags = cmp.Or(c.Form.Get("InterfaceType"), eni.Type), c.Form.Get("Description"), c.tagsFor("network-interface")
 	return element("networkInterface", eni.xml()), nil

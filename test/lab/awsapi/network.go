@@ -1,20 +1,42 @@
 package awsapi
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/samber/lo"
 )
 
-// What a node class can select. Every subnet is in the one zone.
+// What a node class can select. NodeSubnet is in Zone.
 const (
 	VPC               = "vpc-0123456789abcdef0"
 	NodeSubnet        = "subnet-0123456789abcdef0"
 	NodeSecurityGroup = "sg-0123456789abcdef0"
 	PodSecurityGroup  = "sg-0fedcba9876543210"
-
-	zoneID = "usw2-az1"
 )
+
+// Zones are the region's. EC2 offers its types in those where the account has a subnet.
+var Zones = []string{Zone, Region + "b", Region + "c"}
+
+// SubnetIn returns the ID of the nodes' subnet in one of Zones.
+func SubnetIn(zone string) string {
+	return fmt.Sprint(strings.TrimSuffix(NodeSubnet, "0"), slices.Index(Zones, zone))
+}
+
+func zoneID(zone string) string { return fmt.Sprint("usw2-az", slices.Index(Zones, zone)+1) }
+
+func (s *Server) zoneOf(subnetID string) string {
+	subnet, _ := lo.Find(s.account.Subnets, func(subnet Subnet) bool { return subnet.ID == subnetID })
+	return cmp.Or(subnet.Zone, Zone)
+}
+
+func (s *Server) zonesInUse() []string {
+	return lo.Union([]string{Zone}, lo.Map(s.account.Subnets, func(subnet Subnet, _ int) string { return s.zoneOf(subnet.ID) }))
+}
 
 // imageArchitectures are by image ID.
 var imageArchitectures = map[string]string{"ami-0123456789abcdef0": "amd64", "ami-0fedcba9876543210": "arm64"}
@@ -31,8 +53,12 @@ func (s *Server) describeSubnets(c call) (string, *failure) {
 	}
 	subnets, next := page(subnets, c.Form.Get("NextToken"))
 	return element("subnetSet", each("item", subnets, func(subnet Subnet) string {
-		return text("subnetId", subnet.ID) + text("vpcId", VPC) + text("cidrBlock", "10.1.0.0/16") + text("availableIpAddressCount", 60000) +
-			text("availabilityZone", Zone) + text("availabilityZoneId", zoneID) + tagSet(subnet.Tags)
+		zone, free := s.zoneOf(subnet.ID), 60000
+		if s.exhausted[subnet.ID] {
+			free = 0
+		}
+		return text("subnetId", subnet.ID) + text("vpcId", VPC) + text("cidrBlock", "10.1.0.0/16") + text("availableIpAddressCount", free) +
+			text("availabilityZone", zone) + text("availabilityZoneId", zoneID(zone)) + tagSet(subnet.Tags)
 	})) + text("nextToken", next), failed
 }
 

@@ -42,10 +42,11 @@ type Server struct {
 	calls   []string
 
 	kubernetesVersion, platformVersion string
-	discounted                         string
 	instances                          []*Instance
 	interfaces                         []*Interface
 	templates                          map[string]launchTemplate
+	// exhausted is by instance type or subnet ID.
+	exhausted map[string]bool
 	// serial is the number in the last ID.
 	serial int
 }
@@ -74,7 +75,7 @@ const notImplemented = "NotImplemented"
 // Start serves an account until the test ends.
 func Start(t T, account Account) *Server {
 	s := &Server{
-		test: t, account: account, faults: map[string]Fault{}, templates: map[string]launchTemplate{},
+		test: t, account: account, faults: map[string]Fault{}, templates: map[string]launchTemplate{}, exhausted: map[string]bool{},
 		kubernetesVersion: KubernetesVersion, platformVersion: PlatformVersion,
 	}
 	mux := http.NewServeMux()
@@ -197,7 +198,7 @@ func (c call) failureFor(fault Fault) *failure {
 		return &failure{http.StatusForbidden, "ExpiredTokenException", "The security token included in the request is expired"}
 	}
 	if fault == SubnetFull {
-		return &failure{http.StatusBadRequest, "InsufficientFreeAddressesInSubnet", "The specified subnet does not have enough free addresses to satisfy the request."}
+		return subnetFull
 	}
 	if fault == Denied {
 		denied.message = "User is not authorized to perform: " + c.action

@@ -111,3 +111,50 @@ func TestInstancesComeFromTemplatesAndTakeTheirENIsWithThem(t *testing.T) {
 	_, err = sdk.CreateFleet(ctx, fleet)
 	expect(err, "InvalidLaunchTemplateName.NotFoundException")
 }
+
+func TestAFleetReportsEachShortageAndTakesTheNextChoice(t *testing.T) {
+	a, b := awsapi.Zones[0], awsapi.Zones[1]
+	server := awsapi.Start(t, awsapi.Account{
+		InstanceTypes: awsapi.Catalogued("m5.xlarge", "r8a.xlarge"),
+		Subnets:       []awsapi.Subnet{{ID: awsapi.SubnetIn(a)}, {ID: awsapi.SubnetIn(b), Zone: b}},
+	})
+	sdk := ec2.NewFromConfig(configFor(server))
+	_, err := sdk.CreateLaunchTemplate(t.Context(), &ec2.CreateLaunchTemplateInput{LaunchTemplateName: new("nodes"), LaunchTemplateData: &types.RequestLaunchTemplateData{}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect := func(want ...string) {
+		t.Helper()
+		fleet, err := sdk.CreateFleet(t.Context(), &ec2.CreateFleetInput{
+			TargetCapacitySpecification: &types.TargetCapacitySpecificationRequest{TotalTargetCapacity: new(int32(1))},
+			LaunchTemplateConfigs: []types.FleetLaunchTemplateConfigRequest{{
+				LaunchTemplateSpecification: &types.FleetLaunchTemplateSpecificationRequest{LaunchTemplateName: new("nodes")},
+				Overrides: []types.FleetLaunchTemplateOverridesRequest{
+					{InstanceType: "m5.xlarge", SubnetId: new(awsapi.SubnetIn(b))}, {InstanceType: "r8a.xlarge", SubnetId: new(awsapi.SubnetIn(a))},
+				},
+			}},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		note := func(outcome string, o *types.FleetLaunchTemplateOverrides) {
+			got = append(got, fmt.Sprint(outcome, " ", o.InstanceType, " ", *o.AvailabilityZone))
+		}
+		for _, refused := range fleet.Errors {
+			note(*refused.ErrorCode, refused.LaunchTemplateAndOverrides.Overrides)
+		}
+		for _, instance := range fleet.Instances {
+			note("launched", instance.LaunchTemplateAndOverrides.Overrides)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	capacityReturns := server.Exhaust("r8a.xlarge")
+	expect("InsufficientInstanceCapacity r8a.xlarge "+a, "launched m5.xlarge "+b)
+	server.Exhaust(awsapi.SubnetIn(b))
+	expect("InsufficientInstanceCapacity r8a.xlarge "+a, "InsufficientFreeAddressesInSubnet m5.xlarge "+b)
+	capacityReturns()
+	expect("launched r8a.xlarge " + a)
+}
