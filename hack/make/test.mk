@@ -33,8 +33,8 @@ RANDOM_POOLS ?= 600
 test-agreement: test-tools ## Have real Karpenter judge what RANDOM_POOLS random NodePools can launch, from SEED
 	go test -count=1 -timeout 1h -v -run '^TestKarpenterAgrees' ./test/e2e -random-pools $(RANDOM_POOLS) -random-seed $(SEED)
 
-CHURN ?= 10m
+CHURN ?= 15m
 
 .PHONY: test-churn
-test-churn: test-tools ## Scale and consolidate under protect Pods for CHURN, with the real Karpenter and controller
-	go test -count=1 -timeout 0 -v -run '^TestProtectingPods$$' ./test/e2e -churn $(CHURN)
+test-churn: test-tools ## Put the default policy through CHURN of scaling, a shortage, a restart and an upgrade, with the real Karpenter and controller
+	go test -count=1 -timeout 0 -v -run '^TestChurn$$' ./test/e2e -churn $(CHURN)

@@ -14,6 +14,15 @@ import (
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
+// prefersSpot is a preference that a pool of poolOf cannot meet.
+func prefersSpot() *corev1.Affinity {
+	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: corev1.NodeSelectorTerm{
+			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "karpenter.sh/capacity-type", Operator: corev1.NodeSelectorOpIn, Values: []string{"spot"}}},
+		}}},
+	}}
+}
+
 // Karpenter gives up all of a pod's required terms but the last before it gives up a preference.
 func unmeetablePreferencesStrandNoPod(t *testing.T, l *lab.Lab) {
 	const name = "preferences"
@@ -23,11 +32,7 @@ func unmeetablePreferencesStrandNoPod(t *testing.T, l *lab.Lab) {
 		workload string
 		prefers  corev1.Affinity
 	}{
-		{"prefers-spot", corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
-			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: corev1.NodeSelectorTerm{
-				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "karpenter.sh/capacity-type", Operator: corev1.NodeSelectorOpIn, Values: []string{"spot"}}},
-			}}},
-		}}},
+		{"prefers-spot", *prefersSpot()},
 		{"prefers-another-zone", corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
 			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{
 				TopologyKey:   corev1.LabelTopologyZone,

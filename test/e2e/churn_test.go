@@ -1,19 +1,16 @@
 package e2e_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/internal/instancetype"
@@ -22,144 +19,171 @@ import (
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
-var churnFor = flag.Duration("churn", 0, "For how long, at least, Deployments are scaled and consolidated under protect Pods.")
+var churnFor = flag.Duration("churn", 0, "For how long TestChurn runs.")
 
 const (
-	churnPool = "churn"
-	// A scaled-down pool can come down to settledCPUs, and a scaled-up one needs more.
-	settledCPUs = 12
-	// maxIdleRounds ends a churn in which consolidation never launches a node for pod-eni pods.
-	maxIdleRounds = 5
+	// churnName is that of the pool, its policy and the node group.
+	churnName   = "churn"
+	scaleEvery  = 40 * time.Second
+	operatorGap = 15 * time.Second
 )
 
+// The workloads that are scaled, as kubectl names them.
+const (
+	churnOrdinary = "deployment/ordinary"
+	churnSecured  = "deployment/secured"
+	churnSpread   = "deployment/spread"
+	churnStateful = "statefulset/stateful"
+)
+
+var churnHeld = []string{r8a, "r8a.2xlarge"}
+
 type churn struct {
-	t *testing.T
-	l *lab.Lab
-	// replicas is what each Deployment is scaled to.
+	t        *testing.T
+	l        *lab.Lab
+	operator lab.Replica
+	watch    *churnWatch
 	replicas map[string]int
-	// claims and pods are all that have been seen. A stuck NodeClaim stays for minutes, so none is missed.
-	claims map[string]nodeClaim
-	pods   map[types.UID]string
+	// capacityReturns is set while EC2 is short.
+	capacityReturns func()
+	upgraded        time.Time
 }
 
-// churnStrandsNoPod scales two Deployments of one pool up and down, and has Karpenter consolidate their nodes.
-func churnStrandsNoPod(t *testing.T, l *lab.Lab) {
-	pool := poolOf(churnPool, families("r7a", "r8a"), sizes("large", "xlarge", "2xlarge", "4xlarge"))
-	pool.ConsolidateAfter, pool.Budget = "0s", "100%"
-	createPodsOnlyPool(t, l, pool)
-	ordinary, secured := workloadOn(churnPool, "churn-ordinary"), withSecurityGroup(workloadOn(churnPool, "churn-secured"))
-	for _, workload := range []fixture.Workload{ordinary, secured} {
-		deployment := workload.Deployment()
-		deployment.Spec.Replicas = new(int32)
-		lab.Must(t, l.Create(t.Context(), deployment))
-	}
+type churnStep struct {
+	at time.Duration
+	do func()
+}
 
-	c := &churn{t: t, l: l, replicas: map[string]int{}, claims: map[string]nodeClaim{}, pods: map[types.UID]string{}}
+// TestChurn puts the default policy through what a cluster goes through.
+func TestChurn(t *testing.T) {
+	if *churnFor == 0 {
+		t.Skip(`"make test-churn" runs it`)
+	}
+	l, operator := newZonalLab(t)
+	c := &churn{t: t, l: l, operator: operator, replicas: map[string]int{}}
+	expectSameOnHeldNodes := c.setUp()
+	c.watch = newChurnWatch(t, l)
+	for _, step := range c.steps(*churnFor) {
+		c.watch.until(func() bool { return c.watch.elapsed() >= step.at })
+		step.do()
+	}
+	c.watch.logf("no more changes")
+	c.watch.until(func() bool { return c.watch.running == lo.Sum(lo.Values(c.replicas))+len(churnHeld) })
+	waitForReady(t, l, churnName)
+	expectSameOnHeldNodes()
+	c.judge()
+}
+
+func (c *churn) setUp() (expectSameOnHeldNodes func()) {
+	t, l := c.t, c.l
+	_, err := l.AddNode(t.Context(), lab.NodeGroup{Name: churnName, InstanceType: "m5.xlarge"}, zoneA)
+	lab.Must(t, err)
+	createPool(t, l, consolidating(poolOf(churnName, families("r7a", "r8a", "r8id"))))
+	var holders []string
+	for i, instanceType := range churnHeld {
+		holder := workloadOn(churnName, "on-"+instanceType)
+		holder.NodeSelector[corev1.LabelInstanceTypeStable], holder.NodeSelector[corev1.LabelTopologyZone] = instanceType, awsapi.Zones[i+1]
+		waitInitialized(t, l, churnName, run(t, l, holder).Name)
+		holders = append(holders, holder.Name)
+	}
+	createPolicy(t, l, churnName)
+	waitForHold(t, l, churnName)
+	waitForReady(t, l, churnName)
+
+	secured := func(name string) fixture.Workload {
+		return fixture.Workload{Name: name, CPU: "1500m", SecurityGroup: true}
+	}
+	ordinary, stateful := fixture.Workload{Name: "ordinary", CPU: "1500m"}, secured("stateful")
+	lab.Must(t, l.Create(t.Context(), ordinary.Deployment(), secured("secured").Deployment(), spreadOverZones(secured("spread"), 1), stateful.StatefulSet()))
+	c.replicas = map[string]int{churnOrdinary: 1, churnSecured: 1, churnSpread: 1, churnStateful: 1}
+	return notePods(t, l, holders...)
+}
+
+func (c *churn) steps(length time.Duration) []churnStep {
+	steps := []churnStep{
+		{length * 15 / 100, c.killOperator},
+		{length*15/100 + operatorGap, c.startOperator},
+		{length * 35 / 100, c.startShortage},
+		{length * 45 / 100, c.endShortage},
+		{length * 75 / 100, c.upgrade},
+		{length, func() {}},
+	}
 	random := rand.New(rand.NewPCG(1, 0)) //nolint:gosec // it must repeat
-	start, rounds := time.Now(), 0
-	for ; time.Since(start) < *churnFor || !slices.ContainsFunc(c.consolidations("DisruptionLaunching"), wantsPodENI); rounds++ {
-		if rounds >= maxIdleRounds && time.Since(start) >= *churnFor {
-			t.Fatalf("in %d rounds, consolidation launched no node for pod-eni pods", rounds)
-		}
-		// Scaled together, the two would share nodes that the affinity keeps off r8a.
-		for _, workload := range []fixture.Workload{ordinary, secured} {
-			c.scale(workload.Name, 8+random.IntN(7))
-			c.waitUntil(c.podsRun)
-		}
-		if rounds == 0 {
-			c.expectFamily(ordinary.Name, "r8a")
-			c.expectFamily(secured.Name, "r7a")
-		}
-		c.scale(ordinary.Name, 1+random.IntN(2))
-		c.scale(secured.Name, 1+random.IntN(2))
-		c.waitUntil(c.podsRun, c.consolidated)
+	workloads := []string{churnSpread, churnOrdinary, churnSecured, churnStateful}
+	for i := range int(length / scaleEvery) {
+		// Each workload goes up and down in turn, and while one goes up another goes down.
+		up, down := workloads[i%len(workloads)], workloads[(i+2)%len(workloads)]
+		many, few := 6+random.IntN(7), 1+random.IntN(3)
+		steps = append(steps, churnStep{time.Duration(i) * scaleEvery, func() { c.scale(up, many); c.scale(down, few) }})
 	}
-	c.waitUntil(c.podsRun, c.claimsInitialized)
-	waitForReady(t, l, churnPool)
-
-	replacements := c.consolidations("DisruptionLaunching")
-	t.Logf("%d rounds in %s had the pods %v", rounds, time.Since(start).Round(time.Second), lo.CountValues(slices.Collect(maps.Values(c.pods))))
-	t.Logf("Karpenter launched %v; %d NodeClaims asked for pod-eni",
-		lo.CountValuesBy(instancesOf(l, churnPool), func(i awsapi.Instance) string { return instancetype.Family(i.Type.Name) }), lo.CountBy(lo.Values(c.claims), wantsPodENI))
-	t.Logf("consolidation removed %d nodes and launched %d, %d of them for pod-eni pods",
-		len(c.consolidations("DisruptionTerminating")), len(replacements), lo.CountBy(replacements, wantsPodENI))
+	slices.SortStableFunc(steps, func(a, b churnStep) int { return cmp.Compare(a.at, b.at) })
+	return steps
 }
 
-func wantsPodENI(claim nodeClaim) bool { return claim.wantsPodENI }
-
-func (c *churn) scale(deployment string, replicas int) {
-	c.replicas[deployment] = replicas
-	kubectl(c.t, c.l, "scale", "deployment", deployment, "--replicas="+strconv.Itoa(replicas))
+func (c *churn) scale(workload string, replicas int) {
+	c.watch.logf("%s goes from %d to %d", workload, c.replicas[workload], replicas)
+	c.replicas[workload] = replicas
+	kubectl(c.t, c.l, "scale", workload, fmt.Sprint("--replicas=", replicas))
 }
 
-// waitUntil waits for all the checks to pass, and ends the test at a NodeClaim that is bound to be stuck.
-func (c *churn) waitUntil(checks ...func() error) {
-	c.t.Helper()
-	lab.Eventually(c.t, func() error {
-		for _, claim := range claimsOf(c.t, c.l, churnPool) {
-			if c.claims[claim.name] = claim; claim.wantsPodENI && instancetype.Family(claim.instanceType) == "r8a" {
-				c.t.Fatalf("NodeClaim %s asks for pod-eni on an %s", claim.name, claim.instanceType)
-			}
-		}
-		for _, check := range checks {
-			if err := check(); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+// outgrow asks for more pod-eni pods than the nodes have room for.
+func (c *churn) outgrow() { c.scale(churnSecured, c.replicas[churnSecured]+12) }
+
+func (c *churn) killOperator() {
+	c.watch.logf("the operator is killed")
+	c.operator.Kill()
+	c.outgrow()
 }
 
-func (c *churn) podsRun() error {
-	for deployment, want := range c.replicas {
-		pods, err := c.l.Pods(c.t.Context(), deployment)
-		if err != nil {
-			return err
-		}
-		for _, pod := range pods {
-			c.pods[pod.UID] = deployment
-		}
-		if running := lo.CountBy(pods, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }); running != want || len(pods) != want {
-			return fmt.Errorf("%s has %d pods, of which %d run; want %d", deployment, len(pods), running, want)
+func (c *churn) startOperator() {
+	c.operator = c.l.StartReplica()
+	c.l.Serve(c.operator)
+	c.watch.logf("the operator is back")
+}
+
+func (c *churn) startShortage() {
+	c.watch.logf("EC2 runs out of r7a")
+	c.capacityReturns = c.l.AWS.Exhaust("r7a.large", r7a, "r7a.2xlarge", "r7a.4xlarge")
+	c.watch.excusedUntil = time.Now().Add(*churnFor)
+	c.outgrow()
+}
+
+func (c *churn) endShortage() {
+	c.watch.logf("EC2 has r7a again")
+	c.capacityReturns()
+	c.watch.excusedUntil = time.Now().Add(awsapi.ShortageMemory)
+}
+
+func (c *churn) upgrade() {
+	c.upgraded = time.Now()
+	c.l.UpgradeEKS(lab.WithR8a)
+	c.watch.logf("the controller is %s", lab.WithR8a)
+}
+
+// judge checks what was launched, and that the run has met what it is meant to try.
+func (c *churn) judge() {
+	t := c.t
+	instances := instancesOf(c.l, churnName)
+	for _, instance := range instances {
+		name, family := instance.Type.Name, instancetype.Family(instance.Type.Name)
+		supported := family == "r7a" || (family == "r8a" && instance.Launched.After(c.upgraded))
+		if !supported && !slices.Contains(churnHeld, name) {
+			t.Errorf("Karpenter launched an %s, which was closed", name)
 		}
 	}
-	return nil
-}
-
-func (c *churn) consolidated() error {
-	cpus := lo.SumBy(instancesOf(c.l, churnPool), func(instance awsapi.Instance) int {
-		return lo.Ternary(instance.Terminated, 0, lo.Must(strconv.Atoi(instance.Type.CPUs)))
-	})
-	if cpus > settledCPUs {
-		return fmt.Errorf("the pool still has %d CPUs", cpus)
+	events := func(fields client.MatchingFields) []corev1.Event {
+		var list corev1.EventList
+		lab.Must(t, c.l.Client.List(t.Context(), &list, fields))
+		return list.Items
 	}
-	return nil
-}
-
-func (c *churn) claimsInitialized() error {
-	if claim, found := lo.Find(claimsOf(c.t, c.l, churnPool), func(claim nodeClaim) bool { return !claim.initialized }); found {
-		return fmt.Errorf("a NodeClaim is not initialized: %+v", claim)
+	consolidated := len(events(client.MatchingFields{"involvedObject.kind": "NodeClaim", "reason": "DisruptionTerminating"}))
+	refused := len(events(client.MatchingFields{"reason": "InsufficientCapacityError"}))
+	if consolidated == 0 || refused == 0 {
+		t.Error("consolidation must have removed a node, and the shortage must have stopped a launch")
 	}
-	return nil
-}
-
-// consolidations lists the NodeClaims for which Karpenter's consolidation has recorded an event.
-func (c *churn) consolidations(reason string) []nodeClaim {
-	var events corev1.EventList
-	lab.Must(c.t, c.l.Client.List(c.t.Context(), &events, client.MatchingFields{"involvedObject.kind": "NodeClaim", "reason": reason}))
-	return lo.Uniq(lo.FilterMap(events.Items, func(event corev1.Event, _ int) (nodeClaim, bool) {
-		claim, ours := c.claims[event.InvolvedObject.Name]
-		return claim, ours && !strings.Contains(event.Message, "Drifted")
-	}))
-}
-
-func (c *churn) expectFamily(deployment, want string) {
-	c.t.Helper()
-	nodes, err := c.l.WaitRunning(c.t.Context(), deployment, c.replicas[deployment])
-	lab.Must(c.t, err)
-	for _, node := range nodes {
-		if got := node.Labels[fixture.FamilyLabel]; got != want {
-			c.t.Fatalf("a pod of %s runs on %s, want %s", deployment, got, want)
-		}
-	}
+	t.Logf("Karpenter launched %v; consolidation removed %d nodes, and the shortage stopped %d launches",
+		lo.CountValuesBy(instances, func(i awsapi.Instance) string { return instancetype.Family(i.Type.Name) }), consolidated, refused)
+	t.Logf("the operator recorded %v",
+		lo.CountValuesBy(events(client.MatchingFields{"reportingComponent": "trunkcompat"}), func(e corev1.Event) string { return e.Reason }))
+	c.watch.summarize()
 }

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/awsapi"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
@@ -93,10 +94,11 @@ func TestADeniedTrunkIsDiagnosedAndItsNodeClaimKept(t *testing.T) {
 	ctx := t.Context()
 	l := lab.New(t, story.Parts)
 	l.AWS.Fail("ec2:CreateNetworkInterface", awsapi.Denied)
+	l.InstallPodWebhook()
 	l.StartWithWebhook()
 	policy := lab.Policy()
 	lab.Must(t, l.Create(ctx, policy))
-	l.EditPolicy(`{"stuckNodeClaims": {"action": "Delete", "after": "1m"}}`)
+	l.EditPolicy(`{"stuckNodeClaims": {"after": "1m"}}`)
 	pool := poolOf(name, families("m5"), sizes("xlarge", "2xlarge"))
 	pool.Budget = "0"
 	createPool(t, l, pool)
@@ -131,7 +133,13 @@ func TestADeniedTrunkIsDiagnosedAndItsNodeClaimKept(t *testing.T) {
 		}
 	}
 
-	time.Sleep(3 * time.Second) // a deletion would follow the report at once
+	// Under Recover a taint, and under Delete a deletion, would follow the report at once.
+	for _, action := range []v1alpha1.StuckAction{v1alpha1.StuckRecover, v1alpha1.StuckDelete} {
+		l.EditPolicy(`{"stuckNodeClaims": {"action": "` + string(action) + `"}}`)
+		l.WaitStatus(t, func(s lab.Status) bool { return s.OffendingNodeCount == 1 })
+		time.Sleep(3 * time.Second)
+		expectUntouched(t, l, node.Name)
+	}
 
 	allowTrunk(t, l, node.Name)
 	if got := waitRunning(t, l, name); got.UID != node.UID {

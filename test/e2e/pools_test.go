@@ -16,7 +16,8 @@ import (
 	"github.com/trunkcompat/trunkcompat/test/story"
 )
 
-// TestOnOneCluster runs its cases side by side. Each has pools, policies and pods of its own.
+// TestOnOneCluster runs its cases side by side. Each has pools, policies and pods of its own. There is no pod
+// webhook, so the entry alone protects them.
 func TestOnOneCluster(t *testing.T) {
 	t.Parallel()
 	l := lab.New(t, story.Parts)
@@ -73,11 +74,17 @@ func createPool(t *testing.T, l *lab.Lab, pool fixture.NodePool) {
 	lab.Must(t, l.WaitObserved(t.Context(), pool.Name))
 }
 
-// createPolicy creates a default policy for the pool of the same name, and waits until it knows the version.
-func createPolicy(t *testing.T, l *lab.Lab, name string) *v1alpha1.TrunkCompatibilityPolicy {
-	t.Helper()
+// policyFor returns a policy that has only a selector, for the pool of the same name.
+func policyFor(name string) *v1alpha1.TrunkCompatibilityPolicy {
 	policy := &v1alpha1.TrunkCompatibilityPolicy{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	policy.Spec.NodePoolSelector.MatchLabels = map[string]string{caseLabel: name}
+	return policy
+}
+
+// createPolicy creates policyFor, and waits until it knows the version.
+func createPolicy(t *testing.T, l *lab.Lab, name string) *v1alpha1.TrunkCompatibilityPolicy {
+	t.Helper()
+	policy := policyFor(name)
 	lab.Must(t, l.Create(t.Context(), policy))
 	lab.Must(t, l.WaitPolicy(t.Context(), name, func(s lab.Status) bool {
 		return s.Controller != nil && s.Controller.Source == v1alpha1.SourceNodeEvent

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/test/lab"
@@ -25,7 +24,7 @@ func TestProtectingPods(t *testing.T) {
 	m.underNodePools()
 	m.toPods()
 	sideBySide(t, l, cases{
-		"scaling and consolidation strand no pod":          churnStrandsNoPod,
+		"scaling and consolidation strand no pod":          scalingStrandsNoPod,
 		"a preference that cannot be met strands no pod":   unmeetablePreferencesStrandNoPod,
 		"a webhook before the controller's misses the pod": earlierWebhookMissesThePod,
 	})
@@ -61,9 +60,8 @@ func fillsANode(pool, name string) fixture.Workload {
 func (m *modes) underNodePools() {
 	t, l := m.t, m.l
 	// No node has made the controller announce its version yet.
-	policy := &v1alpha1.TrunkCompatibilityPolicy{ObjectMeta: metav1.ObjectMeta{Name: modesPool}}
-	policy.Spec.ControllerVersion = lab.BeforeR8a
-	policy.Spec.NodePoolSelector.MatchLabels = map[string]string{caseLabel: modesPool}
+	policy := policyFor(modesPool)
+	policy.Spec.ControllerVersion, policy.Spec.Protect = lab.BeforeR8a, v1alpha1.ProtectNodePools
 	lab.Must(t, l.Create(t.Context(), policy))
 	// These are the settings that are quickest to replace a node.
 	editPolicy(t, l, modesPool, deleteAtRefusal)
@@ -88,7 +86,7 @@ func (m *modes) toPods() {
 	m.expectLaunch(fillsANode(modesPool, "ordinary"), "r8a.xlarge")
 	m.expectLaunch(withSecurityGroup(fillsANode(modesPool, "under-pods")), "r7a.xlarge")
 	waitForReady(t, l, modesPool)
-	m.expectNoDrift()
+	expectNoDrift(t, l, modesPool)
 }
 
 // operatorDown lets two pods slip through: one finds room on a supported node, and one is stranded on r8a.
@@ -111,7 +109,7 @@ func (m *modes) operatorDown() {
 		})
 	}))
 	waitForNoEntry(t, l, modesPool)
-	m.expectNoDrift()
+	expectNoDrift(t, l, modesPool)
 
 	// This is what the status advises. The deletion fails if the operator has made it already.
 	kubectl(t, l, "rollout", "restart", "deployment/lucky", "deployment/stranded")
@@ -127,7 +125,7 @@ func (m *modes) backToNodePools() {
 	editPolicy(t, l, modesPool, `{"protect": "NodePools"}`)
 	waitForPool(t, l, modesPool, v1alpha1.PoolHeld)
 	m.expectHeld()
-	m.expectNoDrift()
+	expectNoDrift(t, l, modesPool)
 }
 
 func (m *modes) toBoth() {
@@ -138,7 +136,7 @@ func (m *modes) toBoth() {
 	m.expectLaunch(withSecurityGroup(fillsANode(modesPool, "under-both")), "r7a.xlarge")
 	// The held type is still the first choice for a pod without the affinity.
 	m.expectLaunch(fillsANode(modesPool, "on-held-type"), "r8a.xlarge")
-	m.expectNoDrift()
+	expectNoDrift(t, l, modesPool)
 	waitForReady(t, l, modesPool)
 }
 
@@ -157,15 +155,5 @@ func (m *modes) expectHeld() {
 	if entry := lastRequirement(m.t, m.l, modesPool); entry.Key != corev1.LabelInstanceTypeStable ||
 		!slices.Contains(entry.Values, "r8a.xlarge") || slices.Contains(entry.Values, "r8a.2xlarge") {
 		m.t.Fatalf("the entry should hold r8a.xlarge and close the rest of its family: %v", entry)
-	}
-}
-
-func (m *modes) expectNoDrift() {
-	m.t.Helper()
-	lab.Must(m.t, m.l.WaitObserved(m.t.Context(), modesPool))
-	for _, claim := range claimsOf(m.t, m.l, modesPool) {
-		if reason := driftOf(m.t, m.l, claim.name); reason != "" {
-			m.t.Errorf("Karpenter would replace the %s: %s", claim.instanceType, reason)
-		}
 	}
 }

@@ -28,6 +28,7 @@ func afterRefusalFreesAStrandedPod(t *testing.T, l *lab.Lab) {
 	run(t, l, healthy)
 	createPolicy(t, l, name)
 	editPolicy(t, l, name, deleteAtRefusal)
+	editPolicy(t, l, name, `{"protect": "NodePools", "replaceNodes": "WhenStuck"}`)
 	waitForPool(t, l, name, v1alpha1.PoolHeld)
 
 	run(t, l, stranded)

@@ -1,5 +1,5 @@
 // Package e2e_test runs the built operator against the real Karpenter and VPC Resource Controller. Each test
-// has a cluster of its own, so that the others run during the story's minute of waiting.
+// has a cluster of its own, so that the others run while one waits.
 package e2e_test
 
 import (

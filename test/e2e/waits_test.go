@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,4 +42,13 @@ func createPodsOnlyPool(t *testing.T, l *lab.Lab, pool fixture.NodePool) {
 	createSelectedPool(t, l, pool, v1alpha1.PoolProtected)
 	editPolicy(t, l, pool.Name, `{"protect": "Pods"}`)
 	waitForNoEntry(t, l, pool.Name)
+}
+
+// waitForHold waits until a pool's policy reports that r8a.xlarge is held, and Karpenter has seen the pool's entry.
+func waitForHold(t *testing.T, l *lab.Lab, name string) {
+	t.Helper()
+	lab.Must(t, l.WaitPolicy(t.Context(), name, func(s lab.Status) bool {
+		return len(s.NodePools) == 1 && slices.Contains(s.NodePools[0].HeldInstanceTypes, r8a) && s.NodePools[0].State != v1alpha1.PoolDrifted
+	}))
+	lab.Must(t, l.WaitObserved(t.Context(), name))
 }
