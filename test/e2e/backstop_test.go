@@ -114,7 +114,8 @@ func zoneOffersOnlyClosedTypes(t *testing.T, l *lab.Lab) {
 	// A change to the pool ends the pause, and the node is still held.
 	lab.Must(t, l.Client.Patch(t.Context(), fixture.Named(fixture.NodePoolKind, "zonal"), client.RawPatch(types.JSONPatchType,
 		[]byte(`[{"op": "add", "path": "/spec/template/spec/requirements/0/values/-", "value": "c6i"}]`))))
-	waitForPool(t, l, "zonal", v1alpha1.PoolHeld)
+	waitForPool(t, l, "zonal", v1alpha1.PoolProtected)
+	waitForHold(t, l, "zonal")
 	if entry := lastRequirement(t, l, "zonal"); entry.Operator != "In" || !slices.Contains(entry.Values, "r8a.xlarge") || slices.Contains(entry.Values, "r8a.large") {
 		t.Errorf("the entry is %v", entry)
 	}

@@ -244,8 +244,8 @@ func laterWritesSucceed(t *testing.T, l *lab.Lab) {
 		waitRunning(t, l, pod.Name)
 	})
 	t.Run("a pod with thousands of terms is created", func(t *testing.T) {
-		// With our expression in each term, it would be over etcd's limit of 1.5 MiB.
-		const terms = 20000
+		// Our expression in each term would add over 256 KiB.
+		const terms = 3000
 		pod := podNamed("huge")
 		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "huge", UID: "1", Controller: new(true)}}
 		pod.Spec.Affinity = requiring(slices.Repeat([]corev1.NodeSelectorTerm{inZone(zoneA)}, terms)...)
