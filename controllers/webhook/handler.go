@@ -66,7 +66,9 @@ func neverDenying(ctx context.Context, answer func() (admission.Response, error)
 }
 
 // writers are by field manager. Any other is a user's.
-var writers = map[string]plan.Writer{kube.FieldManager: plan.ByLeader, "kubectl-annotate": plan.ByAnnotate}
+var writers = map[string]plan.Writer{
+	kube.FieldManager: plan.ByLeader, "kubectl-annotate": plan.ByAnnotate, plan.TerraformManager: plan.ByTerraform,
+}
 
 func (h *Handler) mutate(ctx context.Context, request admission.Request) ([]jsonpatch.Operation, error) {
 	var options metav1.UpdateOptions
@@ -95,7 +97,7 @@ func (h *Handler) mutate(ctx context.Context, request admission.Request) ([]json
 	answer := planner.Mutate(write, h.Clock.Now())
 	if answer.NeedsFreshClaims {
 		if fresh, err := h.withFreshClaims(ctx, write); err != nil {
-			log.FromContext(ctx).Error(err, "Keeping the stored entry")
+			log.FromContext(ctx).Error(err, "Answering without fresh NodeClaims")
 		} else {
 			answer = planner.Mutate(fresh, h.Clock.Now())
 		}

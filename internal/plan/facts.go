@@ -21,6 +21,8 @@ type Pool struct {
 	NodeClassGroup, NodeClass string
 	// Changed is when another than the operator last wrote the requirements.
 	Changed time.Time
+	// FromTerraform says that this other was Terraform.
+	FromTerraform bool
 	// User is what the user asks for, and UserEntries how many places in the list that takes.
 	User        requirements.Set
 	UserEntries int

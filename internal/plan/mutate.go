@@ -17,7 +17,12 @@ const (
 	// ByAnnotate is `kubectl annotate`, with which users take our annotation off on purpose.
 	ByAnnotate
 	ByLeader
+	// ByTerraform is the resource kubernetes_manifest, which fails unless it reads back what it wrote.
+	ByTerraform
 )
+
+// TerraformManager is the field manager of Terraform's and OpenTofu's kubernetes_manifest.
+const TerraformManager = "Terraform"
 
 // Write is a NodePool on its way into the cluster. Stored is nil for a new pool.
 type Write struct {
@@ -47,7 +52,7 @@ type Admission struct {
 	Action   Action
 	Decision Decision
 	Revision string
-	// NeedsFreshClaims says that this answer is only the safe one. Ask again with FreshClaims for a better one.
+	// NeedsFreshClaims says that this answer rests on a cache. Ask again with FreshClaims for a better one.
 	NeedsFreshClaims bool
 	// Fallbacks is set if another admission rule could fail the user's write for this answer, so that it needs a dry run.
 	// It lists what to try then, in order: the stored entry, and none.
@@ -64,6 +69,10 @@ func (p *Planner) Mutate(w Write, now time.Time) Admission {
 		return Admission{}
 	case w.By == ByAnnotate && incoming.Entry != nil && !incoming.annotated() && stored.annotated():
 		return Admission{Action: HandOver}
+	case w.By == ByTerraform && !leaderAsks && !p.storedEntryMustStay(w.PoolFacts):
+		// The leader mends the pool afterwards. A list that closes more may close a type that was launched just now.
+		narrows := stored.Managed() && Decision{Entry: incoming.Entry}.NeedsFreshClaims(*stored)
+		return Admission{NeedsFreshClaims: narrows && !w.FreshClaims}
 	case w.StandingAside && (leaderAsks || incoming.Entry != nil):
 		// This may be the older operator's own write.
 		return Admission{}
@@ -77,6 +86,20 @@ func (p *Planner) Mutate(w Write, now time.Time) Admission {
 	default:
 		return p.answerUser(w, cmp.Or(incoming.Revision, stored.Revision), now)
 	}
+}
+
+// storedEntryMustStay reports whether the leader could not undo the harm of a write: it would drop an entry that is
+// frozen, or have running nodes replaced.
+func (p *Planner) storedEntryMustStay(f PoolFacts) bool {
+	if !f.current().Managed() {
+		return false
+	}
+	if f.Pool.Entry == nil {
+		policy := p.Effective(p.withStoredEntry(f).Pool)
+		return policy.frozen() || (policy.Enforced() && !policy.acts())
+	}
+	// Terraform sends back the annotations that it has read, so they do not show whose list this is.
+	return p.replacesNodes(f)
 }
 
 func (p *Planner) answerLeader(w Write, storedRevision string, now time.Time) Admission {
@@ -146,14 +169,18 @@ func (p *Planner) withStoredEntry(f PoolFacts) PoolFacts {
 	if !stored.Managed() {
 		return f
 	}
-	replacesNodes := slices.ContainsFunc(f.Claims, func(claim Claim) bool {
-		return claim.running() && !pool.Entry.Matches(claim.InstanceType) && stored.CanLaunch(claim.InstanceType)
-	})
 	lostAnnotation := !pool.HandedOver && pool.Entry.Equal(stored.Entry)
-	if !pool.Rendered() || lostAnnotation || (replacesNodes && p.Effective(pool).Enforced()) {
+	if !pool.Rendered() || lostAnnotation || p.replacesNodes(f) {
 		f.Pool = pool.With(Decision{Entry: stored.Entry, Policies: stored.Policies})
 	}
 	return f
+}
+
+// replacesNodes reports whether the incoming entry closes a running type in a pool that the operator looks after.
+func (p *Planner) replacesNodes(f PoolFacts) bool {
+	return slices.ContainsFunc(f.Claims, func(claim Claim) bool {
+		return claim.running() && !f.Pool.Entry.Matches(claim.InstanceType) && f.current().CanLaunch(claim.InstanceType)
+	}) && p.Effective(f.Pool).Enforced()
 }
 
 // annotated reports whether the pool itself names the policies behind its entry.

@@ -80,3 +80,44 @@ func TestWhatTheWebhookDoesForEachWriter(t *testing.T) {
 		}
 	}
 }
+
+func TestTerraformReadsBackWhatItWrote(t *testing.T) {
+	protected, open := with(larges(), withoutR8a, "a"), larges()
+	givesUp := larges()
+	givesUp.Revision = plan.NoEntryRevision
+	for _, c := range []struct {
+		name        string
+		spec        string
+		pool        plan.Pool
+		stored      *plan.Pool
+		staleClaims bool
+		want        string
+	}{
+		{name: "a new pool", spec: exact, pool: open, want: "pass"},
+		{name: "a new pool, without a version", pool: open, want: "pass"},
+		{name: "a second apply", spec: exact, pool: open, stored: &protected, staleClaims: true, want: "pass"},
+		{name: "a rendered list", spec: exact, pool: with(larges(), "In m5.large"), stored: &protected, want: "pass"},
+		{name: "one that narrows the pool", spec: exact, pool: with(larges(), "In m5.large"), stored: &protected, staleClaims: true, want: "pass, fresh NodeClaims"},
+		{name: "one that is unsafe", spec: exact, pool: with(larges(), withR8a), stored: &protected, want: "pass"},
+		{name: "one that is unsafe, in a new pool", spec: exact, pool: with(larges(), withR8a), want: "pass"},
+		{name: "one that would replace a node", spec: exact, pool: with(larges(), "In c5.large"), stored: &protected, want: withoutR8a},
+		{name: "even with our annotation", spec: exact, pool: with(larges(), "In c5.large", "a"), stored: &protected, want: withoutR8a},
+		{name: "an entry that is frozen for lack of a version", pool: open, stored: &protected, want: withoutR8a},
+		{name: "or by suspension", spec: exact + ", suspend: true", pool: open, stored: &protected, want: withoutR8a},
+		{name: "an entry that is no longer wanted", spec: exact + ", mode: Audit", pool: open, stored: &protected, want: "pass"},
+		{name: "the leader takes the entry off in Terraform's name", spec: "mode: Audit", pool: givesUp, stored: &protected, want: "none"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			write := plan.Write{PoolFacts: facts(c.pool, running("m5.large")), By: plan.ByTerraform, FreshClaims: !c.staleClaims}
+			write.Stored = c.stored
+			a := plan.New(inputs(t, c.spec)).Mutate(write, now)
+			got := map[plan.Action]string{plan.Pass: "pass", plan.SetEntry: show(a.Decision.Entry)}[a.Action]
+			if a.NeedsFreshClaims {
+				got += ", fresh NodeClaims"
+			}
+			if got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+		})
+	}
+}

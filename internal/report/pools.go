@@ -23,7 +23,7 @@ func Pool(cat *catalog.Catalog, a *plan.PoolAssessment, problem WriteProblem) st
 		steps = lo.Reject(steps, func(step plan.NextStep, _ int) bool { return step.Kind == plan.AwaitOperator })
 	}
 	return text.Sentences(driftMessage(cat, a), PoolCause(cat, a), problem.sentence(), Advice(cat, steps),
-		HoldEnded(a.Pool.Name, a.Replaced), entryStays(a), lacksTypes(a))
+		HoldEnded(a.Pool.Name, a.Replaced), entryStays(a), lacksTypes(a), terraformDiff(a.Pool))
 }
 
 func lacksTypes(a *plan.PoolAssessment) string {

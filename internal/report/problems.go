@@ -42,12 +42,23 @@ type Revert struct {
 }
 
 func (r Revert) describe(verb string) string {
+	if r.OfEntry && r.Manager == plan.TerraformManager {
+		return "Terraform " + verb + " the entry, which lasts only if its manifest has it."
+	}
 	if r.OfEntry {
 		return fmt.Sprintf("The field manager %q %s the entry. Make sure that the webhook is on and working, "+
 			"or put the entry in the manifest with kubectl trunkcompat render.", r.Manager, verb)
 	}
 	return fmt.Sprintf("The field manager %q %s the operator's changes. If its manifest was exported from a cluster, "+
 		"take out the requirement with %s and the trunkcompat.io annotations.", r.Manager, verb, requirements.Marker)
+}
+
+// terraformDiff is for a pool whose entry Terraform does not know.
+func terraformDiff(pool plan.Pool) string {
+	return when(pool.FromTerraform && pool.Managed(), "Terraform deploys NodePool "+pool.Name+". While its manifest lacks this entry, "+
+		"each plan shows a change, and each apply takes the entry off for a moment. "+
+		"To end that, run kubectl trunkcompat render -f FILE --in-place, make the entry yours with "+
+		"kubectl annotate --overwrite nodepool "+pool.Name+" "+v1alpha1.PoliciesAnnotation+"= and apply.")
 }
 
 func (w WriteProblem) sentence() string {

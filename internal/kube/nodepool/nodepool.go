@@ -111,7 +111,7 @@ func Decode(object *unstructured.Unstructured) (NodePool, error) {
 	}
 	var err error
 	pool.ownership, err = readOwnership(object)
-	pool.Changed = pool.listWritten
+	pool.Changed, pool.FromTerraform = pool.listWritten, pool.ListManager == plan.TerraformManager
 	if lastApplied := annotations[corev1.LastAppliedConfigAnnotation]; pool.applier == kubectlManager {
 		pool.lastApplied = lastApplied
 	} else if pool.entryCameFrom(lastApplied) {
