@@ -50,6 +50,12 @@ func (a *PoolAssessment) StepsForClaim(claim Claim) (steps []NextStep) {
 		if steps = pods.stepsForPending(); steps[0].Kind == MovePods {
 			steps = slices.Concat(steps, a.closing([]string{name}), []NextStep{deletion})
 		}
+	case open && a.staysHeld(name):
+		// The type will not close, so deleting the NodeClaim would only bring another.
+		if steps = a.activating(); a.Unwritten && len(steps) == 0 {
+			steps = a.step(AwaitOperator, nil)
+		}
+		steps = append(steps, a.step(RestartAfterwards, nil, name)...)
 	case open:
 		steps = slices.Concat(a.step(CloseType, nil, name), a.closingNow(name), []NextStep{deletion})
 	default:
@@ -67,6 +73,12 @@ func (a *PoolAssessment) StepsForClaim(claim Claim) (steps []NextStep) {
 	default:
 		return append(steps, a.step(AutomateRecovery, policy.StuckAction.From)...)
 	}
+}
+
+// staysHeld reports whether the policy, once it acts, will keep a type open and give pods the affinity against it.
+func (a *PoolAssessment) staysHeld(name string) bool {
+	protects := a.Policy.ProtectsPods != nil && a.NeedsEntry() == AffinitySuffices && a.State != v1alpha1.PoolBlocked
+	return protects && (!a.Policy.acts() || a.Unwritten) && slices.Contains(HeldTypes(a.Held), name)
 }
 
 // recovers reports whether Recover has a step left that frees the pods of a claim, or removes an abandoned one.

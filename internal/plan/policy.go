@@ -155,3 +155,11 @@ func (p *Policy) typesWhere(keep func(resolve.Verdict) bool) (names []string) {
 func PolicyNames(policies []*Policy) []string {
 	return mapped(policies, func(policy *Policy) string { return policy.Name })
 }
+
+// MayReplaceNodes reports whether the policy's settings can cost a healthy node.
+func (p *Policy) MayReplaceNodes() bool {
+	if p.Spec.ReplaceNodes == v1alpha1.ReplaceWhenExcluded {
+		return len(p.Spec.InstanceTypes.Exclude) > 0
+	}
+	return p.Spec.ReplaceNodes != v1alpha1.ReplaceNever
+}

@@ -66,6 +66,7 @@ const (
 	RestartIsFutile
 	RestartPods
 	RestartWaitingPods
+	RestartAfterwards
 	MovePods
 	WidenPods
 

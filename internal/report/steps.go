@@ -13,7 +13,7 @@ import (
 // FindVersion is the advice wherever the controller's version is unknown, or only a lower bound.
 const FindVersion = "To find the version, run kubectl trunkcompat probe."
 
-const readPlan = " Read the plan first, since Karpenter may then replace healthy nodes."
+const readPlan = "Read the plan first, since Karpenter may then replace healthy nodes."
 
 // advice has the words of each step. A name in braces stands for the step's object of that kind.
 var advice = [plan.StepKinds]string{
@@ -22,10 +22,10 @@ var advice = [plan.StepKinds]string{
 	plan.SelectPool: "No enforcing policy selects the pool. " +
 		"Select it with one, unless a taint keeps out all pods with security groups.",
 	plan.Enforce: "The operator changes nothing while {policy} only audits. " +
-		"Set spec.mode to Enforce, which reaches all its pools." + readPlan,
+		"Set spec.mode to Enforce, which reaches all its pools.",
 	plan.AllowWrites: "The operator is installed read-only, so it protects nothing. To change that, set readOnly to false in the chart.",
 	plan.Resume: "The operator opens no type while {policy} is suspended. " +
-		"Set spec.suspend to false, which reaches all its pools." + readPlan,
+		"Set spec.suspend to false, which reaches all its pools.",
 	plan.CorrectSelector: "Its entry is frozen until the selector of {policy} is corrected.",
 	plan.RepairInput:     "Its entry is frozen: see the NodePoolsInSync condition.",
 	plan.FindVersion:     "The operator waits until {policy} knows the controller's version. " + FindVersion,
@@ -73,8 +73,10 @@ var advice = [plan.StepKinds]string{
 		"such as a DaemonSet's, one with a scheduling gate, " +
 		"one with both a hard spread and a node selector, or one that it would leave no type.",
 	plan.RestartPods:        "Restart each Pending pod that lacks the affinity: {pods}{example}.",
-	plan.RestartWaitingPods: "Restart any pod that waits for the node without the affinity.",
-	plan.MovePods:           "The webhook gives no affinity to {pods}: let each run on a supported type.",
+	plan.RestartWaitingPods: "With the pod webhook working, restart any pod that waits for the node without the affinity.",
+	plan.RestartAfterwards: "Running nodes keep {types} open, so deleting the NodeClaim would only bring another. " +
+		"Once the policy acts, a restart frees a waiting pod, and Recover restarts those of ReplicaSets and StatefulSets by itself.",
+	plan.MovePods: "The webhook gives no affinity to {pods}: let each run on a supported type.",
 	plan.WidenPods: "Widen the node selector or the NodePools of {pods} to a supported type; " +
 		"kubectl trunkcompat doctor has the details.",
 
@@ -105,6 +107,7 @@ func describeStep(cat *catalog.Catalog, step plan.NextStep, commands []plan.Comm
 	if len(commands) > 0 {
 		command = text.Command(append([]string{"kubectl"}, commands[0]...)...)
 	}
+	activates := (step.Kind == plan.Enforce || step.Kind == plan.Resume) && step.Policy.MayReplaceNodes()
 	isJob := func(w plan.UnprotectedWorkload) bool { return w.Kind == plan.KindJob }
 	failsJob := step.Kind == plan.RestartPods && lo.SomeBy(step.Workloads, isJob)
 	replaces := "Karpenter then replaces " + text.Count(step.Replaced, "healthy node") + " of that type too."
@@ -117,7 +120,8 @@ func describeStep(cat *catalog.Catalog, step plan.NextStep, commands []plan.Comm
 		"{example}", formatIfSet(", as with %s", command),
 		": {command}", formatIfSet(": %s", command)+".",
 		"{mark}", when(step.Claim.DoNotDisrupt || step.Claim.Node.DoNotDisrupt, " although someone has marked it do-not-disrupt"),
-	).Replace(advice[step.Kind]), when(step.Replaced > 0, replaces), when(failsJob, "A Job counts a deleted pod as a failure."))
+	).Replace(advice[step.Kind]), when(activates, readPlan), when(step.Replaced > 0, replaces),
+		when(failsJob, "A Job counts a deleted pod as a failure."))
 }
 
 func policyName(policy *plan.Policy) string {
