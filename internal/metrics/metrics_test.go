@@ -76,7 +76,8 @@ func TestTheLeaderExportsItsFindings(t *testing.T) {
 	expect(t, m, "controller_info", `controller_info{exact="true",policy="p",source="Pinned",version="v1.7.15"} 1`)
 	expect(t, m, "policy_ready", `policy_ready{policy="p",reason="Drifted"} 0`)
 	expect(t, m, "exposed", `nodepool_exposed_instance_types{nodepool="batch",policy="p"} 2`, `nodepool_exposed_instance_types{nodepool="web",policy="p"} 0`)
-	expect(t, m, "offending", `offending_nodes{policy="p",reason="Stuck"} 0`, `offending_nodes{policy="p",reason="Unsupported"} 1`)
+	expect(t, m, "offending",
+		`offending_nodes{policy="p",reason="Abandoned"} 0`, `offending_nodes{policy="p",reason="Stuck"} 0`, `offending_nodes{policy="p",reason="Unsupported"} 1`)
 	expect(t, m, "nodepools",
 		`nodepools{policy="p",state="Blocked"} 0`, `nodepools{policy="p",state="Drifted"} 1`, `nodepools{policy="p",state="Held"} 0`,
 		`nodepools{policy="p",state="Protected"} 1`, `nodepools{policy="p",state="Skipped"} 1`, `nodepools{policy="p",state="Unknown"} 0`)
@@ -122,19 +123,26 @@ func TestTheWebhookHasASeriesOnlyWhileItIsOn(t *testing.T) {
 }
 
 func TestSeriesLastWhileThePodsAreListed(t *testing.T) {
-	m, before, waiting := New(catalog.Embedded), findingsOf(v1alpha1.TrunkCompatibilityPolicySpec{}), Findings{}
+	m, before, waiting := New(catalog.Embedded), findingsOf(v1alpha1.TrunkCompatibilityPolicySpec{ControllerVersion: "v1.7.15"}), Findings{}
 	before.Pods.Basis = "earlier"
 	m.Publish(before)
 	all := samples(t, m, "")
 	waiting.Keep("p")
 	for range 2 {
 		m.Publish(waiting)
-		expect(t, m, "version_known", `version_known{policy="p"} 0`)
+		expect(t, m, "version_known", `version_known{policy="p"} 1`)
 		expect(t, m, "pod_webhook", "pod_webhook_working 0")
 		expect(t, m, "", all...)
 	}
 	m.Publish(Findings{})
 	expect(t, m, "policy")
+}
+
+func TestThePodWebhookHasNoSeriesWhileThePoliciesOnlyAudit(t *testing.T) {
+	m, findings := New(catalog.Embedded), findingsOf(v1alpha1.TrunkCompatibilityPolicySpec{ControllerVersion: "v1.7.15", Mode: v1alpha1.ModeAudit})
+	findings.Pods.Basis = "listed"
+	m.Publish(findings)
+	expect(t, m, "pod_webhook")
 }
 
 func TestCounters(t *testing.T) {

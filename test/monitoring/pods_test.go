@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/requirements"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
@@ -43,4 +44,24 @@ func TestAnUnsupportedNodeFiresOnlyUntilThePodsAreProtected(t *testing.T) {
 			promtoolTest(t, manager.waitFor(t, isProtected, unprotected+" 0").forTwoHours(), firing("2h"))
 		})
 	}
+}
+
+func TestAnOutdatedAffinityFires(t *testing.T) {
+	pod := podENIPod()
+	pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+		NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{
+			{Key: fixture.FamilyLabel, Operator: corev1.NodeSelectorOpNotIn, Values: []string{requirements.Marker, "r8a"}},
+		}}},
+	}}}
+	pool := fixture.NodePool{Name: "web", Requirements: []fixture.Requirement{fixture.In(fixture.FamilyLabel, "r8a")}}
+	l := newLab(t, pool.Object(), pinned("v1.7.16", v1alpha1.ModeEnforce), pod)
+	outdated := startReplica(t, l).waitFor(t, `trunkcompat_policy_ready{policy="p",reason="OutdatedAffinity"} 0`)
+	promtoolTest(t, outdated.forTwoHours(), firing("2h", `OutdatedAffinity cluster="eu",policy="p",reason="OutdatedAffinity"`))
+}
+
+func TestEnforcingUnderAReadOnlyOperatorFires(t *testing.T) {
+	l := newLab(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeEnforce))
+	readOnly := startReplica(t, l, "--read-only").waitFor(t, `trunkcompat_policy_ready{policy="p",reason="ReadOnly"} 0`)
+	promtoolTest(t, readOnly.forTwoHours(),
+		firing("2h", `PolicyNotWorking cluster="eu",policy="p",reason="ReadOnly"`, `NodePoolExposed cluster="eu",policy="p",nodepool="web"`))
 }

@@ -147,6 +147,10 @@ func TestSituations(t *testing.T) {
 			withLeaders(history{inEU(`trunkcompat_policy_ready{policy="p",reason="ReadOnly"}`): "0x20"}),
 			[]query{firing("14m"), firing("15m", `PolicyNotWorking cluster="eu",policy="p",reason="ReadOnly"`)},
 		},
+		"a Pending pod that only unsupported types fit is unprotected": {
+			withLeaders(history{inEU(unprotected): "0x20", inEU(`trunkcompat_policy_ready{policy="p",reason="UnprotectedPods"}`): "0x20"}),
+			[]query{firing("14m"), firing("15m", `UnprotectedPods cluster="eu",policy="p"`)},
+		},
 		"a deleted policy's alert ends": {
 			withLeaders(history{inEU(stuck): "1x9 stale"}),
 			[]query{firing("9m", stuckInEU), firing("12m")},

@@ -56,28 +56,31 @@ func TestAStandbyDoublesNothingAndTakesOver(t *testing.T) {
 	standby.waitFor(t, "trunkcompat_leader 1", isProtected, `trunkcompat_nodepools{policy="p",state="Protected"} 1`)
 }
 
-func TestSkewAT3NodeAndABootingNodeFireNothing(t *testing.T) {
+func TestSkewAT3NodeABootingNodeAndAMissingPodWebhookFireNothing(t *testing.T) {
 	burstable := fixture.NodeClaim{Name: "burstable", NodePool: "web", InstanceType: "t3.small"}
 	booting := fixture.NodeClaim{Name: "booting", NodePool: "web", InstanceType: "m5.large", Stage: fixture.Registered, Requests: fixture.PodENI}
 	l := newLab(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeEnforce),
 		burstable.Object(), burstable.Node().Object(), fixture.NoTrunk("burstable", "t3.small", time.Now()),
-		booting.Object(), booting.Node().Object())
+		booting.Object(), booting.Node().Object(), podENIPod())
 
-	healthy := startReplica(t, l).waitFor(t, isProtected)
+	healthy := startReplica(t, l).waitFor(t, isProtected, podWebhook+" 0", unprotected+" 0")
 	promtoolTest(t, healthy.forTwoHours(), firing("2h"),
 		query{Expr: "count(trunkcompat_skew_instance_types > 300)", At: "2h", Want: []sample{{"{}", 1}}})
 }
 
-func TestTheOutagePagesAndItsCureClearsIt(t *testing.T) {
+func TestTheOutagePagesUntilRecoverHasFreedThePod(t *testing.T) {
 	claim := fixture.NodeClaim{Name: "stuck", NodePool: "web", InstanceType: "r8a.xlarge"}.StuckSince(time.Now().Add(-time.Hour))
-	l := newLab(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeAudit), claim.Object(), claim.Node().Object())
+	l := newLab(t, fixture.NodePool{Name: "web"}.Object(), pinned("v1.7.15", v1alpha1.ModeAudit), claim.Object(), claim.Node().Object(), podENIPod())
 	manager := startReplica(t, l)
-	promtoolTest(t, manager.waitFor(t, stuck+" 1").forTwoHours(),
-		firing("2h", `NodeClaimStuck cluster="eu",policy="p",reason="Stuck"`, `NodePoolExposed cluster="eu",policy="p",nodepool="web"`))
+	promtoolTest(t, manager.waitFor(t, stuck+" 1").forTwoHours(), firing("2h", `NodeClaimStuck cluster="eu",policy="p",reason="Stuck"`,
+		`NodePoolExposed cluster="eu",policy="p",nodepool="web"`, `UnprotectedPods cluster="eu",policy="p"`))
 
-	kubectl(t, l, "delete", "nodeclaim/stuck", "node/stuck")
+	// The ordinary pod keeps the tainted node, so its NodeClaim stays.
+	ordinary := fixture.Workload{Name: "ordinary", CPU: "1"}.Pod()
+	ordinary.Spec.NodeName = "stuck"
+	lab.Must(t, l.Create(t.Context(), ordinary))
 	kubectl(t, l, "patch", "trunkcompat/p", "--type=merge", "-p", `{"spec":{"mode":"Enforce"}}`)
-	promtoolTest(t, manager.waitFor(t, isProtected).forTwoHours(), firing("2h"))
+	promtoolTest(t, manager.waitFor(t, isProtected, stuck+" 0", abandoned+" 1").forTwoHours(), firing("2h"))
 }
 
 func TestWhatWeCannotSeeOrProtectFires(t *testing.T) {
@@ -85,7 +88,8 @@ func TestWhatWeCannotSeeOrProtectFires(t *testing.T) {
 	l := newLab(t, pool.Object(), pinned("v1.7.15-3-gabc123", v1alpha1.ModeEnforce), fixture.VersionNotice("node", "v1.7.16", time.Now()))
 	blind := startReplica(t, l).waitFor(t, `trunkcompat_pin_contradicted{policy="p"} 1`, `trunkcompat_nodepool_in_doubt_instance_types{nodepool="r8a",policy="p"} 12`)
 	promtoolTest(t, blind.forTwoHours(), firing("2h",
-		`NodePoolBlocked cluster="eu",policy="p",state="Blocked"`, `NodePoolInDoubt cluster="eu",policy="p",nodepool="r8a"`, `PinContradicted cluster="eu",policy="p"`))
+		`NodePoolBlocked cluster="eu",policy="p",state="Blocked"`, `NodePoolInDoubt cluster="eu",policy="p",nodepool="r8a"`,
+		`PodWebhookNotWorking cluster="eu"`, `PinContradicted cluster="eu",policy="p"`))
 }
 
 func TestAPolicyThatWaitsFiresUntilTheControllerAnnouncesItself(t *testing.T) {
@@ -128,7 +132,7 @@ func TestTheRulesTheDashboardAndTheManualMatchWhatIsExported(t *testing.T) {
 		}
 	}
 
-	queries := []query{firing("2h", `WebhookNotWorking cluster="eu"`, `PodWebhookNotWorking cluster="eu"`)}
+	queries := []query{firing("2h", `WebhookNotWorking cluster="eu"`)}
 	for _, expr := range dashboardQueries(t) {
 		queries = append(queries, query{Expr: fmt.Sprintf("group(%s)", expr), At: "2h", Want: []sample{{"{}", 1}}})
 	}

@@ -175,17 +175,19 @@ spec:
               affinity to keep them off it. Check that the pod webhook is installed and that the API server can reach it.
             runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatpodwebhooknotworking
 
+        # The reason also covers Pending pods that no supported type fits, which the count leaves out.
         - alert: TrunkCompatUnprotectedPods
           expr: |-
             max without (instance, pod) (last_over_time(trunkcompat_unprotected_pods[2m])) > 0
+            or min without (instance, pod, reason) (last_over_time(trunkcompat_policy_ready{reason="UnprotectedPods"}[2m])) == 0
           for: 15m
           labels:
             severity: warning
           annotations:
             summary: Pods with their own security groups could be sent to an unsupported instance type.
             description: >-
-              Policy {{ $labels.policy }} finds {{ $value }} pod(s) whose node affinity does not keep them off
-              unsupported instance types. Run kubectl trunkcompat status, which names their workloads and the fix.
+              Policy {{ $labels.policy }} finds pods that no node affinity keeps off unsupported instance types,
+              or that no other type fits. Run kubectl trunkcompat status, which names their workloads and the fix.
             runbook_url: https://github.com/trunkcompat/trunkcompat/blob/main/docs/runbooks.md#trunkcompatunprotectedpods
 
         - alert: TrunkCompatOutdatedAffinity
