@@ -39,7 +39,8 @@ func podOn(node, name string, requests corev1.ResourceList) *corev1.Pod {
 	}
 }
 
-// skewedCluster runs controller v1.7.15. In batch an r8a.xlarge serves ordinary pods; in web another is stuck as well.
+// skewedCluster runs controller v1.7.15. In batch an r8a.xlarge serves ordinary pods; in web another is stuck as well,
+// and a pod waits for it.
 func skewedCluster() []client.Object {
 	return slices.Concat(
 		[]client.Object{
@@ -50,6 +51,7 @@ func skewedCluster() []client.Object {
 			fixture.VersionNotice("web-1", "v1.7.15", time.Now().Add(-10*time.Minute)),
 			podOn("web-3", "guarded", corev1.ResourceList{fixture.PodENI: resource.MustParse("1")}),
 			podOn("web-3", "plain", nil),
+			branchPod("", "pay"),
 		},
 		withNode(fixture.NodeClaim{Name: "batch-1", NodePool: "batch", InstanceType: "r8a.xlarge"}),
 		withNode(fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: "r8a.xlarge"}),
@@ -97,6 +99,7 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 		"new.yaml":    poolManifest("new", onDemand),
 		"pinned.yaml": policyManifest("controllerVersion: v1.7.16"),
 		"paused.yaml": policyManifest("suspend: true"),
+		"stuck.yaml":  policyManifest("protect: NodePools", "replaceNodes: WhenStuck", "stuckNodeClaims: {action: Report}"),
 		"always.yaml": policyManifest("replaceNodes: Always", "stuckNodeClaims: {action: Delete}"),
 	})
 	l := withCluster(t, skewedCluster()...)
@@ -104,6 +107,8 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 	t.Run("plan leads with what could hurt", func(t *testing.T) {
 		o := runLine(t, "plan")
 		o.expect(t, ExitOK, "Blocked: NodePool narrow", "v1.7.15 (exact, from its own node event)", "NodePool batch can still launch r8a.xlarge", "2 of 4 NodePools would change", "install the operator")
+		o.never(t, "would replace")
+		o = runLine(t, "plan --policy stuck.yaml")
 		if !strings.HasPrefix(o.stdout, "What could hurt\n  - Karpenter would replace 1 node in NodePool web: web-1 (r8a.xlarge).") || o.stderr != "" {
 			t.Errorf("got\n%s%s", o.stdout, o.stderr)
 		}
@@ -114,8 +119,8 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 		for _, pool := range result.NodePools {
 			got = append(got, strings.Join(append([]string{pool.Name, string(pool.Change), string(pool.State)}, pool.HeldInstanceTypes...), " "))
 		}
-		want := []string{"web Add Protected", "narrow None Blocked", "batch Add Held r8a.xlarge", "auto None Skipped"}
-		if !slices.Equal(got, want) || !result.NodesChecked || *result.NodePools[0].PodENIPodCount != 1 || *result.NodePools[2].PodENIPodCount != 0 {
+		want := []string{"narrow None Blocked", "batch Add Held r8a.xlarge", "web Add Held r8a.xlarge", "auto None Skipped"}
+		if !slices.Equal(got, want) || !result.NodesChecked || *result.NodePools[2].PodENIPodCount != 1 || *result.NodePools[1].PodENIPodCount != 0 {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	})
@@ -160,7 +165,7 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 	policy := mainPolicy(v1alpha1.ModeAudit)
 	createForTest(t, l, policy)
 	t.Run("plan takes the cluster's policy, as though it enforced", func(t *testing.T) {
-		runLine(t, "plan").expect(t, ExitOK, "The cluster's policy main", "2 of 4 NodePools would change", "Protected if enforced", "whose spec.mode is Enforce")
+		runLine(t, "plan").expect(t, ExitOK, "The cluster's policy main", "2 of 4 NodePools would change", "Held if enforced", "whose spec.mode is Enforce")
 	})
 	t.Run("plan does not ask to install what is there", func(t *testing.T) {
 		runLine(t, "plan --policy always.yaml").expect(t, ExitOK, "apply the policy in place of the cluster's")
@@ -170,6 +175,7 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 		o.expect(t, ExitOK, "Policy main is not Ready (StuckNodeClaims)", "v1.7.15 (exact, from its own node event), first seen 1",
 			"supports and this cluster does not", "0 of 3 protected", "web-2           r8a.xlarge  web       Stuck",
 			"The operator has not reported", "Set spec.mode to Enforce")
+		o.never(t, "may then replace healthy nodes")
 		if strings.Contains(o.stdout, "\x1b") {
 			t.Error("there is colour in a pipe")
 		}
@@ -184,7 +190,7 @@ func TestCommandsOnASkewedCluster(t *testing.T) {
 		policy.Status.NodePools[1].Message = "flux\x1b[2J keeps reverting it."
 		lab.Must(t, l.Client.Status().Update(t.Context(), policy))
 		createForTest(t, l, leaderLease(0))
-		o := runLine(t, "status main")
+		o := runLine(t, "status main --verbose")
 		o.expect(t, ExitOK, `flux\x1b[2J keeps reverting it.`)
 		if strings.Contains(o.stdout, "has not reported") {
 			t.Errorf("got\n%s", o.stdout)
@@ -307,7 +313,7 @@ func TestStatusDoesNotTrustTheReportOfAStoppedOperator(t *testing.T) {
 		objects []client.Object
 		want    []string
 	}{
-		{"it runs", []client.Object{leaderLease(0)}, []string{"is Ready", "needs attention"}},
+		{"it runs", []client.Object{leaderLease(0)}, []string{"is Ready", "1 of 1 protected"}},
 		{"it has stopped", []client.Object{leaderLease(3 * time.Hour)}, []string{"not Ready (Drifted)", "no leader for 3h"}},
 		{"it is gone", nil, []string{"not Ready (Drifted)", "No Lease or ready Deployment"}},
 	} {

@@ -98,8 +98,8 @@ var skewSituations = []situation{
 		policy := mainPolicy(v1alpha1.ModeEnforce)
 		policy.Spec.StuckNodeClaims.After = &metav1.Duration{Duration: either(broken, time.Minute, time.Hour)}
 		w.add(withNode(fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: "m5.large"}.StuckSince(time.Now().Add(-2 * time.Minute)))...)
-		w.add(policy, poolOf("web", ofTypes("m5.large")))
-	}, []string{"error nodeclaim-stuck NodeClaim/web-1"}, []string{"not known to be the cause"}},
+		w.add(policy, poolOf("web", ofTypes("m5.large")), branchPod("", "pay"))
+	}, []string{"error nodeclaim-stuck NodeClaim/web-1 for pay"}, []string{"not known to be the cause"}},
 
 	{"a pool under an auditing policy has no entry", func(w *world, broken bool) {
 		list := []fixture.Requirement{fixture.In(fixture.FamilyLabel, "r7a", "r8a"), ourEntry("r7a.xlarge")}
@@ -125,8 +125,8 @@ var skewSituations = []situation{
 		policy.Spec.StuckNodeClaims.After = &metav1.Duration{Duration: either(broken, time.Hour, time.Minute)}
 		claim := fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: "m5.large"}
 		w.add(withNode(claim.StuckSince(either(broken, longAgo, time.Now().Add(-90*time.Second))))...)
-		w.add(policy, poolOf("web", ofTypes("m5.large")))
-	}, []string{"error nodeclaim-stuck NodeClaim/web-1"}, nil},
+		w.add(policy, poolOf("web", ofTypes("m5.large")), branchPod("", "pay"))
+	}, []string{"error nodeclaim-stuck NodeClaim/web-1 for pay"}, nil},
 
 	{"a pool whose own policy knows no version is judged by another's pin", func(w *world, broken bool) {
 		pinned := policyForOtherPools()
@@ -204,8 +204,8 @@ var trunkSituations = []situation{
 		claim := fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: "m5.large"}.StuckSince(longAgo)
 		node := claim.Node()
 		node.PodENI = either(broken, 0, 9)
-		w.add(claim.Object(), node.Object(), poolOf("web", ofTypes("m5.large")), fixture.TrunkDenied(node.Object(), time.Now()))
-	}, []string{"error cluster-role-permissions Node/web-1", "error nodeclaim-stuck NodeClaim/web-1 in cluster-role-permissions"},
+		w.add(claim.Object(), node.Object(), poolOf("web", ofTypes("m5.large")), fixture.TrunkDenied(node.Object(), time.Now()), branchPod("", "pay"))
+	}, []string{"error cluster-role-permissions Node/web-1 for pay", "error nodeclaim-stuck NodeClaim/web-1 for pay in cluster-role-permissions"},
 		[]string{"--role-name=cluster --policy-arn=arn:aws:iam::aws:policy/AmazonEKSVPCResourceController", "Do not delete the NodeClaim"}},
 
 	{"the simulator shows the cluster role's lack after the events have expired", func(w *world, broken bool) {

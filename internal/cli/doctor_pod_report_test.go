@@ -25,7 +25,7 @@ func outage(w *world) {
 		w.add(withNode(fixture.NodeClaim{Name: fmt.Sprint("healthy-", i), NodePool: "web", InstanceType: "r8a.xlarge"})...)
 	}
 	w.add(withNode(fixture.NodeClaim{Name: "stuck", NodePool: "web", InstanceType: "r8a.xlarge"}.StuckSince(longAgo))...)
-	w.add(branchPod("", "pay"))
+	w.add(ownedBy("Job", branchPod("", "pay")))
 }
 
 func TestOneStuckNodeClaimIsOneIncidentWhoseAdviceFitsTheMode(t *testing.T) {
@@ -40,7 +40,21 @@ func TestOneStuckNodeClaimIsOneIncidentWhoseAdviceFitsTheMode(t *testing.T) {
 		pool.SetAnnotations(map[string]string{v1alpha1.PoliciesAnnotation: "main"})
 		return pool
 	}
-	const free = "kubectl delete nodeclaim stuck"
+	poolsOnly := func(change func(*v1alpha1.TrunkCompatibilityPolicySpec)) client.Object {
+		return with(func(s *v1alpha1.TrunkCompatibilityPolicySpec) {
+			s.Protect, s.ReplaceNodes = v1alpha1.ProtectNodePools, v1alpha1.ReplaceWhenStuck
+			change(s)
+		})
+	}
+	answered := mainPolicy(v1alpha1.ModeEnforce)
+	answered.Status.Conditions = []metav1.Condition{
+		{Type: v1alpha1.ConditionPodsProtected, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonUnprotectedPods, LastTransitionTime: metav1.Now()},
+	}
+	const (
+		free    = "kubectl delete nodeclaim stuck"
+		enforce = `kubectl patch trunkcompat main --type=merge -p '{"spec":{"mode":"Enforce"}}'`
+		futile  = "deleting the NodeClaim would only bring another"
+	)
 	for _, tc := range []struct {
 		name    string
 		objects []client.Object
@@ -48,24 +62,30 @@ func TestOneStuckNodeClaimIsOneIncidentWhoseAdviceFitsTheMode(t *testing.T) {
 		commands []string
 		advice   string
 	}{
-		{"a policy has closed the type", []client.Object{mainPolicy(v1alpha1.ModeEnforce), managed("r7a.xlarge")}, []string{free}, "no longer launches this type"},
-		{"nothing is installed", []client.Object{poolOf("web", families)},
-			[]string{"kubectl get nodepool web -o yaml | kubectl trunkcompat render -f - | kubectl replace -f -", free}, "replaces 7 healthy nodes"},
-		{"the policy audits", []client.Object{mainPolicy(v1alpha1.ModeAudit), poolOf("web", families)},
-			[]string{"kubectl trunkcompat plan", `kubectl patch trunkcompat main --type=merge -p '{"spec":{"mode":"Enforce"}}'`, free}, "only audits"},
+		{"a policy has closed the type", []client.Object{poolsOnly(func(*v1alpha1.TrunkCompatibilityPolicySpec) {}), managed("r7a.xlarge")},
+			[]string{free}, "no longer launches this type"},
+		{"nothing is installed", []client.Object{poolOf("web", families)}, []string{"kubectl trunkcompat plan"}, futile},
+		{"the policy audits", []client.Object{mainPolicy(v1alpha1.ModeAudit), poolOf("web", families)}, []string{"kubectl trunkcompat plan", enforce}, futile},
+		{"it audits, and would end the hold", []client.Object{
+			poolsOnly(func(s *v1alpha1.TrunkCompatibilityPolicySpec) { s.Mode = v1alpha1.ModeAudit }), poolOf("web", families),
+		}, []string{"kubectl trunkcompat plan", enforce, free}, "may then replace healthy nodes"},
 		{"the policy is suspended", []client.Object{with(func(s *v1alpha1.TrunkCompatibilityPolicySpec) { s.Suspend = true }), managed("r8a.xlarge")},
-			[]string{"kubectl trunkcompat plan", `kubectl patch trunkcompat main --type=merge -p '{"spec":{"suspend":false}}'`, free}, "is suspended"},
-		{"the policy never replaces nodes", []client.Object{
-			with(func(s *v1alpha1.TrunkCompatibilityPolicySpec) { s.ReplaceNodes = v1alpha1.ReplaceNever }), managed("r7a.xlarge", "r8a.xlarge"),
+			[]string{"kubectl trunkcompat plan", `kubectl patch trunkcompat main --type=merge -p '{"spec":{"suspend":false}}'`}, "is suspended"},
+		{"the type is held", []client.Object{answered, managed("r7a.xlarge", "r8a.xlarge")},
+			[]string{"kubectl delete pod pay --namespace default"}, "A Job counts a deleted pod as a failure"},
+		{"the same without the pod webhook", []client.Object{mainPolicy(v1alpha1.ModeEnforce), managed("r7a.xlarge", "r8a.xlarge")},
+			[]string{"kubectl trunkcompat status"}, "The pod webhook is not working"},
+		{"the policy protects no pods, and never replaces nodes", []client.Object{
+			poolsOnly(func(s *v1alpha1.TrunkCompatibilityPolicySpec) { s.ReplaceNodes = v1alpha1.ReplaceNever }), managed("r7a.xlarge", "r8a.xlarge"),
 		}, []string{"kubectl edit trunkcompat main", free}, "set spec.replaceNodes to Always in policy main"},
 		{"the policy includes the type", []client.Object{
-			with(func(s *v1alpha1.TrunkCompatibilityPolicySpec) {
+			poolsOnly(func(s *v1alpha1.TrunkCompatibilityPolicySpec) {
 				s.InstanceTypes.Include = []v1alpha1.InstanceTypePattern{"r8a.*"}
 			}), managed("r8a.xlarge"),
 		}, []string{"kubectl edit trunkcompat main", free}, "instanceTypes.include"},
 		{"the pool is Blocked", []client.Object{mainPolicy(v1alpha1.ModeEnforce), poolOf("web", fixture.In(fixture.FamilyLabel, "r8a"))},
-			[]string{"kubectl edit nodepool web", free}, "nothing to launch"},
-		{"the operator has yet to write", []client.Object{mainPolicy(v1alpha1.ModeEnforce), poolOf("web", families)}, []string{"kubectl trunkcompat status", free}, "yet to write"},
+			[]string{"kubectl edit nodepool web", free}, "only the types of its running nodes"},
+		{"the operator has yet to write", []client.Object{mainPolicy(v1alpha1.ModeEnforce), poolOf("web", families)}, []string{"kubectl trunkcompat status"}, "yet to write"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			w := newWorld()
@@ -75,7 +95,7 @@ func TestOneStuckNodeClaimIsOneIncidentWhoseAdviceFitsTheMode(t *testing.T) {
 			o := runLine(t, "doctor")
 			o.expect(t, ExitFindings, tc.advice, "Pods: default/pay", "v1.7.15 does not support", "instance-type-unsupported on 8 Nodes")
 			start := "1 error, affecting 1 Pending pod.\n\nerror  nodeclaim-stuck  NodeClaim/stuck\n  Run:  " + strings.Join(tc.commands, "\n        ") + "\n"
-			if !strings.HasPrefix(o.stdout, start) {
+			if rest, found := strings.CutPrefix(o.stdout, start); !found || strings.HasPrefix(strings.TrimSpace(rest), "kubectl ") {
 				t.Errorf("got\n%s\nwant it to start\n%s", o.stdout, start)
 			}
 		})
@@ -90,6 +110,11 @@ func TestDoctorAfterItsAdviceWasTaken(t *testing.T) {
 	finalize := func(list string) {
 		lab.Must(t, l.Client.Patch(t.Context(), claim.Object(), client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": `+list+`}}`))))
 	}
+	createForTest(t, l, branchPod("", "pay"))
+	t.Run("without a policy, a rendered entry is the quickest way", func(t *testing.T) {
+		runLine(t, "doctor").expect(t, ExitFindings,
+			"kubectl get nodepool web -o yaml | kubectl trunkcompat render -f - | kubectl replace -f -\n        kubectl delete nodeclaim stuck\n")
+	})
 	t.Run("without the policies, it suggests no write to a pool", func(t *testing.T) {
 		o := runLine(t, "doctor"+doctorUser(t, l, "doctor", "trunkcompatibilitypolicies"))
 		if o.expect(t, ExitFindings, "The policies were not read"); strings.Contains(o.stdout, "render") {
@@ -108,7 +133,7 @@ func TestDoctorSuggestsNoPlanWhileAPolicyEnforces(t *testing.T) {
 	w.add(mainPolicy(v1alpha1.ModeEnforce), poolOf("web", ourEntry("r7a.xlarge", "r8a.xlarge")))
 	w.start(t)
 	o := runLine(t, "doctor")
-	if o.expect(t, ExitFindings, "1 warning.", "instance-type-unsupported on Node/web-1", "set spec.protect to Both"); strings.Contains(o.stdout, "trunkcompat plan") {
+	if o.expect(t, ExitFindings, "1 warning.", "instance-type-unsupported on Node/web-1", "The pod webhook is not working"); strings.Contains(o.stdout, "trunkcompat plan") {
 		t.Errorf("got\n%s", o.stdout)
 	}
 }

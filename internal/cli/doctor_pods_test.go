@@ -188,9 +188,9 @@ var podSituations = []situation{
 		claim := fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: "m5.large"}.StuckSince(longAgo)
 		node := claim.Node()
 		node.PodENI = either(broken, 0, 9)
-		w.add(claim.Object(), node.Object(), poolOf("web", ofTypes("m5.large")), fixture.TrunkFailed("web-1", time.Now()),
+		w.add(claim.Object(), node.Object(), poolOf("web", ofTypes("m5.large")), fixture.TrunkFailed("web-1", time.Now()), branchPod("", "pay"),
 			fixture.ControllerEvent("web-1", corev1.EventTypeWarning, "TrunkENICreationFailed", "Failed to create trunk interface: Error Code: InsufficientFreeAddressesInSubnet", time.Now()))
-	}, []string{"error trunk-missing Node/web-1", "error nodeclaim-stuck NodeClaim/web-1 in trunk-missing"}, []string{"Error Code: InsufficientFreeAddressesInSubnet", "Free some addresses"}},
+	}, []string{"error trunk-missing Node/web-1 for pay", "error nodeclaim-stuck NodeClaim/web-1 for pay in trunk-missing"}, []string{"Error Code: InsufficientFreeAddressesInSubnet", "Free some addresses"}},
 
 	{"a pod selects a GPU name that only closed types have", func(w *world, broken bool) {
 		w.add(poolOf("web", ourEntry("g6.xlarge", "m5.large")), selecting(podOn("", "pay", nil), instancetype.KeyGPUName, either(broken, "b300", "l4")))

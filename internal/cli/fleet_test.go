@@ -105,12 +105,15 @@ func TestAFleetWithNothingInstalled(t *testing.T) {
 		o := run(t, starvedPool, "plan", "-f", "-", "--contexts", "a-healthy,b-skewed", "--fail-on", "refused")
 		o.expect(t, ExitFindings, "fails: refused", "changes 1 pool", "refused: NodePool starved")
 	})
+	t.Run("a replacement comes first in a row", func(t *testing.T) {
+		run(t, policyManifest("replaceNodes: WhenStuck"), "plan", "-f", "-", "--contexts", "b-skewed").expect(t, ExitOK, "replaces 1 node")
+	})
 	t.Run("an older Karpenter would expose less", func(t *testing.T) {
 		runLine(t, "plan --contexts b-skewed --karpenter-version v1.0.8 -o json").expect(t, ExitOK, `"karpenter": "v1.0.8"`, `"exposedNodePoolCount": 2`)
 	})
 	for line, want := range map[string][]string{
 		"status --all-contexts":                       {"4 clusters: 1 without a result", "1 known only in part", "0 to 1", "d-down: cannot reach the cluster", "no policy"},
-		"plan --all-contexts":                         {"c-unknown: the controller's version is unknown", "replaces 1 node", "no result for 2 of 4 clusters"},
+		"plan --all-contexts":                         {"c-unknown: the controller's version is unknown", "1 pool Blocked", "no result for 2 of 4 clusters"},
 		"doctor --contexts b-skewed,nope --verbose":   {`nope: reading the kubeconfig: context "nope" does not exist`, "--context=b-skewed delete nodeclaim web-2"},
 		"status --all-contexts --context a-healthy":   {"--context is about one cluster"},
 		"status --all-contexts --token secret":        {"--token is about one cluster"},

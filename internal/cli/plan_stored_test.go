@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,19 +10,18 @@ import (
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/test/lab"
-	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 // Real kubectl is the judge: the plan of a file must be that of the cluster once the file is applied.
 func TestPlanKeepsTheStoredSettingsThatAnApplyWould(t *testing.T) {
 	const old = `{"spec":{"protect":"NodePools","replaceNodes":"WhenStuck","stuckNodeClaims":{"action":"Report"}}}`
-	excludes := `instanceTypes: {exclude: ["c5.*"]}`
+	const edit = "interval: 1h"
 	withFiles(t, map[string]string{
-		"bare.yaml": policyManifest(), "always.yaml": policyManifest("replaceNodes: Always"), "edit.yaml": policyManifest(excludes),
-		"defaults.yaml": policyManifest(excludes, "protect: Both", "replaceNodes: WhenExcluded", "stuckNodeClaims: {action: Recover}"),
-		"null.yaml":     policyManifest(excludes, "stuckNodeClaims: null"),
+		"bare.yaml": policyManifest(), "always.yaml": policyManifest("replaceNodes: Always"), "edit.yaml": policyManifest(edit),
+		"defaults.yaml": policyManifest(edit, "protect: Both", "replaceNodes: WhenExcluded", "stuckNodeClaims: {action: Recover}"),
+		"null.yaml":     policyManifest(edit, "stuckNodeClaims: null"),
 	})
-	l := withCluster(t, append(withNode(fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: "c5.large"}), poolOf("web"))...)
+	l := withCluster(t, slices.Concat(healthyR8a(), withNode(stuckR8a()), []client.Object{poolOf("web"), ownedBy("ReplicaSet", branchPod("", "pay"))})...)
 	kubectl := func(t *testing.T, line string) string {
 		t.Helper()
 		output, err := l.Kubectl(t.Context(), strings.Fields(line)...)
@@ -30,10 +30,10 @@ func TestPlanKeepsTheStoredSettingsThatAnApplyWould(t *testing.T) {
 	}
 	for _, tc := range []struct{ name, apply, first, patch, file, stored, kept string }{
 		{"values that no file set stay", "apply", "bare.yaml", old, "edit.yaml", "NodePools WhenStuck Report",
-			"spec.protect NodePools, spec.replaceNodes WhenStuck and spec.stuckNodeClaims.action Report"},
+			"spec.protect NodePools, spec.replaceNodes WhenStuck, spec.stuckNodeClaims.action Report"},
 		{"on the server too", "apply --server-side", "bare.yaml", old, "edit.yaml", "NodePools WhenStuck Report", "spec.protect NodePools"},
 		{"the file's own values win", "apply", "bare.yaml", old, "defaults.yaml", "Both WhenExcluded Recover", ""},
-		{"a null clears one", "apply", "bare.yaml", old, "null.yaml", "NodePools WhenStuck Recover", "spec.protect NodePools and spec.replaceNodes WhenStuck,"},
+		{"a null clears one", "apply", "bare.yaml", old, "null.yaml", "NodePools WhenStuck Recover", "spec.protect NodePools, spec.replaceNodes WhenStuck, since"},
 		{"a value that leaves the file is reset", "apply", "always.yaml", "{}", "edit.yaml", "Both WhenExcluded Recover", ""},
 		{"on the server as well", "apply --server-side", "always.yaml", "{}", "edit.yaml", "Both WhenExcluded Recover", ""},
 	} {
@@ -52,10 +52,12 @@ func TestPlanKeepsTheStoredSettingsThatAnApplyWould(t *testing.T) {
 			if s := stored.Spec; fmt.Sprintln(s.Protect, s.ReplaceNodes, s.StuckNodeClaims.Action) != tc.stored+"\n" {
 				t.Errorf("kubectl left %+v, want %s", s, tc.stored)
 			}
-			// Only WhenExcluded replaces the excluded type's node.
-			const replaced = "would replace 1 node"
-			after, want := runLine(t, "plan"+atV1715), stored.Spec.ReplaceNodes == v1alpha1.ReplaceWhenExcluded
-			if strings.Contains(before.stdout, replaced) != want || strings.Contains(after.stdout, replaced) != want {
+			after := runLine(t, "plan"+atV1715)
+			agree := func(text string, want bool) bool {
+				return strings.Contains(before.stdout, text) == want && strings.Contains(after.stdout, text) == want
+			}
+			if s := stored.Spec; !agree("would replace 1 node", s.ReplaceNodes == v1alpha1.ReplaceWhenStuck) ||
+				!agree("Taint 1 node", s.StuckNodeClaims.Action == v1alpha1.StuckRecover) {
 				t.Errorf("before the apply:\n%s\nafter it:\n%s", before.stdout, after.stdout)
 			}
 		})

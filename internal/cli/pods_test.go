@@ -59,7 +59,7 @@ func TestCommandsUnderstandProtectedPods(t *testing.T) {
 	if pool := decodeOutput[preview.Result](t, runLine(t, "plan -o json")).NodePools[0]; !pool.PodsOnly || pool.Changes() || len(pool.ExposedInstanceTypes) == 0 {
 		t.Errorf("a pool is exposed until the operator finds its webhook working, got %+v", pool)
 	}
-	runLine(t, "plan").expect(t, ExitOK, "provided that the pod webhook is on", "No such pod lacks it")
+	runLine(t, "plan").expect(t, ExitOK, "a node affinity. That needs a working pod webhook.", "No pod of its NodePools lacks it")
 	runLine(t, "plan --policy bad.yaml").expect(t, ExitError, "use protect Both")
 	runLine(t, "explain r8a.xlarge").expect(t, ExitOK, "allowed only for pods without their own security groups", "closes it to pods with")
 	runLine(t, "status").expect(t, ExitOK, "protect Pods", "The pod webhook is not working")

@@ -42,7 +42,7 @@ func TestAnAuditingPolicyBesideAnEnforcingOne(t *testing.T) {
 	} {
 		t.Run("doctor's advice is about the enforcing policy, with "+tc.name, func(t *testing.T) {
 			stuck := fixture.NodeClaim{Name: "web-2", NodePool: "web", InstanceType: "r8a.xlarge"}.StuckSince(time.Now().Add(-time.Hour))
-			createForTest(t, l, slices.Concat(r8a(), withNode(stuck), []client.Object{fromYAML(tc.policy)})...)
+			createForTest(t, l, slices.Concat(r8a(), withNode(stuck), []client.Object{fromYAML(tc.policy), branchPod("", "pay")})...)
 			o := run(t, "", "doctor", "-o", "json")
 			o.expect(t, ExitFindings, tc.advice)
 			for _, wrong := range []string{"policy audit", "trunkcompat audit", "spec.mode"} {

@@ -50,7 +50,7 @@ func (p *Policy) DecodeOver(ctx context.Context, stored *unstructured.Unstructur
 func lastApplySet(stored *unstructured.Unstructured, path []string) bool {
 	owned := lo.Map(path, func(name string, _ int) string { return "f:" + name })
 	owns := func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil && mentions(entry.FieldsV1.Raw, owned)
+		return entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil && mentions(entry.FieldsV1.GetRawBytes(), owned)
 	}
 	lastApplied := stored.GetAnnotations()[corev1.LastAppliedConfigAnnotation]
 	return mentions([]byte(lastApplied), path) || slices.ContainsFunc(stored.GetManagedFields(), owns)

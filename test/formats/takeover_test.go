@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -56,7 +57,15 @@ func TestAClusterOfTheFirstReleaseIsTakenOverUnchanged(t *testing.T) {
 		var got lab.Status
 		lab.Must(t, l.WaitPolicy(t.Context(), name, func(s lab.Status) bool { got = s; return true }))
 		released.Status.AllowedInstanceTypeCount += int32(len(catalog.Embedded().Facts().Karpenter.InNoTable)) //nolint:gosec // a few types, which the first release closed
+		// The first release had no spec.protect, so its policies get Both, and with it a condition and a count.
+		meta.RemoveStatusCondition(&got.Conditions, v1alpha1.ConditionPodsProtected)
+		released.Status.UnprotectedPodCount = new(int32(0))
 		same(t, name, findings(released.Status), findings(got))
+
+		var stored v1alpha1.TrunkCompatibilityPolicy
+		lab.Must(t, l.Client.Get(t.Context(), client.ObjectKey{Name: name}, &stored))
+		released.Spec.Protect, released.Spec.WhenInexact = v1alpha1.ProtectBoth, v1alpha1.InexactRestrict
+		same(t, name+"'s spec", released.Spec, stored.Spec)
 	}
 	lab.Eventually(t, func() error {
 		if fields := state(); fields["cluster"] == nil || fields["entries"] == nil {

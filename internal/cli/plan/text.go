@@ -156,7 +156,7 @@ func describePods(in *inputs.Inputs, summary preview.Policy, scope plan.Affinity
 	case summary.Pods == nil:
 		return gives
 	case summary.Pods.UnprotectedPodCount > 0 && in.Planner.Affinity() == nil:
-		return text.Sentences(gives, summary.Pods.Message, "A restart helps only once the policy enforces.")
+		return text.Sentences(gives, summary.Pods.Message, "Restart nothing until the policy enforces.")
 	default:
 		return text.Sentences(gives, cmp.Or(summary.Pods.Message, "No pod of its NodePools lacks it."))
 	}
@@ -318,6 +318,10 @@ func detailsOf(out *term.Printer, cat *catalog.Catalog, p preview.Pool) (details
 	}
 	if p.Message != "" && p.State != v1alpha1.PoolBlocked {
 		details = append(details, p.Message)
+	}
+	// A hold that harms no pod has no message.
+	if len(p.HeldInstanceTypes) > 0 && p.State == v1alpha1.PoolProtected {
+		details = append(details, "Keeps "+out.List(p.HeldInstanceTypes, text.Few)+" open, so that no running node is replaced.")
 	}
 	if len(p.OffendingNodes) > 0 {
 		nodes := lo.Map(p.OffendingNodes, func(node v1alpha1.OffendingNode, _ int) string {

@@ -30,7 +30,7 @@ func NewCommand(e *command.Env) *cobra.Command {
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "release",
-		Short: "Take the operator's entries off every NodePool, and its taint off every node",
+		Short: "Take the operator's entries and taints away",
 		Long: `Take the operator's entries and annotations off every NodePool, and its taint
 off every node, after an uninstall. Entries that render wrote are yours, and
 stay.
