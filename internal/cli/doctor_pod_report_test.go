@@ -46,10 +46,8 @@ func TestOneStuckNodeClaimIsOneIncidentWhoseAdviceFitsTheMode(t *testing.T) {
 			change(s)
 		})
 	}
-	answered := mainPolicy(v1alpha1.ModeEnforce)
-	answered.Status.Conditions = []metav1.Condition{
-		{Type: v1alpha1.ConditionPodsProtected, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonUnprotectedPods, LastTransitionTime: metav1.Now()},
-	}
+	answered := fromYAML(policyManifest() + `status: {conditions: [
+		{type: PodsProtected, status: "False", reason: UnprotectedPods, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}]}`)
 	const (
 		free    = "kubectl delete nodeclaim stuck"
 		enforce = `kubectl patch trunkcompat main --type=merge -p '{"spec":{"mode":"Enforce"}}'`

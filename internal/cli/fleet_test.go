@@ -71,7 +71,7 @@ func TestFortyContextsAreReadAtOnceAndOneThatHangsHidesNoOther(t *testing.T) {
 
 func TestAFleetWithNothingInstalled(t *testing.T) {
 	bare := lab.Options{NoPolicyCRDs: true}
-	skewed := withLab(t, bare, append(skewedCluster(), branchPod("", "pay"), fixture.KarpenterDeployment("1.14.1"))...)
+	skewed := withLab(t, bare, append(skewedCluster(), fixture.KarpenterDeployment("1.14.1"))...)
 	healthy := withLab(t, bare, poolOf("web", ofTypes("m5.large")), fixture.VersionNotice("gone", "v1.8.3", time.Now()))
 	unknown := withLab(t, bare, poolOf("web"))
 	stalls := healthy.Proxy()
@@ -114,7 +114,7 @@ func TestAFleetWithNothingInstalled(t *testing.T) {
 	for line, want := range map[string][]string{
 		"status --all-contexts":                       {"4 clusters: 1 without a result", "1 known only in part", "0 to 1", "d-down: cannot reach the cluster", "no policy"},
 		"plan --all-contexts":                         {"c-unknown: the controller's version is unknown", "1 pool Blocked", "no result for 2 of 4 clusters"},
-		"doctor --contexts b-skewed,nope --verbose":   {`nope: reading the kubeconfig: context "nope" does not exist`, "--context=b-skewed delete nodeclaim web-2"},
+		"doctor --contexts b-skewed,nope --verbose":   {`nope: reading the kubeconfig: context "nope" does not exist`, "--context=b-skewed edit nodepool narrow"},
 		"status --all-contexts --context a-healthy":   {"--context is about one cluster"},
 		"status --all-contexts --token secret":        {"--token is about one cluster"},
 		"doctor --all-contexts --cluster-name shop":   {"--cluster-name is about one cluster"},

@@ -165,7 +165,7 @@ func TestDoctorOnlyWarnsOfAnAbandonedNodeClaim(t *testing.T) {
 		{"an unsupported type", stuckR8a(), mainPolicy(v1alpha1.ModeEnforce), unsupported, "To stop paying for it"},
 		{"a pool that no policy selects", stuckR8a(), policyForOtherPools(), unsupported, "To stop paying for it"},
 		{"a supported type", supported, mainPolicy(v1alpha1.ModeEnforce),
-			[]string{"warning nodeclaim-stuck NodeClaim/stuck in trunk-missing", "warning trunk-missing Node/stuck"}, "not known to be the cause"},
+			[]string{"warning trunk-missing Node/stuck", "warning nodeclaim-stuck NodeClaim/stuck in trunk-missing"}, "not known to be the cause"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			w := newWorld()

@@ -46,7 +46,11 @@ func (f *Facts) fixPool(pool *plan.PoolAssessment, steps []plan.NextStep) Fix {
 // replaceNode adds the way to replace a node to some advice.
 func (f *Facts) replaceNode(node *Node, advice string) Fix {
 	if claim := f.claimOf(node.Name); claim.Name != "" {
-		return fix(advice).then(f.fixOf([]plan.NextStep{{Kind: plan.DeleteNodeClaim, Claim: claim}}))
+		step := plan.NextStep{Kind: plan.DeleteNodeClaim, Claim: claim}
+		if f.abandoned(claim) {
+			step.Kind = plan.DeleteAbandoned
+		}
+		return fix(advice).then(f.fixOf([]plan.NextStep{step}))
 	}
 	drain := f.kubectl("drain", node.Name, "--ignore-daemonsets")
 	return fix(advice+" The command evicts its pods; terminate its instance afterwards.", drain)

@@ -75,7 +75,8 @@ var advice = [plan.StepKinds]string{
 	plan.RestartPods:        "Restart each Pending pod that lacks the affinity: {pods}{example}.",
 	plan.RestartWaitingPods: "With the pod webhook working, restart any pod that waits for the node without the affinity.",
 	plan.RestartAfterwards: "Running nodes keep {types} open, so deleting the NodeClaim would only bring another. " +
-		"Once the policy acts, a restart frees a waiting pod, and Recover restarts those of ReplicaSets and StatefulSets by itself.",
+		"Once the policy acts, a restart frees a waiting pod, and Recover restarts those of ReplicaSets and StatefulSets by itself. " +
+		"Until then, give the pod a node affinity of its own that rules out {types}.",
 	plan.MovePods: "The webhook gives no affinity to {pods}: let each run on a supported type.",
 	plan.WidenPods: "Widen the node selector or the NodePools of {pods} to a supported type; " +
 		"kubectl trunkcompat doctor has the details.",
