@@ -48,7 +48,8 @@ func (p *Planner) newPodPolicy() *podPolicy {
 			pods.risky = append(pods.risky, t)
 		}
 	}
-	pods.basis, pods.bytes = shortHash(fmt.Sprint(pods.basis, instancetype.Names(pods.risky))), pods.closing(pods.risky).Bytes()
+	pods.basis = shortHash(fmt.Sprint(pods.basis, pods.allowlist.Types, instancetype.Names(pods.risky)))
+	pods.bytes = pods.closing(pods.risky).Bytes()
 	if pods.onlyPods {
 		pods.bytes = pods.allowlist.Bytes()
 	}

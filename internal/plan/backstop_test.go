@@ -127,6 +127,14 @@ func TestOneEventReopensNothingButGivesNewPodsTheAffinity(t *testing.T) {
 	c.starve().expect(withR8a, v1alpha1.PoolBlocked, "are open")
 }
 
+func TestAHeldTypeThatNoCatalogueHasStaysClosedToPodsInABackstop(t *testing.T) {
+	c := &cluster{T: t, inputs: inputs(t, exact), PoolFacts: facts(pool(in(instancetype.KeySize, "large")), running("zz9.large")), now: now}
+	c.after(0).starve()
+	if spec, _ := admit(plan.New(c.inputs), corev1.PodSpec{}, c.Pool); schedulerAdmits(spec, "zz9.large", true, "") || schedulerAdmits(spec, "r8a.large", true, "") {
+		t.Errorf("the pod gets %v", spec.Affinity)
+	}
+}
+
 func TestTheBackstopEndsWhenItsInputsChange(t *testing.T) {
 	edited := newCluster(t, poolsOnly, larges()).starve()
 	edited.Pool = pool(in(instancetype.KeyFamily, "m5", "r8a"), in(instancetype.KeySize, "large"))

@@ -76,13 +76,15 @@ func (p *Planner) affinityFor(pod requirements.Pod, pools iter.Seq[PoolFacts]) (
 	var reached []*instancetype.Type
 	pod = pod.WithHardware()
 	for f := range pools {
-		entry := f.Pool.Entry
+		terms := f.Pool.Takes(pod)
+		if len(terms) == 0 {
+			continue
+		}
+		risks := p.risks(f, f.Pool.Entry)
 		if record := p.inputs.State.Backstops[f.Pool.Name]; record.Active || !record.Heard.IsZero() {
-			entry = nil // pods get the affinity before the backstop opens anything
+			risks = append(risks, p.risks(f, nil)...) // pods get the affinity before the backstop opens anything
 		}
-		if terms := f.Pool.Takes(pod); len(terms) > 0 {
-			reached = append(reached, filter(p.risks(f, entry), fitsSome(terms))...)
-		}
+		reached = append(reached, filter(risks, fitsSome(terms))...)
 	}
 	return pods.closing(reached), len(reached) > 0
 }

@@ -34,8 +34,10 @@ func (w *world) checkAdmission(by *replica, p *pod, admitted *corev1.Pod, warned
 		exposed = knowsPools && slices.ContainsFunc(pools, func(in *pool) bool { return v.inReach(r, in, p.admits) })
 	}
 	healthy := !slices.ContainsFunc(pools, func(in *pool) bool {
-		return in.name() != autoModePool && (w.short(in.name()) || slices.ContainsFunc(in.launchable(), func(name string) bool {
-			return name != neverTrunks && (r[name] || !v.heardOf(name))
+		return in.name() != autoModePool && (w.short(in.name()) || slices.ContainsFunc(instanceTypes, func(name string) bool {
+			// Allowance: a type whose specs are unknown may fit.
+			mayLaunch := in.entry().admits(name) && (in.userAdmits(name) || (in.needsSpecs() && !v.knowsFit(in, name)))
+			return mayLaunch && name != neverTrunks && (r[name] || !v.heardOf(name))
 		}))
 	})
 	anyType := func(*pool, string) bool { return true }

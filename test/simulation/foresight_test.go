@@ -168,6 +168,11 @@ func (w *world) checkForecast(f forecast, after *pool) {
 	if f.NeedsWebhook {
 		return
 	}
+	// Allowance: a plan goes by the pods as they are. Those that Recover makes afresh may leave the pool
+	// less exposed than it says, and under Pods without its entry.
+	if len(w.recreated) > 0 && f.Actual.Exposure.Pods.Gap == plan.PodsUnprotected {
+		return
+	}
 	if got := must(nodepool.Parse(after.json())).Entry; !got.Equal(f.Actual.Pool.Entry) {
 		w.breaks(foreseen, "%s has the entry %v, and the plan said %v", after.name(), got, f.Actual.Pool.Entry)
 	}
@@ -181,7 +186,7 @@ func (w *world) checkForecast(f forecast, after *pool) {
 	cache := w.leader.cache
 	stored, _ := cache.Pools.Get(after.name())
 	got := w.withPods(cache.Planner(), cache.AllFacts()).Assess(cache.Facts(stored.Pool), w.now()).Exposure
-	if want := f.Actual.Exposure; describeExposure(got) != describeExposure(want) && len(w.recreated) == 0 {
+	if want := f.Actual.Exposure; describeExposure(got) != describeExposure(want) {
 		w.breaks(foreseen, "%s is exposed to %s, and the plan said %s", after.name(), describeExposure(got), describeExposure(want))
 	}
 	w.checkNotExposed(f, after)
