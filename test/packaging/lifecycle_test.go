@@ -74,7 +74,7 @@ func TestHelmInstallsUpgradesAndLeavesNoTrace(t *testing.T) {
 	stuck := fixture.Node{Name: "stuck", InstanceType: "r8a.xlarge", NodePool: "applied"}.Object()
 	lab.Must(t, l.Create(t.Context(), stuck))
 	playUninstall(t, l, releaseNamespace, func() {
-		stopWhenScaledDown(t, l, operator, func() { kubectl(t, l, "taint", "node/stuck", v1alpha1.NoTrunkTaint+":NoSchedule") })
+		stopWhenScaledDown(t, l, operator, func() { kubectl(t, l, "taint", "node", "stuck", v1alpha1.NoTrunkTaint+":NoSchedule") })
 	})
 	if taints := kubectl(t, l, "get", "node/stuck", "-o=jsonpath={.spec.taints}"); strings.Contains(taints, v1alpha1.NoTrunkTaint) {
 		t.Errorf("the node still has the taints %s", taints)

@@ -37,11 +37,11 @@ func TestAnUpgradeFromTheFirstChartKeepsPoliciesStateAndPools(t *testing.T) {
 		}
 		state, err := resolve.ParseState([]byte(kubectl(t, l, "get", "configmap/trunkcompat-state", "--namespace", releaseNamespace, `-o=jsonpath={.data.state\.json}`)))
 		lab.Must(t, err)
-		state.Cluster, state.Entries = "", nil // which the first release did not record
+		state.Cluster, state.Entries, state.Problems = "", nil, resolve.Problems{} // which the first release did not record
 		learned, err := json.Marshal(state)
 		lab.Must(t, err)
 		policies := kubectl(t, l, "get", "trunkcompat", "-o=jsonpath={range .items[*]}{.metadata.uid} {.metadata.generation} {.spec}{end}")
-		withoutNewDefaults := strings.NewReplacer(`"protect":"NodePools",`, "", `,"whenInexact":"Restrict"`, "")
+		withoutNewDefaults := strings.NewReplacer(`"protect":"Both",`, "", `,"whenInexact":"Restrict"`, "")
 		return append(all, string(learned), withoutNewDefaults.Replace(policies))
 	}
 	before := kept()
