@@ -37,7 +37,7 @@ func run(keep bool) int {
 		return exitFailed
 	}
 
-	fmt.Print("\n", story.Introduction, "\nStarting the cluster and the operator. The story takes about a minute.\n")
+	fmt.Print("\n", story.Introduction, "\nStarting the cluster and the operator. The story takes a minute or two.\n")
 	d := &demo{ctx: ctx}
 	var cluster *lab.Lab
 	d.try(func() {

@@ -48,7 +48,7 @@ func createMixedPool(t *testing.T, l *lab.Lab, name string) {
 func runHealthyR8a(t *testing.T, l *lab.Lab, pool string) string {
 	t.Helper()
 	workload := fillsANode(pool, pool+"-healthy")
-	workload.Tolerates, workload.NodeSelector[corev1.LabelInstanceTypeStable] = pool, r8a
+	workload.NodeSelector[corev1.LabelInstanceTypeStable] = r8a
 	waitInitialized(t, l, pool, run(t, l, workload).Name)
 	return workload.Name
 }
