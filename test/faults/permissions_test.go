@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -87,7 +88,9 @@ func TestManagerStartsWithoutSightOfTheNodeClaims(t *testing.T) {
 
 	// The entry narrows, but never so far as to block the running node's type.
 	restore()
-	l.WaitReason(v1alpha1.ReasonHeld, "r8a.xlarge")
+	l.WaitStatus(t, func(s lab.Status) bool {
+		return len(s.NodePools) == 1 && s.NodePools[0].State == v1alpha1.PoolHeld && slices.Contains(s.NodePools[0].HeldInstanceTypes, "r8a.xlarge")
+	})
 	history.Expect(t, pool, lab.Wide, lab.Wide)
 }
 

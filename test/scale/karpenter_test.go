@@ -78,7 +78,7 @@ func schedule(b *testing.B, p protection) time.Duration {
 		if i/scheduledPools%p.podENIEvery == 0 {
 			pod.Spec.Containers[0].Resources.Limits = corev1.ResourceList{fixture.PodENI: resource.MustParse("1")}
 			if p.affinity {
-				required := &corev1.NodeSelector{NodeSelectorTerms: affinity.Restrict(requirements.NewPod(&pod.Spec))}
+				required := &corev1.NodeSelector{NodeSelectorTerms: affinity.Restrict(requirements.NewPod(&pod.Spec), catalog.Embedded().Types().All())}
 				pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}}
 			}
 		}
