@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -286,10 +287,12 @@ func TestEKSIsAskedInTheNodesRegion(t *testing.T) {
 	}
 }
 
-// report writes the status that an operator would.
+// report writes the status that an operator would, whose pod webhook works.
 func report(t *testing.T, l *lab.Lab, policy *v1alpha1.TrunkCompatibilityPolicy) {
 	t.Helper()
 	policy.Status = decodeOutput[status.Result](t, runLine(t, "status -o json")).Policies[0].Status
+	meta.SetStatusCondition(&policy.Status.Conditions,
+		metav1.Condition{Type: v1alpha1.ConditionPodsProtected, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonProtected})
 	lab.Must(t, l.Client.Status().Update(t.Context(), policy))
 }
 
@@ -313,7 +316,7 @@ func TestStatusDoesNotTrustTheReportOfAStoppedOperator(t *testing.T) {
 		objects []client.Object
 		want    []string
 	}{
-		{"it runs", []client.Object{leaderLease(0)}, []string{"is Ready", "1 of 1 protected"}},
+		{"it runs", []client.Object{leaderLease(0)}, []string{"is Ready", "needs attention"}},
 		{"it has stopped", []client.Object{leaderLease(3 * time.Hour)}, []string{"not Ready (Drifted)", "no leader for 3h"}},
 		{"it is gone", nil, []string{"not Ready (Drifted)", "No Lease or ready Deployment"}},
 	} {

@@ -120,12 +120,12 @@ func TestDoctorWithNothingButKubernetes(t *testing.T) {
 	o := runLine(t, "doctor --context trunkcompat-test")
 	o.expect(t, ExitFindings,
 		"Node/own-0", "Same: Node/own-1, Node/own-2, Node/own-3 and 3 more",
-		"kubectl --context=trunkcompat-test delete nodeclaim web-2", "kubectl trunkcompat plan --context=trunkcompat-test",
+		"kubectl --context=trunkcompat-test edit nodepool narrow", "kubectl trunkcompat plan --context=trunkcompat-test",
 		"secondary-subnet: the CRDs of Cluster API Provider AWS", "there are no AWS credentials")
 	if strings.LastIndex(o.stdout, "\nerror") > strings.Index(o.stdout, "\nwarning") || strings.Contains(o.stdout, "\x1b") {
 		t.Errorf("want errors first and no colour:\n%s", o.stdout)
 	}
-	if found := decodeOutput[diagnosis](t, runLine(t, "doctor -o json")).found(); !slices.Contains(found, "error instance-type-unsupported Node/own-6") {
+	if found := decodeOutput[diagnosis](t, runLine(t, "doctor -o json")).found(); !slices.Contains(found, "error instance-type-unsupported Node/own-6 for pay") {
 		t.Errorf("JSON lacks a grouped node: %v", found)
 	}
 	if o := runLine(t, "doctor --controller-version v1.8.3"); strings.Contains(o.stdout, "Node/own-0") {
