@@ -18,6 +18,8 @@ type situation struct {
 	now     time.Time
 	// untrimmed lists even the types that the user's requirements rule out, so that the entry outlasts edits to a manifest.
 	untrimmed bool
+	// recording lets a stuck pod end a hold. Every other decision learns of that from the state, so that all agree.
+	recording bool
 }
 
 func (p *Planner) situationOf(f PoolFacts, policy EffectivePolicy, now time.Time) situation {

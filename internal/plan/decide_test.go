@@ -121,7 +121,8 @@ func TestDecide(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			given := inputs(t, c.specs...)
 			given.Fault, given.State.EndedHolds = c.fault, map[string][]string{"web": c.ended}
-			planner := scanned(given, c.facts, false, pendingPod("Job", corev1.PodSpec{}))
+			given.State.EndedHolds = record(scanned(given, c.facts, false, pendingPod("Job", corev1.PodSpec{})), c.facts, now).EndedHolds
+			planner := plan.New(given)
 			d := planner.Decide(c.facts, now)
 			if show(d.Entry) != c.want || d.Changes == c.unchanged {
 				t.Errorf("got %s (changes: %t), want %s", show(d.Entry), d.Changes, c.want)

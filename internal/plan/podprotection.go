@@ -86,9 +86,8 @@ func (p *Planner) podsOf(policy *Policy, pools []PoolFacts) PodProtection {
 		found.Gap = NoPodGap
 	}
 	found.Outdated = workloadsOf(filter(p.pods.outdated, func(group *podGroup) bool { return p.canUseSome(selected, group.Pod) }))
-	found.Unplaceable = workloadsOf(filter(p.pods.groups, func(group *podGroup) bool {
-		return group.unplaceable && p.wantsRisky(group.Pod, selected)
-	}))
+	unplaceable := filter(p.pods.groups, func(group *podGroup) bool { return group.unplaceable && p.wantsRisky(group.Pod, selected) })
+	found.Unplaceable = filter(workloadsOf(unplaceable), func(w UnprotectedWorkload) bool { return w.Pending != "" })
 	return found
 }
 

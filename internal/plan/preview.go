@@ -80,7 +80,7 @@ func (p *Planner) Preview(f PoolFacts, edit *Edit, now time.Time) Preview {
 func (p *Planner) Render(f PoolFacts, edit *Edit, now time.Time) Preview {
 	whatIf := p.assuming()
 	s := whatIf.situationOf(f, whatIf.Effective(f.Pool), now)
-	s.untrimmed = true
+	s.untrimmed, s.recording = true, true
 	if s.Pool.Rendered() {
 		s.Pool.Policies = PolicyNames(s.policy.Policies) // it then counts as the operator's, and is replaced
 	}

@@ -29,7 +29,9 @@ func (p *Planner) Record(state resolve.State, pools []PoolFacts, writtenSince, n
 			next.Entries[name] = entry
 		}
 		if len(state.EndedHolds[name])+len(closedTypes(f.Claims, policy.enforced())) > 0 {
-			if ended := p.situationOf(f, policy, now).decide().EndedHolds; len(ended) > 0 {
+			s := p.situationOf(f, policy, now)
+			s.recording = true
+			if ended := s.decide().EndedHolds; len(ended) > 0 {
 				next.EndedHolds[name] = ended
 			}
 		}

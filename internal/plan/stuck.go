@@ -67,14 +67,17 @@ func (p *Planner) abandoned(c Claim, pool Pool, policy EffectivePolicy, now time
 }
 
 // strandsPods reports whether a claim is a reason to replace healthy nodes of its type. That takes a fresh list of the
-// pods, so the operator finds it in Record, and Decide learns it from the state. A preview assumes the worst.
+// pods. Without one, a preview assumes the worst.
 func (s situation) strandsPods(c Claim) bool {
 	p := s.planner
-	if !c.MayGetStuck() || !s.now.After(c.Registered.Add(s.policy.patience(c, false))) {
+	if !s.recording || !c.MayGetStuck() || !s.now.After(c.Registered.Add(s.policy.patience(c, false))) {
 		return false
 	}
 	if !p.pods.fresh(s.now) || !p.pods.since(c.Registered) {
 		return p.whatIf
 	}
-	return len(p.waitingFor(c, s.Pool, s.now)) > 0
+	// Replacing nodes frees no pod that waits only for the pool's limits.
+	unlimited := s.Pool
+	unlimited.AtLimits = false
+	return len(p.waitingFor(c, unlimited, s.now)) > 0
 }
