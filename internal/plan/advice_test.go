@@ -40,8 +40,8 @@ func TestAdviceWorksInThePolicysMode(t *testing.T) {
 			t.Errorf("%s: want %q and no setting that would do nothing, got %s", c.name, c.want, got)
 		}
 	}
-	if got := statusText(t, exact, facts(with(larges(), withR8a, "a"), r8a)); !strings.Contains(got, "set spec.replaceNodes to Always in policy a") {
-		t.Errorf("where Always would help, got %s", got)
+	if got := statusText(t, exact, facts(with(larges(), withR8a, "a"), r8a)); !strings.Contains(got, "add that to spec.instanceTypes.exclude in policy a") {
+		t.Errorf("where an exclude would help, got %s", got)
 	}
 }
 

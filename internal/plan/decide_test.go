@@ -205,7 +205,7 @@ func TestOffending(t *testing.T) {
 func TestHeldMessageGivesTheCountAndTheWayOut(t *testing.T) {
 	f := facts(with(larges(), withR8a, "a"), running("r8a.large"), running("r8a.large"))
 	got := statusOf(inputs(t, exact), f).NodePools[0].Message
-	for _, want := range []string{"r8a.large, which controller v1.7.15 does not support", "2 running nodes use it", "for ever", "spec.replaceNodes to Always"} {
+	for _, want := range []string{"r8a.large, which controller v1.7.15 does not support", "2 running nodes use it", "for ever", "spec.instanceTypes.exclude"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q lacks %q", got, want)
 		}

@@ -138,7 +138,7 @@ func TestTheAffinityLeavesOpenATypeThatHasATrunk(t *testing.T) {
 	node := resolve.Node{Name: "node", InstanceType: "zz9.large", PodENI: 9, Created: now.AddDate(0, 0, -1)}
 	given := inputs(t, "protect: Pods")
 	for i, version := range []string{"v1.9.4", "v1.9.5"} {
-		notice := resolve.Event{Version: version, At: resolve.Moment{Time: now, Sequence: uint64(i + 1)}} //nolint:gosec // it is 1 or 2
+		notice := resolve.Event{Version: version, At: resolve.Moment{Time: now, Sequence: uint64(i + 1)}}
 		given.State = resolve.Learn(given.State, resolve.Observations{Nodes: []resolve.Node{node}, Events: []resolve.Event{notice}, Now: now})
 		if spec, _ := admit(plan.New(given), corev1.PodSpec{}, pool()); !schedulerAdmits(spec, "zz9.large", true, "") || schedulerAdmits(spec, "zz9.xlarge", true, "") {
 			t.Errorf("under %s the affinity should admit just the size with the trunk", version)

@@ -224,9 +224,11 @@ func (a *PoolAssessment) endHold(reason HoldReason, types []string) []NextStep {
 		return a.settleDoubt(closedBy, types...)
 	case ForOtherPods:
 		return a.step(AddExclude, closedBy, types...)
-	default:
-		return a.step(ReplaceNodes, a.Policy.ReplaceNodes.From, types...)
 	}
+	if a.Policy.ReplaceNodes.Value == v1alpha1.ReplaceWhenExcluded {
+		return a.step(ExcludeHeld, closedBy, types...)
+	}
+	return a.step(ReplaceNodes, a.Policy.ReplaceNodes.From, types...)
 }
 
 // settleDoubt knows that the probe would not help with a version that the catalogue lacks.

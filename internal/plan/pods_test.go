@@ -69,7 +69,7 @@ func TestProtectingPods(t *testing.T) {
 		{"Both, with a pod from under an earlier version", []string{both}, held, []plan.Pod{restrictedBy("controllerVersion: v1.7.14, protect: Both")}, false, withR8a + "; Protected; Protected; 0 0", ""},
 		{"Both, with a DaemonSet", []string{both}, facts(larges()), []plan.Pod{daemon}, false, withoutR8a + "; Protected; Protected; 0 0", ""},
 		{"Both, with a DaemonSet and a held type", []string{both}, held, []plan.Pod{daemon}, false, withR8a + "; Held; UnprotectedPods; 1 1", "DaemonSet prod/shop"},
-		{"the same, with a way out", []string{both}, held, []plan.Pod{daemon}, false, withR8a + "; Held; UnprotectedPods; 1 1", "set spec.replaceNodes to Always"},
+		{"the same, with a way out", []string{both}, held, []plan.Pod{daemon}, false, withR8a + "; Held; UnprotectedPods; 1 1", "add that to spec.instanceTypes.exclude"},
 		{"NodePools, with a held type on Windows", []string{poolsOnly}, heldOnWindows, nil, false, withR8a + "; Held; Held; -1 1", "launching it. To close r8a.large"},
 		{"Pods, on a static pool", []string{onlyPods}, static, []plan.Pod{old}, false, withoutR8a + "; Protected; Protected; 0 0", "spec.replicas"},
 		{"Both, with an included type", []string{both + ", instanceTypes: {include: [r8a.large]}"}, held, nil, false, "In c5.large m5.large r8a.large; Protected; Protected; 0 0", ""},

@@ -27,9 +27,9 @@ func pendingPod(kind string, spec corev1.PodSpec) plan.Pod {
 	return pod
 }
 
-// refused has just joined, and the controller has rejected it.
-func refused(instanceType string) plan.Claim {
-	claim := waiting(instanceType, time.Second)
+// refusedR8a has just joined, and the controller has rejected it.
+func refusedR8a() plan.Claim {
+	claim := waiting("r8a.large", time.Second)
 	claim.Rejected = true
 	return claim
 }
@@ -45,7 +45,7 @@ func steps(r plan.Recovery) string {
 }
 
 func TestWhatRecoverDoes(t *testing.T) {
-	stuck, r8a := refused("r8a.large"), running("r8a.large")
+	stuck, r8a := refusedR8a(), running("r8a.large")
 	closed, held := with(larges(), withoutR8a, "a"), with(larges(), withR8a, "a")
 	deployment, job, daemon := pendingPod("Deployment", corev1.PodSpec{}), pendingPod("Job", corev1.PodSpec{}), pendingPod("DaemonSet", corev1.PodSpec{})
 	marked, spread := deployment, pendingPod("Deployment", podSpec(t, "nodeSelector: {kubernetes.io/arch: amd64}"))
@@ -94,13 +94,13 @@ func TestWhatRecoverDoes(t *testing.T) {
 func TestRecoverLooksBeyondWhatTheCatalogueAndThePoolTell(t *testing.T) {
 	pod := pendingPod("Deployment", corev1.PodSpec{})
 	// Karpenter has launched an r8a for this pool, whatever our specs say.
-	wrongSpecs := facts(with(pool(in(instancetype.KeyCPUMaker, "intel")), withR8a, "a"), running("r8a.large"), refused("r8a.large"))
+	wrongSpecs := facts(with(pool(in(instancetype.KeyCPUMaker, "intel")), withR8a, "a"), running("r8a.large"), refusedR8a())
 	wrongSpecs.Pool = wrongSpecs.Pool.With(plan.New(inputs(t, exact)).Decide(wrongSpecs, now))
 	if got := steps(scanned(inputs(t, exact), wrongSpecs, true, pod).Recovery(wrongSpecs, now)); got != "" {
 		t.Errorf("%q would only bring another stuck node", got)
 	}
 
-	f, unselected := facts(with(larges(), withoutR8a, "a"), refused("r8a.large")), facts(larges())
+	f, unselected := facts(with(larges(), withoutR8a, "a"), refusedR8a()), facts(larges())
 	f.Pool.Labels, unselected.Pool.Name = map[string]string{"team": "web"}, "other"
 	planner := plan.New(inputs(t, exact+", nodePoolSelector: {matchLabels: {team: web}}"))
 	scanner := planner.NewPodScanner([]plan.PoolFacts{f, unselected})
@@ -121,7 +121,7 @@ func TestAPodThatOnlyUnsupportedTypesFitIsReported(t *testing.T) {
 }
 
 func TestEachOwnerHasOneTurnForEachStuckNodeClaim(t *testing.T) {
-	given, f := inputs(t, exact), facts(with(larges(), withR8a, "a"), running("r8a.large"), refused("r8a.large"))
+	given, f := inputs(t, exact), facts(with(larges(), withR8a, "a"), running("r8a.large"), refusedR8a())
 	first := pendingPod("Deployment", corev1.PodSpec{})
 	sibling, successor := first, first
 	sibling.Identity.Name, successor.Identity.Created = "shop-2", now
@@ -220,7 +220,7 @@ func TestOnlyAnExcludeEndsAHoldByDefaultAndUndoingItHoldsAgain(t *testing.T) {
 }
 
 func TestAReadOnlyInstallSaysSo(t *testing.T) {
-	given, f := inputs(t, exact), facts(larges(), refused("r8a.large"))
+	given, f := inputs(t, exact), facts(larges(), refusedR8a())
 	given.State = resolve.State{ReadOnly: true}
 	planner := scanned(given, f, false)
 	got := meta.FindStatusCondition(statusAt(planner, f, now).Conditions, v1alpha1.ConditionNodePoolsInSync)

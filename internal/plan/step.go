@@ -42,6 +42,7 @@ const (
 	// These close a type.
 	RemoveInclude
 	ReplaceNodes
+	ExcludeHeld
 	AddExclude
 	CorrectVersion
 	RetireBackstopNodes
@@ -117,7 +118,7 @@ func (s NextStep) Commands() (commands []Command) {
 		return []Command{{"get", "nodepool", s.Pool, "-o", "yaml"}, {Plugin, "render", "-f", "-"}, {"replace", "-f", "-"}}
 	case WidenPool, ShortenRequirements, OfferAllowedType:
 		return []Command{{"edit", "nodepool", s.Pool}}
-	case CorrectSelector, RemoveInclude, ReplaceNodes, AddExclude, CorrectVersion, ProtectBoth, KeepEntry:
+	case CorrectSelector, RemoveInclude, ReplaceNodes, ExcludeHeld, AddExclude, CorrectVersion, ProtectBoth, KeepEntry:
 		return []Command{{"edit", "trunkcompat", s.Policy.Name}}
 	case DeleteNodeClaim, DeleteAbandoned:
 		return []Command{{"delete", "nodeclaim", s.Claim.Name}}

@@ -56,8 +56,8 @@ func (e EffectivePolicy) Judge(name string) (strictest Verdict) {
 		unsupported = unsupported || v.Unsupported
 		s := policy.strictness(v)
 		// Where an unsupported type is open, the policy that includes it is the one to name.
-		includes := s == allowedUnsupported && s == strictest.strictness && v.Rule == resolve.RuleIncluded
-		if strictest.Policy == nil || s > strictest.strictness || includes {
+		includes := s == allowedUnsupported && v.Rule == resolve.RuleIncluded
+		if strictest.Policy == nil || s > strictest.strictness || (s == strictest.strictness && includes) {
 			strictest = Verdict{v, policy, s}
 		}
 	}

@@ -42,6 +42,7 @@ var advice = [plan.StepKinds]string{
 
 	plan.RemoveInclude: "Take {types} out of spec.instanceTypes.include in {policy}, or correct the controller's version if that is wrong.",
 	plan.ReplaceNodes:  "To close {types}, set spec.replaceNodes to Always in {policy}; Karpenter will then replace those nodes.",
+	plan.ExcludeHeld:   "To close {types}, add that to spec.instanceTypes.exclude in {policy}; Karpenter will then replace those nodes.",
 	plan.AddExclude: "Even replaceNodes Always spares the nodes of a pool that has had spec.protect Pods. " +
 		"To replace them, set spec.protect to Both and list {types} in spec.instanceTypes.exclude in {policy}.",
 	plan.CorrectVersion: "A node with a trunk is never replaced for lack of support. If the controller does support {types}, " +
@@ -110,7 +111,7 @@ func describeStep(cat *catalog.Catalog, step plan.NextStep, commands []plan.Comm
 	}
 	activates := (step.Kind == plan.Enforce || step.Kind == plan.Resume) && step.Policy.MayReplaceNodes()
 	isJob := func(w plan.UnprotectedWorkload) bool { return w.Kind == plan.KindJob }
-	failsJob := step.Kind == plan.RestartPods && lo.SomeBy(step.Workloads, isJob)
+	hasJob := lo.SomeBy(step.Workloads, isJob)
 	replaces := "Karpenter then replaces " + text.Count(step.Replaced, "healthy node") + " of that type too."
 	return text.Sentences(strings.NewReplacer(
 		"{pool}", step.Pool,
@@ -119,10 +120,11 @@ func describeStep(cat *catalog.Catalog, step plan.NextStep, commands []plan.Comm
 		"{workloads}", text.ListOf(step.Workloads, Workload),
 		"{pods}", text.ListOf(step.Workloads, func(w plan.UnprotectedWorkload) string { return w.Namespace + "/" + w.Pending }),
 		"{example}", formatIfSet(", as with %s", command),
-		": {command}", formatIfSet(": %s", command)+".",
+		": {command}", formatIfSet(": `%s`", command)+".",
 		"{mark}", when(step.Claim.DoNotDisrupt || step.Claim.Node.DoNotDisrupt, " although someone has marked it do-not-disrupt"),
 	).Replace(advice[step.Kind]), when(activates, readPlan), when(step.Replaced > 0, replaces),
-		when(failsJob, "A Job counts a deleted pod as a failure."))
+		when(hasJob && step.Kind == plan.RestartPods, "A Job counts a deleted pod as a failure."),
+		when(hasJob && step.Kind == plan.RestartWorkloads, "A Job's running pod can be left to finish."))
 }
 
 func policyName(policy *plan.Policy) string {
