@@ -95,7 +95,9 @@ func TestInstallsWithOpenTofu(t *testing.T) {
 
 	t.Log("The status's advice ends the diff")
 	succeeds("kubectl trunkcompat render -f nodepools/ --in-place; " + handOver + "; " + apply)
-	l.WaitStatus(t, func(s lab.Status) bool { return s.ProtectedNodePoolCount == 1 && !strings.Contains(s.NodePools[0].Message, handOver) })
+	l.WaitStatus(t, func(s lab.Status) bool {
+		return s.ProtectedNodePoolCount == 1 && !strings.Contains(s.NodePools[0].Message, handOver)
+	})
 	succeeds(unchanged + "; kubectl trunkcompat render -f nodepools/ --check")
 
 	t.Log("After an upgrade of the controller, render again")
