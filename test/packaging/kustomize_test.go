@@ -30,9 +30,7 @@ func TestAnOverlayCanMoveTheInstall(t *testing.T) {
 	lab.Must(t, err)
 	base, err := filepath.Rel(dir, lab.Path("config", "monitoring"))
 	lab.Must(t, err)
-	podWebhook, err := filepath.Rel(dir, lab.Path("config", "pod-webhook"))
-	lab.Must(t, err)
-	overlay := "resources: [" + base + ", " + podWebhook + "]\nnamespace: elsewhere\nimages: [{name: trunkcompat, newName: example.com/tc}]\n"
+	overlay := "resources: [" + base + "]\nnamespace: elsewhere\nimages: [{name: trunkcompat, newName: example.com/tc}]\n"
 	lab.Must(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(overlay), 0o600))
 	manifest := kustomize(t, dir)
 	wantText(t, manifest, "image: example.com/tc:v", "name: pods.trunkcompat.io")
