@@ -54,7 +54,8 @@ func TestRecoverTaintsAStuckNodeAndDeletesOnlyAnEmptyOne(t *testing.T) {
 
 	w.start().awaitEvent(nodepool.EventNodeTainted, "occupied", v1alpha1.NoTrunkTaint)
 	w.awaitEvent(nodepool.EventNodeClaimDeleted, "empty")
-	s := w.await("default", ready(v1alpha1.ReasonProtected))
+	// The node "empty" outlives its NodeClaim here, as it does while EC2 terminates it.
+	s := w.await("default", func(s status) bool { return ready(v1alpha1.ReasonProtected)(s) && s.OffendingNodeCount == 2 })
 	if w.rest(); !slices.Equal(w.claims(), []string{"occupied", "served-later"}) || s.OffendingNodes[0].Reason != v1alpha1.OffenceAbandoned {
 		t.Errorf("the NodeClaims are %v, and the offending nodes %v", w.claims(), s.OffendingNodes)
 	}

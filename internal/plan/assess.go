@@ -196,7 +196,8 @@ func (a *PoolAssessment) findOffending() {
 		}
 	}
 	for _, node := range a.Nodes {
-		if a.Policy.CannotServe(node) && (awaited[node.Name] || !a.KeepsPodsOff(node.InstanceType)) {
+		// A node with our taint is listed above, or else is on its way out, which can take EC2 minutes.
+		if node.Tainted.IsZero() && a.Policy.CannotServe(node) && (awaited[node.Name] || !a.KeepsPodsOff(node.InstanceType)) {
 			add(node.Name, node.InstanceType, v1alpha1.OffenceUnsupported)
 		}
 	}
