@@ -2,6 +2,7 @@ package gitops_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -238,6 +239,13 @@ func TestRenderedEntry(t *testing.T) {
 		d.deploy(t, l, d.pool())
 		kubectl(t, l, "annotate", "nodepool", d.name, v1alpha1.PoliciesAnnotation+"-")
 		d.deploy(t, l, safe(d))
+		// The webhook leaves the annotation blank, and the leader then removes it.
+		lab.Eventually(t, func() error {
+			if pool := l.Pool(t, d.name); hasOurAnnotation(pool) {
+				return fmt.Errorf("the pool has the annotations %v", pool.GetAnnotations())
+			}
+			return nil
+		})
 		expectAsWritten(t, safe(d))
 	})
 }

@@ -142,7 +142,7 @@ func TestDistWorksAwayFromTheCheckout(t *testing.T) {
 	wantText(t, encode(t, fromChart), "image: registry.example.com/tc:"+version)
 	install := contents(decode(t, readFile(t, dist, "install.yaml")))
 	delete(install, "Namespace/"+namespace)
-	if diff := cmp.Diff(contents(fromChart), install); diff != "" {
+	if diff := cmp.Diff(contents(forAnyNamespace(t, fromChart)), install); diff != "" {
 		t.Errorf("the packaged chart and install.yaml differ (-chart +install.yaml):\n%s", diff)
 	}
 
