@@ -117,7 +117,8 @@ func collectGarbage(t *testing.T, l *lab.Lab, object ...string) {
 	t.Helper()
 	lab.Eventually(t, func() error {
 		left, _ := l.Kubectl(t.Context(), "get", "--namespace", releaseNamespace,
-			"deployments,services,serviceaccounts,poddisruptionbudgets,roles,rolebindings,clusterroles,clusterrolebindings,mutatingwebhookconfigurations,trunkcompat",
+			"deployments,services,serviceaccounts,poddisruptionbudgets,roles,rolebindings,clusterroles,clusterrolebindings,"+
+				"mutatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings,trunkcompat",
 			"-o=jsonpath={range .items[?(@.metadata.deletionTimestamp)]}{.kind}/{.metadata.name} {end}")
 		if left != "" {
 			_, _ = l.Kubectl(t.Context(), append([]string{"patch", "--namespace", releaseNamespace, "--type=merge", `-p={"metadata": {"finalizers": null}}`}, strings.Fields(left)...)...)
