@@ -44,13 +44,14 @@ func (s *State) learnNotice(notices []Event, now time.Time) {
 			lastOther = notice.At
 		}
 	}
+	first := firstAfter(lastOther, notices, newest)
+	// The events themselves can show a change that the evidence predates: at a first look, or if another version came and went unseen.
+	unseenChange := lastOther.After(s.Notice.At) && first.After(s.EvidenceSince)
+	if unseenChange || (s.Notice.Version != "" && newest.Version != s.Notice.Version) {
+		s.forgetEvidenceBefore(first)
+	}
 	switch {
 	case newest.Version != s.Notice.Version:
-		first := firstAfter(lastOther, notices, newest)
-		// A first look is no change, unless the events themselves show one that the evidence predates.
-		if s.Notice.Version != "" || (lastOther.After(s.Notice.At) && first.After(s.EvidenceSince)) {
-			s.forgetEvidenceBefore(first)
-		}
 		s.Notice = Notice{Version: newest.Version, FirstSeen: first.Time, At: newest.At, LearnedAt: now}
 	case s.noticeOrder() != 0 && !newest.At.Time.Before(s.PlatformSince.Truncate(time.Second)):
 		s.Notice.At, s.Notice.LearnedAt, s.Notice.Platform = newest.At, now, catalog.Platform{}

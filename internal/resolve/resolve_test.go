@@ -220,6 +220,7 @@ func TestEvidence(t *testing.T) {
 		{"a new version forgets a rejection", []step{notice("v1.7.15"), refused, notice("v1.7.16")}, ""},
 		{"also at a first look that spans the upgrade", []step{together(notice("v1.7.15"), refused, notice("v1.7.16"))}, ""},
 		{"and a proof", []step{notice("v1.7.16"), proof, notice("v1.7.15")}, ""},
+		{"as does a version that came and went unseen", []step{notice("v1.7.15"), together(notice("v1.7.16"), proof, notice("v1.7.15"))}, ""},
 		{"an upgrade forgets no rejection", []step{eks("1.34", "eks.9"), refused, eks("1.34", "eks.10")}, "rejected"},
 		{"and no proof", []step{eks("1.34", "eks.9"), proof, expire, eks("1.35", "eks.1")}, "proven"},
 		{"a rollback does", []step{eks("1.34", "eks.9"), refused, eks("1.33", "eks.20")}, ""},
