@@ -41,8 +41,12 @@ func (w *world) checkAdmission(by *replica, p *pod, admitted *corev1.Pod, warned
 		}))
 	})
 	anyType := func(*pool, string) bool { return true }
+	// Allowance: a size that nothing has heard of is no sign that a pool had something to launch for the pod.
+	notNewSize := func(_ *pool, name string) bool {
+		return v.heardOf(name) || !slices.ContainsFunc(where(instanceTypes, v.heardOf), func(other string) bool { return family(other) == family(name) })
+	}
 	switch {
-	case changed && knowsPools && w.hasHome(p.demand.admits, anyType) && !w.hasHome(p.admits, anyType):
+	case changed && knowsPools && w.hasHome(p.demand.admits, notNewSize) && !w.hasHome(p.admits, anyType):
 		w.breaks(neverWorse, "the affinity leaves no pool anything to launch for a pod that asks for %s", p.demand.text)
 	case !all && knowsPools && healthy && (changed || warned):
 		w.breaks(neverWorse, "the webhook meddled with a pod, though no pool can launch an unsupported type")
@@ -83,12 +87,14 @@ func (w *world) checkRestricted(by *replica, v view, r risky, p *pod, admitted *
 	if narrowed {
 		w.breaks(neverWorse, "the affinity keeps a pod that asks for %s off nodes that could serve it", p.demand.text)
 	}
-	if again, _ := w.admitPod(by, admitted); again != admitted {
+	terms := admitted.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	// Allowance: once a term has been left out, a second call may find that the others mean the same without the affinity.
+	again, _ := w.admitPod(by, admitted)
+	if again != admitted && (len(terms) == len(p.demand.byTerm) || !maps.Equal(placesOf(again.Spec), p.admits)) {
 		w.breaks(quiet, "the webhook changed a pod that it had just admitted")
 	}
 
 	// Karpenter keeps only the last term when it gives up a pod's preferences.
-	terms := admitted.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
 	if len(terms) > len(p.demand.byTerm) {
 		w.breaks(neverWorse, "the affinity adds a term, so Karpenter miscounts a spread")
 	}

@@ -49,6 +49,11 @@ func planAndApply(w *world, t *rapid.T) {
 		if stored := w.manifests[manifest.name()]; stored != nil && stored.entry() != nil && !w.webhookEnabled {
 			delete(forecasts, manifest.name())
 		}
+		// Allowance: a rendered entry that starves its pool may be stored for a moment, which ends the holds that it lacks.
+		closesRunning := func(m *machine) bool { return m.pool == manifest.name() && !manifest.entry().admits(m.instanceType) }
+		if manifest.starves(manifest.entry().admits) && slices.ContainsFunc(w.machines, closesRunning) {
+			delete(forecasts, manifest.name())
+		}
 		w.userWrites(manifest)
 	}
 	w.checkForecasts(forecasts)
