@@ -49,15 +49,18 @@ const atLimitsAfter = time.Minute
 // waitingFor lists the Pending pods that a claim's node holds up.
 func (p *Planner) waitingFor(c Claim, pool Pool, now time.Time) []*podGroup {
 	taint := []corev1.Taint{{Key: v1alpha1.NoTrunkTaint, Effect: corev1.TaintEffectNoSchedule}}
+	// The node keeps its type, whatever the pool has come to ask for since.
+	launched := pool
+	launched.User = pool.User.ForAnyType()
 	return filter(p.pods.groups, func(group *podGroup) bool {
 		wants := (group.needs == NeedsTrunk && c.WantsPodENI) || (group.needs == NeedsWindowsAddress && c.WantsPrivateIPv4)
 		if !wants || group.pending == 0 {
 			return false
 		}
-		terms := pool.Takes(group.WithHardware())
-		countedOn := fitsSome(terms)(p.types.Get(c.Type())) && (c.Node.Tainted.IsZero() || group.Tolerates(taint))
+		pod := group.WithHardware()
+		countedOn := fitsSome(launched.Takes(pod))(p.types.Get(c.Type())) && (c.Node.Tainted.IsZero() || group.Tolerates(taint))
 		// Even a node that Karpenter does not count on takes up some of the pool's limits.
-		return countedOn || (pool.AtLimits && len(terms) > 0 && now.Sub(group.pendingSince) > atLimitsAfter)
+		return countedOn || (pool.AtLimits && len(pool.Takes(pod)) > 0 && now.Sub(group.pendingSince) > atLimitsAfter)
 	})
 }
 

@@ -57,6 +57,11 @@ func NewSet(list []Requirement, templateLabels map[string]string) Set {
 	return s
 }
 
+// ForAnyType leaves out the requirements on a node's type.
+func (s Set) ForAnyType() Set {
+	return NewSet(lo.Reject(s.all, func(r Requirement, _ int) bool { return instancetype.Describes(r.Key) }), nil)
+}
+
 // isPlaceholder reports whether a value in a manifest is yet to be filled in by a tool, and so could be any.
 func isPlaceholder(value string) bool { return strings.ContainsAny(value, "${") }
 
