@@ -29,9 +29,7 @@ func (p *Planner) Record(state resolve.State, pools []PoolFacts, writtenSince, n
 			next.Entries[name] = entry
 		}
 		if len(state.EndedHolds[name])+len(closedTypes(f.Claims, policy.enforced())) > 0 {
-			s := p.situationOf(f, policy, now)
-			s.recording = true
-			if ended := s.decide().EndedHolds; len(ended) > 0 {
+			if ended := p.situationOf(f, policy, now).endedHolds(); len(ended) > 0 {
 				next.EndedHolds[name] = ended
 			}
 		}
@@ -48,6 +46,16 @@ func (p *Planner) Record(state resolve.State, pools []PoolFacts, writtenSince, n
 		return state
 	}
 	return next
+}
+
+// endedHolds lets a stuck pod end a hold, unless the pool could then have no entry at all.
+func (s situation) endedHolds() []string {
+	withStuckPods := s
+	withStuckPods.recording = true
+	if d := withStuckPods.decide(); d.Mode != Blocked {
+		return d.EndedHolds
+	}
+	return s.decide().EndedHolds
 }
 
 // closedTypes lists the running types that a policy does not allow, or may not once it has a version.

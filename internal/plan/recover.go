@@ -76,8 +76,11 @@ func (s situation) recover(r *Recovery, claims []Claim, ahead bool) {
 		return
 	}
 	pods, risks := p.podsIn(policy, s.PoolFacts), p.risks(s.PoolFacts, s.Pool.Entry)
-	protected := false
-	if podsKnown := p.pods.fresh(s.now) || ahead; podsKnown && pods.Gap >= PodsUnprotected {
+	protected, podsKnown := false, p.pods.fresh(s.now) || ahead
+	if len(risks) > 0 && !podsKnown {
+		return // a pod that needs the affinity gets it before Karpenter launches again
+	}
+	if podsKnown && pods.Gap >= PodsUnprotected {
 		var reaching int
 		r.Recreated, reaching = s.recreations(claims, risks)
 		protected = pods.Protected() || (ahead && pods.Count() == reaching)

@@ -197,6 +197,37 @@ func TestANodeClaimIsAbandonedOnceNoPodWaitsForIt(t *testing.T) {
 	}
 }
 
+func TestAPodStillWaitsForANodeWhoseFamilyThePoolHasDropped(t *testing.T) {
+	f := facts(pool(in(instancetype.KeyFamily, "c5")), waiting("m5.large", time.Hour))
+	pod := pendingPod("Job", podSpec(t, "nodeSelector: {family: m5}"))
+	if a := scanned(inputs(t, exact), f, true, pod).Assess(f, now); len(a.Stuck) != 1 || len(a.Abandoned) > 0 {
+		t.Errorf("%v are stuck, and %v abandoned", a.Stuck, a.Abandoned)
+	}
+}
+
+func TestNoTaintComesBeforeAPodIsKeptOffATypeInDoubt(t *testing.T) {
+	stuck := waiting("r8a.xlarge", time.Hour)
+	given, f := inputs(t, bound), facts(with(larges(), withR8a, "a"), running("r8a.large"), stuck)
+	given.State.Rejected = map[string]resolve.Rejection{"r8a.xlarge": {Node: stuck.Node.Name}}
+	if got := steps(plan.New(given).Recovery(f, now)); got != "" {
+		t.Errorf("%q is due before the pods are known", got)
+	}
+	if got := steps(scanned(given, f, true, pendingPod("Deployment", corev1.PodSpec{})).Recovery(f, now)); got != "recreate taint" {
+		t.Errorf("%q is due once they are", got)
+	}
+}
+
+func TestAHoldThatCannotEndDoesNotKeepOthersFromEnding(t *testing.T) {
+	three := in(instancetype.KeyName, "c5.large", "m5.large", "r8a.large", "t3.large")
+	three.MinValues = 3
+	given := inputs(t, whenStuck+", instanceTypes: {exclude: [c5.large]}")
+	f := facts(pool(three), running("c5.large"), running("r8a.large"), waiting("r8a.large", time.Hour))
+	given.State = record(scanned(given, f, true, pendingPod("Job", corev1.PodSpec{})), f, now)
+	if d := plan.New(given).Decide(f, now); d.Unsaved || show(d.Entry) != "In m5.large r8a.large t3.large" {
+		t.Errorf("got %s, which waits for the state: %t", show(d.Entry), d.Unsaved)
+	}
+}
+
 func TestPodsThatCannotBeListedEndNoHoldAndAbandonNothing(t *testing.T) {
 	f := facts(with(larges(), withR8a, "a"), running("r8a.large"), waiting("r8a.large", time.Hour))
 	planner := plan.New(inputs(t, exact+", replaceNodes: WhenStuck"))
