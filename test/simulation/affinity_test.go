@@ -13,7 +13,7 @@ import (
 // catalogue is corrupt, or a replica has never seen a good state, it goes by whatever it had before.
 func (w *world) checkAdmission(by *replica, p *pod, admitted *corev1.Pod, warned bool) {
 	v := w.viewOf(by)
-	changed, knowsPools := admitted != p.object, len(w.watchFaults) == 0
+	changed, knowsPools := admitted != p.object, len(w.watchFaults) == 0 && w.caughtUp
 	if changed {
 		p.admits = placesOf(admitted.Spec)
 	}

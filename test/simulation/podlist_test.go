@@ -16,17 +16,20 @@ type podList struct {
 	pods, pending []*pod
 	// webhookUp says that the pod webhook worked, and probed that the leader could tell.
 	webhookUp, probed, failed bool
+	// lagging says that the leader may not have known every stuck node, whose pods a list looks out for.
+	lagging bool
 }
 
 func (w *world) podsNow() podList {
 	return podList{
 		at: w.now(), pods: where(w.pods, (*pod).needsTrunk), pending: where(where(w.pods, (*pod).needsTrunk), (*pod).pending),
-		webhookUp: w.podWebhookUp(), probed: !w.has(statusWritesFail), failed: w.has(freshReadsFail),
+		webhookUp: w.podWebhookUp(), probed: !w.has(statusWritesFail), failed: w.has(freshReadsFail), lagging: w.lagging(),
 	}
 }
 
 func (l podList) same(other podList) bool {
-	return slices.Equal(l.pods, other.pods) && l.webhookUp == other.webhookUp && l.probed == other.probed && l.failed == other.failed
+	return slices.Equal(l.pods, other.pods) && l.webhookUp == other.webhookUp &&
+		l.probed == other.probed && l.failed == other.failed && l.lagging == other.lagging
 }
 
 func (w *world) sawPodsListed() {

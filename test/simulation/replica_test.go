@@ -66,6 +66,7 @@ func (w *world) newReplica() *replica {
 
 // deliver runs every watch that works.
 func (w *world) deliver() {
+	w.caughtUp = len(w.watchFaults) == 0
 	for _, r := range []*replica{w.leader, w.standby} {
 		standby := r == w.standby
 		for i, f := range r.watchers {

@@ -59,7 +59,8 @@ func endPods(w *world, t *rapid.T) {
 		}
 	case how == "finishes":
 		w.tell("pod %d finishes", i%len(w.pods))
-		w.pods[i%len(w.pods)].object.Status.Phase = corev1.PodSucceeded
+		finished := w.pods[i%len(w.pods)].object
+		finished.Status.Phase, finished.ResourceVersion = corev1.PodSucceeded, "2"
 	default:
 		w.tell("pod %d is deleted", i%len(w.pods))
 		w.pods = slices.Delete(w.pods, i%len(w.pods), i%len(w.pods)+1)

@@ -78,6 +78,8 @@ type world struct {
 	// The faults map to the number of steps that they still last.
 	faults      map[fault]int
 	watchFaults map[watchFault]int
+	// caughtUp says that the last delivery reached every watch.
+	caughtUp bool
 	// writes counts all that the operator has written. Of those, acted did something about a stuck NodeClaim.
 	writes, acted int
 	// recreated names the pods that it has deleted.
