@@ -55,7 +55,6 @@ func runShort(w *world, t *rapid.T) {
 	ordinary, times := pick(t, true, true, true, false), pick(t, 2, 2, 2, 1)
 	w.tell("Karpenter finds nothing to launch in %s, %d times (an ordinary pod waits: %t)", p.name(), times, ordinary)
 	w.createPod(workload{kind: deployment, wantsPodENI: !ordinary, demand: anyNode})
-	w.ordinaryWaited = w.ordinaryWaited || ordinary
 	waiting, wasQuiet := w.pods[len(w.pods)-1], !w.short(p.name())
 	defer func() { w.pods = slices.DeleteFunc(w.pods, func(other *pod) bool { return other == waiting }) }()
 	settled, known := w.rested, w.knowledge()
@@ -66,13 +65,12 @@ func runShort(w *world, t *rapid.T) {
 		w.wait(20 * time.Second)
 		settled = w.settle() && settled && w.healthy()
 	}
-	othersWait := slices.ContainsFunc(w.pods, func(other *pod) bool { return !other.wantsPodENI && other.pending() })
 	switch active := w.viewOf(w.leader).state.Backstops[p.name()].Active; {
 	case !settled || w.knowledge() != known:
 		// Allowance: what Karpenter said of an earlier entry does not count.
 	case ordinary && times > 1:
 		w.checkReopened(p, w.manifests[p.name()])
-	case wasQuiet && active && (times == 1 || !othersWait):
+	case wasQuiet && active && (times == 1 || !w.ordinaryPodWaits()):
 		w.breaks(closedByDefault, "the backstop acts in %s, though that would help no pod", p.name())
 	case wasQuiet && p.annotated():
 		w.reach(stayedClosed)
@@ -99,6 +97,7 @@ func (w *world) reportShortage(p *pool) {
 	// A backstop reopens a type on purpose, so its nodes may be held anew.
 	maps.DeleteFunc(w.endedHolds, func(h hold, _ bool) bool { return h.pool == p.name() })
 	before := w.shortages[p.name()]
+	w.ordinaryWaited = w.ordinaryWaited || w.ordinaryPodWaits()
 	w.shortages[p.name()] = shortage{
 		count: before.count + 1, last: w.now(), helps: before.helps || (w.short(p.name()) && w.ordinaryWaited),
 		endsBy: w.now().Add(eventLifetime + firstPause<<min(before.count, 7)),
@@ -109,6 +108,10 @@ func (w *world) short(pool string) bool { return !w.shortages[pool].endsBy.IsZer
 
 func (w *world) mayReopen(a ask, p *pool, name string) bool {
 	return w.shortages[p.name()].helps && name != neverTrunks && a.lacksOnlySupport(name)
+}
+
+func (w *world) ordinaryPodWaits() bool {
+	return slices.ContainsFunc(w.pods, func(p *pod) bool { return !p.wantsPodENI && p.pending() })
 }
 
 // checkReopened requires that an operator which is free to act does not leave Karpenter with nothing.

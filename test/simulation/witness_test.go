@@ -53,7 +53,7 @@ type witness struct {
 	// podsWereSafe has the pools whose entry has been free to come off.
 	podsWereSafe map[string]bool
 	shortages    map[string]shortage
-	// ordinaryWaited says that a pod which needs no trunk has been Pending.
+	// ordinaryWaited says that a pod which needs no trunk has been Pending during a shortage.
 	ordinaryWaited bool
 	turnsTaken     map[ownerTurn]bool
 

@@ -31,7 +31,6 @@ func deployPod(w *world, t *rapid.T) {
 	if pick(t, false, true) {
 		p.object.Spec.NodeName = "some-node" // as the scheduler binds it
 	}
-	w.ordinaryWaited = w.ordinaryWaited || (p.pending() && !p.wantsPodENI)
 }
 
 // addPoolLater creates a pool between two lists of the pods, and perhaps after a pod that the last one missed.
