@@ -13,6 +13,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
 	"github.com/trunkcompat/trunkcompat/internal/kube/nodepool"
 	"github.com/trunkcompat/trunkcompat/internal/plan"
+	"github.com/trunkcompat/trunkcompat/internal/requirements"
 )
 
 // Someone runs `plan` on a change and then applies it. What the plan foresaw must be what the operator does.
@@ -47,11 +48,6 @@ func planAndApply(w *world, t *rapid.T) {
 	if manifest != nil {
 		// Allowance: a plan takes the webhook to carry a stored entry over a deploy.
 		if stored := w.manifests[manifest.name()]; stored != nil && stored.entry() != nil && !w.webhookEnabled {
-			delete(forecasts, manifest.name())
-		}
-		// Allowance: a rendered entry that starves its pool may be stored for a moment, which ends the holds that it lacks.
-		closesRunning := func(m *machine) bool { return m.pool == manifest.name() && !manifest.entry().admits(m.instanceType) }
-		if manifest.starves(manifest.entry().admits) && slices.ContainsFunc(w.machines, closesRunning) {
 			delete(forecasts, manifest.name())
 		}
 		w.userWrites(manifest)
@@ -178,7 +174,15 @@ func (w *world) checkForecast(f forecast, after *pool) {
 	if len(w.recreated) > 0 && f.Actual.Exposure.Pods.Gap == plan.PodsUnprotected {
 		return
 	}
-	if got := must(nodepool.Parse(after.json())).Entry; !got.Equal(f.Actual.Pool.Entry) {
+	// Allowance: the hold of a type that the pool's own requirements rule out decides nothing, and may end or not.
+	idleHold := func(name string) bool { return !after.userAdmits(name) && len(w.running(after, name)) > 0 }
+	inEffect := func(entry *requirements.Entry) *requirements.Entry {
+		if entry == nil {
+			return nil
+		}
+		return &requirements.Entry{Operator: entry.Operator, Types: slices.DeleteFunc(slices.Clone(entry.Types), idleHold)}
+	}
+	if got := must(nodepool.Parse(after.json())).Entry; !inEffect(got).Equal(inEffect(f.Actual.Pool.Entry)) {
 		w.breaks(foreseen, "%s has the entry %v, and the plan said %v", after.name(), got, f.Actual.Pool.Entry)
 	}
 	for _, r := range f.Replacements {
