@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"strconv"
@@ -167,4 +168,15 @@ func DecodeCatalog(object *corev1.ConfigMap) (files catalog.Files) {
 		*file = DecodeDocument(object, key).Text
 	}
 	return files
+}
+
+// ManagersOf names the field managers that have written a field of some name.
+func ManagersOf(object metav1.Object, field string) (managers []string) {
+	key := []byte(`"f:` + field + `"`)
+	for _, entry := range object.GetManagedFields() {
+		if entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), key) {
+			managers = append(managers, entry.Manager)
+		}
+	}
+	return managers
 }

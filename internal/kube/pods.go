@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -72,10 +71,7 @@ func IsHardSpread(c corev1.TopologySpreadConstraint) bool {
 func DecodePod(pod *corev1.Pod) plan.Pod {
 	decoded := DecodeNewPod(pod)
 	// The scheduler's binding makes nobody the manager of nodeName.
-	setsNode := func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:nodeName"`))
-	}
-	decoded.NamesNode = decoded.Needs == plan.NeedsTrunk && slices.ContainsFunc(pod.ManagedFields, setsNode)
+	decoded.NamesNode = decoded.Needs == plan.NeedsTrunk && len(ManagersOf(pod, "nodeName")) > 0
 	return decoded
 }
 

@@ -8,6 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 )
 
 // helmAnnotation is what Helm adds to each object of a release as it creates it. No printed manifest has it.
@@ -23,21 +25,11 @@ func (r releaser) createdByHelm(ctx context.Context, jobName, deploymentName str
 	var installers []string
 	deployment, err := r.cluster.AppsV1().Deployments(r.Namespace()).Get(ctx, deploymentName, metav1.GetOptions{})
 	if err == nil {
-		installers = managersOf(deployment, helmAnnotation)
+		installers = kube.ManagersOf(deployment, helmAnnotation)
 	} else if !apierrors.IsNotFound(err) {
 		return false, fmt.Errorf("cannot tell whether Helm is uninstalling: %w", err)
 	}
-	return slices.ContainsFunc(managersOf(job, "template"), func(manager string) bool {
+	return slices.ContainsFunc(kube.ManagersOf(job, "template"), func(manager string) bool {
 		return strings.Contains(strings.ToLower(manager), "helm") || slices.Contains(installers, manager)
 	}), nil
-}
-
-// managersOf names the field managers that have written a field of some name.
-func managersOf(object metav1.Object, field string) (managers []string) {
-	for _, entry := range object.GetManagedFields() {
-		if entry.FieldsV1 != nil && strings.Contains(string(entry.FieldsV1.GetRawBytes()), `"f:`+field+`"`) {
-			managers = append(managers, entry.Manager)
-		}
-	}
-	return managers
 }
