@@ -190,6 +190,14 @@ func (in *Inputs) TargetFacts() []plan.PoolFacts {
 	return lo.Map(in.Targets, func(t Target, _ int) plan.PoolFacts { return t.PoolFacts })
 }
 
+// WithOtherPools adds the cluster's remaining pools to some planned ones, since a pod can use any of them.
+func (in *Inputs) WithOtherPools(planned []plan.PoolFacts) []plan.PoolFacts {
+	if in.Snapshot == nil {
+		return planned
+	}
+	return lo.UniqBy(slices.Concat(planned, in.Snapshot.Cache.AllFacts()), func(f plan.PoolFacts) string { return f.Pool.Name })
+}
+
 // Describe names the pool, after its place if it is in a file.
 func (t Target) Describe() string {
 	if t.Source == nil {

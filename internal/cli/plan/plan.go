@@ -156,9 +156,7 @@ func readPods(ctx context.Context, e *command.Env, in *inputs.Inputs) map[string
 	if in.Snapshot == nil {
 		return nil
 	}
-	pools := append(in.TargetFacts(), in.Snapshot.Cache.AllFacts()...)
-	pools = lo.UniqBy(pools, func(f plan.PoolFacts) string { return f.Pool.Name })
-	scanner := in.Planner.NewPodScanner(pools)
+	scanner := in.Planner.NewPodScanner(in.WithOtherPools(in.TargetFacts()))
 	podsByNode, err := in.Snapshot.CountPodENIPods(ctx, scanner)
 	if err != nil {
 		e.Warnf("cannot tell which pools host pod-eni pods: %v", err)

@@ -124,11 +124,7 @@ func NewResult(in *inputs.Inputs) Result {
 // AddPods says how the pods would stand once the result's pools have changed.
 func (r *Result) AddPods(in *inputs.Inputs) {
 	planned := lo.Map(r.NodePools, func(pool Pool, _ int) plan.PoolFacts { return pool.Preview.After.PoolFacts })
-	all := planned
-	if in.Snapshot != nil {
-		all = lo.UniqBy(slices.Concat(planned, in.Snapshot.Cache.AllFacts()), func(f plan.PoolFacts) string { return f.Pool.Name })
-	}
-	r.Affinity = in.Planner.PreviewAffinity(all)
+	r.Affinity = in.Planner.PreviewAffinity(in.WithOtherPools(planned))
 	for i, policy := range in.Planner.Policies() {
 		if pods := in.Planner.PreviewPods(policy, planned); pods.Listed {
 			workloads := lo.Map(pods.Unprotected, func(w plan.UnprotectedWorkload, _ int) string { return report.Workload(w) })
