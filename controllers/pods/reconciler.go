@@ -74,7 +74,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		return reconcile.Result{}, nil
 	}
 	pools := r.Cache.AllFacts()
-	if due := r.due(pools, now); !now.Before(due.probe) && due.needed {
+	due := r.due(pools, now)
+	if due.needed && !now.Before(due.probe) {
 		working, err := r.probe(ctx, planner)
 		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 			return reconcile.Result{RequeueAfter: afterConflict}, nil
@@ -85,10 +86,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		if r.probed = now; working || !now.Before(due.list) {
 			r.list(ctx, planner.NewPodScanner(pools), working)
 		}
+		now = r.Clock.Now()
+		due = r.due(pools, now)
 	}
-	now = r.Clock.Now()
 	wait := planner.UntilChange(now, pools...)
-	if due := r.due(pools, now); due.needed {
+	if due.needed {
 		wait = plan.Soonest(wait, max(due.probe.Sub(now), time.Millisecond))
 	}
 	return reconcile.Result{RequeueAfter: wait}, nil

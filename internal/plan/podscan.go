@@ -165,9 +165,9 @@ func (s *PodScanner) newGroup(pod Pod, key string, judged bool) *podGroup {
 
 // canLaunchFor reports whether some pool may be able to launch a node with a trunk for a pod.
 func (s *PodScanner) canLaunchFor(pod requirements.Pod) bool {
-	p := s.planner
+	p, pod := s.planner, pod.WithHardware()
 	return slices.ContainsFunc(s.pools, func(f PoolFacts) bool {
-		terms, offers := f.Pool.Takes(pod.WithHardware()), f.Pool.User.With(f.NodeClass)
+		terms, offers := f.Pool.Takes(pod), f.Pool.User.With(f.NodeClass)
 		fits := fitsSome(terms)
 		return len(terms) > 0 && !offers.Windows() && slices.ContainsFunc(p.types.All(), func(t *instancetype.Type) bool {
 			open := f.Pool.Entry.Matches(t.Name) && !p.podPolicy().closes(t.Name) && p.drawsPods(t.Name)

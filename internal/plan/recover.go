@@ -85,7 +85,8 @@ func (s situation) recover(r *Recovery, claims []Claim, ahead bool) {
 		r.Recreated, reaching = s.recreations(claims, risks)
 		protected = pods.Protected() || (ahead && pods.Count() == reaching)
 	}
-	keptOff := func(name string) bool { return protected && slices.Contains(instancetype.Names(risks), name) }
+	risky := instancetype.Names(risks)
+	keptOff := func(name string) bool { return protected && slices.Contains(risky, name) }
 
 	// While the pool could launch another such node for some pod, the stuck one is what keeps Karpenter from doing so.
 	if !lo.EveryBy(s.forWaitingPods(policy.Unsupported).All(), keptOff) {
