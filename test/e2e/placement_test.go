@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/samber/lo"
 	appsv1 "k8s.io/api/apps/v1"
@@ -190,7 +191,14 @@ func consolidationMovesAPodWithAPreference(t *testing.T, l *lab.Lab) {
 	lab.Must(t, l.Create(t.Context(), deployment))
 	waitGuarded(t, l, name, 1)
 	group := addGroupNode(t, l, name, "m5.xlarge", zoneA)
+	// Karpenter may judge before the new node has its trunk, and then waits five minutes unless a pool's spec changes.
+	var edited time.Time
+	weight := 0
 	lab.Eventually(t, func() error {
+		if time.Since(edited) > 15*time.Second {
+			edited, weight = time.Now(), weight+1
+			kubectl(t, l, "patch", "nodepool", name, "--type=merge", "-p", fmt.Sprintf(`{"spec": {"weight": %d}}`, weight))
+		}
 		if node := waitRunning(t, l, name); node.Name != group.Name {
 			return fmt.Errorf("the pod is still on %s", node.Name)
 		}
