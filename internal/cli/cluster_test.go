@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -14,11 +13,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
@@ -247,21 +244,11 @@ func TestAClusterThatDoesNotAnswer(t *testing.T) {
 
 func TestAClusterWithoutOurCRDOrKarpenters(t *testing.T) {
 	l := withCluster(t)
-	for _, step := range []struct {
-		remove, plan string
-		kind         schema.GroupVersionKind
-	}{
-		{lab.PolicyCRDs(), "the cluster has no NodePool", v1alpha1.GroupVersion.WithKind(v1alpha1.Kind)},
-		{lab.KarpenterCRDs(), "does not serve karpenter.sh/v1", fixture.NodePoolKind},
+	for _, step := range []struct{ remove, plan string }{
+		{lab.PolicyCRDs(), "the cluster has no NodePool"},
+		{lab.KarpenterCRDs(), "does not serve karpenter.sh/v1"},
 	} {
 		lab.Must(t, l.RemoveCRDs(t.Context(), step.remove))
-		// The API server goes on serving a kind until its own cache has lost the CRD.
-		lab.Eventually(t, func() error {
-			if err := l.Client.List(t.Context(), fixture.ListOf(step.kind)); !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
-				return cmp.Or(err, fmt.Errorf("%s is still served", step.kind.Kind))
-			}
-			return nil
-		})
 		runLine(t, "plan"+atV1715).expect(t, ExitError, step.plan)
 		runLine(t, "status").expect(t, ExitOK, "trunkcompat is not installed")
 		runLine(t, "release").expect(t, ExitOK, "No NodePool has an entry")

@@ -8,7 +8,11 @@ import (
 	"path/filepath"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
 // KarpenterCRDs is the folder of the NodePool and NodeClaim CRDs.
@@ -38,7 +42,7 @@ func (c *Cluster) createCRDs(paths []string) error {
 }
 
 // RemoveCRDs deletes the CRDs in files or folders, and so their objects, and waits until
-// they are gone.
+// they are no longer served.
 func (c *Cluster) RemoveCRDs(ctx context.Context, paths ...string) error {
 	c.altered = true
 	opts, err := readCRDs(paths)
@@ -50,6 +54,11 @@ func (c *Cluster) RemoveCRDs(ctx context.Context, paths ...string) error {
 		for _, crd := range opts.CRDs {
 			if err := c.Client.Delete(ctx, crd); !apierrors.IsNotFound(err) {
 				pending = cmp.Or(err, fmt.Errorf("CRD %s still exists", crd.Name))
+			}
+			// The API server goes on serving a kind until its own cache has lost the CRD.
+			kind := schema.GroupVersionKind{Group: crd.Spec.Group, Version: crd.Spec.Versions[0].Name, Kind: crd.Spec.Names.Kind}
+			if err := c.Client.List(ctx, fixture.ListOf(kind)); !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
+				pending = cmp.Or(pending, err, fmt.Errorf("%s is still served", kind.Kind))
 			}
 		}
 		return pending
