@@ -1,4 +1,4 @@
-# Everything that "kubectl trunkcompat doctor" and "nodegroups" read. Bind it with a ClusterRoleBinding.
+# Everything that "kubectl trunkcompat doctor", "status", "plan" and "nodegroups" read. Bind it with a ClusterRoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -32,6 +32,10 @@ rules:
   verbs: [list]
 - apiGroups: [batch]
   resources: [jobs]
+  verbs: [list]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [trunkcompat-leader]
   verbs: [list]
 - apiGroups: [trunkcompat.io]
   resources: [trunkcompatibilitypolicies]

@@ -314,6 +314,7 @@ func TestStatusDoesNotTrustTheReportOfAStoppedOperator(t *testing.T) {
 	l := withCluster(t, policy, pool, fixture.VersionNotice("gone", "v1.7.15", time.Now()))
 	report(t, l, policy)
 	createForTest(t, l, poolOf("added-since"))
+	onCall, withoutLeases := doctorUser(t, l, "on-call"), doctorUser(t, l, "no-leases", "leases")
 
 	for _, tc := range []struct {
 		name    string
@@ -326,7 +327,8 @@ func TestStatusDoesNotTrustTheReportOfAStoppedOperator(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			createForTest(t, l, tc.objects...)
-			runLine(t, "status").expect(t, ExitOK, tc.want...)
+			runLine(t, "status"+onCall).expect(t, ExitOK, tc.want...)
+			runLine(t, "status"+withoutLeases).expect(t, ExitOK, "cannot tell whether the operator is running")
 		})
 	}
 }

@@ -100,7 +100,9 @@ func resultOf(ctx context.Context, e *command.Env, facts *snapshot.Snapshot, nam
 	case len(facts.Inputs.Policies) == 0:
 		result.NextSteps = []string{"There is no TrunkCompatibilityPolicy, so the operator protects no NodePool. " + preview}
 	default:
-		if step := operatorStep(ctx, e, facts.Cluster); step != "" {
+		if step, err := operatorStep(ctx, e, facts.Cluster); err != nil {
+			e.Warnf("cannot tell whether the operator is running, so its report may be out of date: %v", err)
+		} else if step != "" {
 			result.NextSteps, unattended = []string{step}, true
 		}
 	}
@@ -139,20 +141,19 @@ func reported(policy v1alpha1.TrunkCompatibilityPolicy) bool {
 	return policy.Status.ObservedGeneration == policy.Generation
 }
 
-// operatorStep says so if the operator has stopped or is gone. It is empty if it runs, or if that cannot be told.
-func operatorStep(ctx context.Context, e *command.Env, cluster *snapshot.Cluster) string {
-	// Reading the status must not depend on the right to read Leases.
+// operatorStep says so if the operator has stopped or is gone. It is empty if it runs.
+func operatorStep(ctx context.Context, e *command.Env, cluster *snapshot.Cluster) (string, error) {
 	switch lease, held, err := cluster.Leader(ctx); {
 	case held || err != nil:
-		return ""
+		return "", err
 	case lease.Namespace != "":
 		return fmt.Sprintf("The operator has had no leader for %s, so nothing keeps the entries current. Look at its pods: %s",
-			text.Age(lease.Renewed, e.Now()), e.Kubectl("get", "pods", "-n", lease.Namespace))
+			text.Age(lease.Renewed, e.Now()), e.Kubectl("get", "pods", "-n", lease.Namespace)), nil
 	}
 	if deployment, err := cluster.ReadyDeployment(ctx); deployment != "" || err != nil {
-		return ""
+		return "", err
 	}
-	return "No Lease or ready Deployment shows a running operator. Without one, nothing keeps the entries current."
+	return "No Lease or ready Deployment shows a running operator. Without one, nothing keeps the entries current.", nil
 }
 
 // statusOf prefers the operator's own report, which knows of failed writes and of AWS. If no operator runs, that
