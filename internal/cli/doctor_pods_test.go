@@ -85,10 +85,10 @@ func withoutAddress(w *world, broken bool, node *corev1.Node) {
 
 var podSituations = []situation{
 	{"the controller's patch of a pod is refused", withoutBranch("BranchENIAnnotationFailed", `failed to annotate pod with branch ENI details: Pod "pay" is invalid: spec: Forbidden`),
-		[]string{"error branch-eni-missing Pod/pay for pay"}, []string{"failed to annotate pod with branch ENI details", "whatever else mutates pods"}},
+		[]string{"error branch-eni-missing Pod/pay for pay"}, []string{"failed to annotate pod with branch ENI details", "whatever else mutates pods", "keep its manifest"}},
 
 	{"EC2 refuses a branch ENI", withoutBranch("BranchAllocationFailed", "failed to allocate branch ENI to pod: StatusCode: 400, api error InvalidGroup.NotFound: no sg-1"),
-		[]string{"error branch-eni-missing Pod/pay for pay"}, []string{"InvalidGroup.NotFound", "get securitygrouppolicies --namespace default"}},
+		[]string{"error branch-eni-missing Pod/pay for pay"}, []string{"InvalidGroup.NotFound", "get securitygrouppolicies --namespace default", "keep its manifest"}},
 
 	{"the controller's record of a pod is stale", withoutBranch("BranchAllocationFailed", "failed to allocate branch ENI to pod: cannot create new eni entry already exist"),
 		[]string{"error branch-eni-missing Pod/pay for pay"}, []string{"entry already exist", "keep its manifest"}},

@@ -103,7 +103,7 @@ func TestDoctorOpensNoTypeOnWhichAPodCouldGetStuck(t *testing.T) {
 		"an ordinary pod":          {selecting(podOn("", "app", nil), fixture.FamilyLabel, "r8a"), "spec.protect to Pods"},
 		"a pod-eni pod":            {selecting(branchPod("", "app"), fixture.FamilyLabel, "r8a"), "Let the pod run on other types. The command"},
 		"a supported type":         {selecting(branchPod("", "app"), fixture.FamilyLabel, "c5"), "render on that again"},
-		"an affinity from earlier": {restrictedTo(branchPod("", "app"), "m4"), "restart the pod"},
+		"an affinity from earlier": {restrictedTo(branchPod("", "app"), "m4"), "restart the pod. Nothing would create a pod without an owner again"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			createForTest(t, l, c.pod)

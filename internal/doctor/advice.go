@@ -63,28 +63,31 @@ func (f *Facts) replaceNode(node *Node, advice string) Fix {
 // restartPod adds the way to get a fresh pod to some advice.
 func (f *Facts) restartPod(pod *Pod, advice string) Fix {
 	if pod.Bare {
-		return fix(advice+" Nothing would create this one again, so keep its manifest.",
-			f.kubectl("get", "pod", pod.Name, "--namespace", pod.Namespace, "-o", "yaml"))
+		return fix(warnOfBarePods(advice, pod), f.kubectl("get", "pod", pod.Name, "--namespace", pod.Namespace, "-o", "yaml"))
 	}
 	return fix(advice, f.kubectl("delete", "pod", pod.Name, "--namespace", pod.Namespace))
+}
+
+// warnOfBarePods adds to the advice to delete some pods, if one of them would not come back.
+func warnOfBarePods(advice string, pods ...*Pod) string {
+	if slices.ContainsFunc(pods, func(pod *Pod) bool { return pod.Bare }) {
+		return advice + " Nothing would create a pod without an owner again, so keep its manifest."
+	}
+	return advice
 }
 
 // movePods gets a node's waiting pods to other nodes, and leaves its running ones alone.
 func (f *Facts) movePods(node *Node, pods ...*Pod) Fix {
 	todo := fix("Cordon the node, which evicts nothing, and delete each waiting pod, so that the next one goes elsewhere.",
 		f.kubectl("cordon", node.Name))
-	var bare, tied bool
+	var moved []*Pod
 	for _, pod := range pods {
-		if pod.Workload.TiedToNode() {
-			tied = true
-			continue
+		if !pod.Workload.TiedToNode() {
+			moved, todo.Commands = append(moved, pod), append(todo.Commands, f.restartPod(pod, "").Commands...)
 		}
-		bare, todo.Commands = bare || pod.Bare, append(todo.Commands, f.restartPod(pod, "").Commands...)
 	}
-	if bare {
-		todo.Advice += " Nothing would create a pod without an owner again, so keep its manifest."
-	}
-	if tied {
+	todo.Advice = warnOfBarePods(todo.Advice, moved...)
+	if len(moved) < len(pods) {
 		todo.Advice += " A DaemonSet's pod cannot go elsewhere."
 	}
 	return todo

@@ -80,7 +80,7 @@ func blockedByAffinity(f *Facts, d *Demand) []Finding {
 	if slices.ContainsFunc(closed, func(name string) bool {
 		return f.policyOf("").ServesPods(name) && (affinity == nil || affinity.Matches(name))
 	}) {
-		todo = fix("The controller now supports such a type, but an affinity never changes: restart the pod.")
+		todo = fix(warnOfBarePods("The controller now supports such a type, but an affinity never changes: restart the pod.", d.Pods...))
 	}
 	return d.findings("Karpenter could launch only "+f.families(closed)+" for it, which the node affinity from trunkcompat closes.", todo)
 }

@@ -47,19 +47,19 @@ func whyNoBranch(f *Facts, pod *Pod, silent silence) (why string, todo Fix, caus
 	const ifAgain = "If that waits too, and the controller says nothing, replace the node."
 	const onlyThisNode = "Replace the node only if the next pod runs elsewhere, since the controller then works."
 	event, node := pod.Events.latestOf(reasonBranchFailed, reasonAnnotationFailed), f.node(pod.Node)
-	said := quote("The controller", event.Message)
+	said, thenDelete := quote("The controller", event.Message), warnOfBarePods("Then delete the pod.", pod)
 	switch code := event.errorCode(); {
 	case event.Reason == reasonAnnotationFailed:
 		return said, fix("The API server refused the controller's patch. Look for whatever else mutates pods, or checks them, on UPDATE: "+
-			"a webhook or an admission policy. Exempt the user eks:vpc-resource-controller from it, and then delete the pod.",
+			"a webhook or an admission policy. Exempt the user eks:vpc-resource-controller from it. "+thenDelete,
 			f.kubectl("get", "mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies")), ""
 	case code == codeUnauthorized:
 		return said, f.grantControllerPolicy(), ""
 	case code == codeSubnetFull:
-		return said, f.subnetFull(node, "Then delete the pod."), ""
+		return said, f.subnetFull(node, thenDelete), ""
 	case code != "":
 		return said, fix("EC2 refused the branch ENI. Check the security groups that the pod's SecurityGroupPolicy names, "+
-			"and the account's limits. Then delete the pod.",
+			"and the account's limits. "+thenDelete,
 			f.kubectl("get", "securitygrouppolicies", "--namespace", pod.Namespace, "-o", "yaml")), code
 	case event.Reason != "":
 		return said, f.restartPod(pod, "That names no error of EC2. Delete the pod, so that the controller starts afresh. "+ifAgain), ""

@@ -119,6 +119,7 @@ func describeStep(cat *catalog.Catalog, step plan.NextStep, commands []plan.Comm
 		return lo.SomeBy(step.Workloads, func(w plan.UnprotectedWorkload) bool { return w.Kind == kind })
 	}
 	restarts := step.Kind == plan.RestartPods || step.Kind == plan.RestartWorkloads || step.Kind == plan.RestartOutdated
+	mayDeleteBarePod := (restarts && has(plan.KindPod)) || step.Kind == plan.RestartWaitingPods // which names no pod
 	replaces := "Karpenter then replaces " + text.Count(step.Replaced, "healthy node") + " of that type too."
 	return text.Sentences(strings.NewReplacer(
 		"{pool}", step.Pool,
@@ -130,7 +131,7 @@ func describeStep(cat *catalog.Catalog, step plan.NextStep, commands []plan.Comm
 		": {command}", formatIfSet(": `%s`", command)+".",
 		"{mark}", when(step.Claim.DoNotDisrupt || step.Claim.Node.DoNotDisrupt, " although someone has marked it do-not-disrupt"),
 	).Replace(advice[step.Kind]), when(step.MayReplaceNodes(), readPlan), when(step.Replaced > 0, replaces),
-		when(has(plan.KindPod) && restarts, "Nothing creates a pod without an owner again, so save its manifest before you delete it."),
+		when(mayDeleteBarePod, "Nothing creates a pod without an owner again, so save its manifest before you delete it."),
 		when(has(plan.KindJob) && step.Kind == plan.RestartPods, "A Job counts a deleted pod as a failure."),
 		when(has(plan.KindJob) && step.Kind == plan.RestartWorkloads, "A Job's running pod can be left to finish."))
 }

@@ -34,4 +34,7 @@ func TestAdviceToRestartWarnsOfAPodWithoutAnOwner(t *testing.T) {
 			}
 		}
 	}
+	if got := report.Advice(catalog.Embedded(), []plan.NextStep{{Kind: plan.RestartWaitingPods}}); !strings.Contains(got, "save its manifest") {
+		t.Errorf("pods that are not named get %q", got)
+	}
 }
