@@ -28,12 +28,12 @@ const (
 	scheduledPools = 20
 	scheduledPods  = 1000
 	// lastPods are created slowly, to keep Karpenter's batch open.
-	lastPods = 50
+	lastPods = 100
 	// disruptionPause is how long Karpenter's disruption loop rests.
 	disruptionPause = 10 * time.Second
 )
 
-var passes = flag.Int("passes", 5, "How often BenchmarkKarpenter measures each kind of protection.")
+var passes = flag.Int("passes", 16, "How often BenchmarkKarpenter measures each kind of protection.")
 
 // firstPass is Karpenter's own account of a scheduling pass, at its end. It names five pods and counts the rest.
 var firstPass = regexp.MustCompile(`"time":"([^"]+)".*found provisionable pod.*?(?:and (\d+) other\(s\))?","duration":"([^"]+)"`)
@@ -70,7 +70,7 @@ func BenchmarkKarpenter(b *testing.B) {
 	fmt.Printf("One pass over %d pods and %d pools takes %v without protection.\n", scheduledPods, scheduledPools, baseline)
 	for _, p := range protections[1:] {
 		if measured := times[p.name]; len(measured) > 0 && len(baseline) > 0 {
-			fmt.Printf("%-9s %s, target %s; %v\n", p.name, medians(measured, baseline), p.target, measured)
+			fmt.Printf("%-9s %s, target %s; %v\n", p.name, ratioOverRounds(measured, baseline), p.target, measured)
 		}
 	}
 }
@@ -79,7 +79,7 @@ func (p protection) schedule(b *testing.B) time.Duration {
 	// The long batch window puts every pod in one pass.
 	metricsPort := lab.FreePort()
 	c := lab.New(b, lab.Options{Karpenter: true, KarpenterArgs: []string{
-		"--batch-idle-duration=2s", "--batch-max-duration=5m", fmt.Sprint("--metrics-port=", metricsPort),
+		"--batch-idle-duration=1500ms", "--batch-max-duration=5m", fmt.Sprint("--metrics-port=", metricsPort),
 	}})
 	planner := plan.New(plan.Inputs{Catalog: catalog.Embedded(), Version: lab.BeforeR8a, Policies: []v1alpha1.TrunkCompatibilityPolicy{{Spec: p.policy}}})
 	var pools []plan.PoolFacts
@@ -119,9 +119,9 @@ func (p protection) schedule(b *testing.B) time.Duration {
 	// A round of the disruption loop costs as much as a pass, so the pass has to fall between two.
 	for before := disruptionRounds(b, metricsPort); disruptionRounds(b, metricsPort) == before && next < scheduledPods; next++ {
 		lab.Must(b, create(b.Context(), next))
-		time.Sleep(500 * time.Millisecond)
+		time.Sleep(250 * time.Millisecond)
 	}
-	quietUntil := time.Now().Add(disruptionPause - time.Second)
+	quietUntil := time.Now().Add(disruptionPause - 500*time.Millisecond)
 	if next == scheduledPods {
 		b.Fatal("no round of the disruption loop has ended")
 	}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"slices"
 	"testing"
 	"text/tabwriter"
 	"time"
@@ -37,24 +36,6 @@ const (
 	// betweenReverts makes each one stand alone: the API server answers one batch of consistent lists in 100 ms.
 	betweenReverts = 250 * time.Millisecond
 )
-
-// pair is a time and its baseline from the same run.
-type pair struct{ measured, baseline time.Duration }
-
-func (p pair) String() string {
-	return fmt.Sprintf("%.2fx (%s / %s)", float64(p.measured)/float64(p.baseline), rounded(p.measured), rounded(p.baseline))
-}
-
-func medians(measured, baseline []time.Duration) pair {
-	return pair{quantile(measured, 0.5), quantile(baseline, 0.5)}
-}
-
-func rounded(d time.Duration) time.Duration {
-	if d > time.Second {
-		return d.Round(10 * time.Millisecond)
-	}
-	return d.Round(100 * time.Microsecond)
-}
 
 type results struct {
 	repair, applyMedian, applyP99 pair
@@ -213,8 +194,4 @@ func (r *run) scrape(scraper *http.Client) {
 	if _, err := io.Copy(io.Discard, response.Body); err != nil || response.StatusCode != http.StatusOK {
 		r.Fatalf("the scrape failed: %s, %v", response.Status, err)
 	}
-}
-
-func quantile(times []time.Duration, q float64) time.Duration {
-	return slices.Sorted(slices.Values(times))[int(q*float64(len(times)))]
 }

@@ -56,9 +56,9 @@ func (r *run) rollouts(target string) {
 		r.progress(fmt.Sprintf("processor time: direct %s, bare %s, webhook %s", direct[round].processor(), bare[round].processor(), webhook[round].processor()))
 	}
 	report := func(way string, costs []cost) {
-		of := func(part func(cost) time.Duration) pair {
+		of := func(part func(cost) time.Duration) string {
 			parts := func(c cost, _ int) time.Duration { return part(c) }
-			return medians(lo.Map(costs, parts), lo.Map(bare, parts))
+			return ratioOverRounds(lo.Map(costs, parts), lo.Map(bare, parts))
 		}
 		fmt.Printf("A rollout %s: processor time %s, target %s; of the control plane alone %s; elapsed %s\n", way, of(cost.processor), target,
 			of(func(c cost) time.Duration { return c.controlPlane }), of(func(c cost) time.Duration { return c.elapsed }))
