@@ -32,13 +32,10 @@ func TestDoctorExplainsTheRealControllersFailures(t *testing.T) {
 	kubectl(t, l, "delete", "cninode", nodes["forgotten"], "--wait=false")
 
 	t.Run("its patch of a pod is refused", func(t *testing.T) {
-		_, err := l.Apply(t.Context(), refuseAnnotation)
-		lab.Must(t, err)
-		lab.Eventually(t, func() error {
-			if _, err := l.Kubectl(t.Context(), "label", "pod", podOf(t, l, "served").Name, "app=refused", "--overwrite", "--dry-run=server"); err == nil {
-				return errors.New("the admission policy has no effect yet")
-			}
-			return nil
+		const frozen = `request.operation == "CREATE" || object.metadata.?labels.?app.orValue("") != "refused"`
+		l.AddAdmissionRule("frozen-pods", corev1.SchemeGroupVersion.WithResource("pods"), frozen, func() error {
+			_, err := l.Kubectl(t.Context(), "label", "pod", podOf(t, l, "served").Name, "app=refused", "--overwrite", "--dry-run=server")
+			return err
 		})
 		pod := waitsOnItsNode(t, l, withSecurityGroup(workloadOn("served", "refused")), "BranchENIAnnotationFailed")
 		expectFinding(t, l, pod, "branch-eni-missing", "failed to annotate pod with branch ENI details", "whatever else mutates pods")
@@ -93,21 +90,6 @@ func TestDoctorExplainsTheRealControllersFailures(t *testing.T) {
 		}
 	})
 }
-
-const refuseAnnotation = `
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata: {name: frozen-pods}
-spec:
-  matchConstraints:
-    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods]}]
-  validations: [{expression: "object.metadata.?labels.?app.orValue('') != 'refused'"}]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata: {name: frozen-pods}
-spec: {policyName: frozen-pods, validationActions: [Deny]}
-`
 
 func podOf(t *testing.T, l *lab.Lab, workload string) (pod corev1.Pod) {
 	t.Helper()

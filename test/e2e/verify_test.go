@@ -53,7 +53,7 @@ spec:
 // TestVerify runs as a user who has only the shipped role. Its steps build on each other.
 func TestVerify(t *testing.T) {
 	t.Parallel()
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true, VPCController: lab.BeforeR8a})
+	l := lab.New(t, lab.Options{Operator: true, VPCController: lab.BeforeR8a})
 	l.InstallPodWebhook()
 	operator := l.StartWithWebhook("--leader-elect")
 	// The operator runs as a process, so its Deployment only tells its account.

@@ -22,7 +22,7 @@ func TestARestoredStateIsBelievedOnlyInItsOwnCluster(t *testing.T) {
 		"one that names no cluster": {"", "v1.7.20"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true})
+			l := lab.New(t, lab.Options{Operator: true})
 			saved := time.Now().UTC().Format(time.RFC3339)
 			policy := lab.Policy()
 			lab.Must(t, l.Create(t.Context(), policy, lab.NewPool(pool).Object(), fixture.VersionNotice("node", lab.BeforeR8a, time.Now().Add(-30*time.Minute)),
@@ -40,7 +40,7 @@ func TestARestoredStateIsBelievedOnlyInItsOwnCluster(t *testing.T) {
 
 func TestOfTwoOperatorsOnlyTheOlderActs(t *testing.T) {
 	const other = "zz-second"
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true})
+	l := lab.New(t, lab.Options{Operator: true})
 	older := l.StartWithWebhook("--leader-elect")
 	history := protect(t, l, lab.BeforeR8a)
 
@@ -80,7 +80,7 @@ func TestOfTwoOperatorsOnlyTheOlderActs(t *testing.T) {
 
 func TestTheYoungerOperatorsWebhookKeepsEntriesAndUndoesNoWrite(t *testing.T) {
 	const older = "aa-first"
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true})
+	l := lab.New(t, lab.Options{Operator: true})
 	l.StartWithWebhook()
 	history := protect(t, l, lab.BeforeR8a)
 

@@ -31,7 +31,7 @@ func stormEvent(i int, version string) *corev1.Event {
 }
 
 func TestTenThousandEvents(t *testing.T) {
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true, Private: true})
+	l := lab.New(t, lab.Options{Operator: true, Private: true})
 	l.StartWithWebhook()
 	history := protect(t, l, lab.BeforeR8a)
 	stateVersion := func() string {
@@ -65,7 +65,7 @@ func TestPoolEditedWhileTheOperatorWritesToIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			const edits = 60
 			const patched, applied = "patched", "applied"
-			l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true})
+			l := lab.New(t, lab.Options{Operator: true})
 			start(l)
 			l.Enforce(lab.BeforeR8a)
 			zones := []string{"zone-0"}

@@ -28,7 +28,7 @@ func TestPermissionRevokedFromARunningManager(t *testing.T) {
 		{"patch", "configmaps", v1alpha1.ReasonStateUnreadable, "cannot save the ConfigMap"},
 	} {
 		t.Run(c.verb+" "+c.resource, func(t *testing.T) {
-			l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true, ExtraCRDs: []string{lab.AWSCRDs()}})
+			l := lab.New(t, lab.Options{Operator: true, ExtraCRDs: []string{lab.AWSCRDs()}})
 			l.StartWithWebhook()
 			history := protect(t, l, lab.BeforeR8a)
 
@@ -49,7 +49,7 @@ func TestPermissionRevokedFromARunningManager(t *testing.T) {
 }
 
 func TestManagerStartsWithoutSightOfThePolicies(t *testing.T) {
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true})
+	l := lab.New(t, lab.Options{Operator: true})
 	replica := l.StartWithWebhook()
 	history := protect(t, l, lab.BeforeR8a)
 	replica.Kill()
@@ -73,7 +73,7 @@ func TestManagerStartsWithoutSightOfThePolicies(t *testing.T) {
 }
 
 func TestManagerStartsWithoutSightOfTheNodeClaims(t *testing.T) {
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true})
+	l := lab.New(t, lab.Options{Operator: true})
 	replica := l.StartWithWebhook()
 	lab.Must(t, l.Create(t.Context(), fixture.NodeClaim{Name: "running", NodePool: pool, InstanceType: "r8a.xlarge"}.Object()))
 	history := protect(t, l, lab.WithR8a)
@@ -95,7 +95,7 @@ func TestManagerStartsWithoutSightOfTheNodeClaims(t *testing.T) {
 }
 
 func TestCertificateExpires(t *testing.T) {
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true})
+	l := lab.New(t, lab.Options{Operator: true})
 	l.InstallWebhook(nil)
 	restore := l.Revoke("update", "secrets")
 	// The certificate's life began an hour ago.

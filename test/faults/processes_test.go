@@ -1,10 +1,8 @@
 package faults_test
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -14,38 +12,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/trunkcompat/trunkcompat/api/v1alpha1"
+	"github.com/trunkcompat/trunkcompat/internal/kube"
 	"github.com/trunkcompat/trunkcompat/test/lab"
 	"github.com/trunkcompat/trunkcompat/test/lab/fixture"
 )
 
-const keepNarrowPolicy = `
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata: {name: keep-narrow}
-spec:
-  matchConstraints:
-    resourceRules: [{apiGroups: [karpenter.sh], apiVersions: [v1], operations: [UPDATE], resources: [nodepools], resourceNames: [%s]}]
-  validations:
-    - expression: "object.spec.template.spec.requirements.all(r, !('r8a.xlarge' in r.values))"
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata: {name: keep-narrow}
-spec: {policyName: keep-narrow, validationActions: [Deny]}
-`
-
 // keepNarrow has the API server refuse the wide entry in one pool, until allow is called.
 func keepNarrow(t *testing.T, l *lab.Lab, name string) (allow func()) {
 	t.Helper()
-	_, err := l.Apply(t.Context(), fmt.Sprintf(keepNarrowPolicy, name))
-	lab.Must(t, err)
 	widen := client.RawPatch(types.JSONPatchType, []byte(`[{"op": "add", "path": "/spec/template/spec/requirements/0/values/-", "value": "r8a.xlarge"}]`))
-	lab.Eventually(t, func() error {
-		err := l.Client.Patch(t.Context(), fixture.Named(fixture.NodePoolKind, name), widen, client.DryRunAll)
-		if !strings.Contains(fmt.Sprint(err), "keep-narrow") {
-			return errors.Join(errors.New("the admission policy is not in force"), err)
-		}
-		return nil
+	narrow := fmt.Sprintf(`object.metadata.name != %q || object.spec.template.spec.requirements.all(r, !("r8a.xlarge" in r.values))`, name)
+	l.AddAdmissionRule("keep-narrow", kube.NodePools, narrow, func() error {
+		return l.Client.Patch(t.Context(), fixture.Named(fixture.NodePoolKind, name), widen, client.DryRunAll)
 	})
 	return func() {
 		_, err := l.Kubectl(t.Context(), "delete", "validatingadmissionpolicybinding/keep-narrow")
@@ -56,7 +34,7 @@ func keepNarrow(t *testing.T, l *lab.Lab, name string) (allow func()) {
 func TestLeaderKilledInMidRollout(t *testing.T) {
 	const pools = 100
 	name := func(i int) string { return fmt.Sprint("pool-", i) }
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true})
+	l := lab.New(t, lab.Options{Operator: true})
 	leader := l.StartWithWebhook("--leader-elect")
 	l.Enforce(lab.BeforeR8a)
 	l.Serve(l.StartReplica("--leader-elect"))
@@ -103,7 +81,7 @@ func TestLeaderKilledInMidRollout(t *testing.T) {
 }
 
 func TestAPIServerRestarts(t *testing.T) {
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true})
+	l := lab.New(t, lab.Options{Operator: true})
 	replica := l.StartWithWebhook()
 	protect(t, l, lab.BeforeR8a)
 	l.ExpireEvents()
@@ -121,7 +99,7 @@ func TestAPIServerRestarts(t *testing.T) {
 }
 
 func TestKarpentersCRDsGoAndComeBack(t *testing.T) {
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true})
+	l := lab.New(t, lab.Options{Operator: true})
 	l.StartWithWebhook()
 	history := protect(t, l, lab.WithR8a)
 

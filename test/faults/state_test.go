@@ -29,7 +29,7 @@ func writeState(t *testing.T, l *lab.Lab, text string) {
 func deleteState(t *testing.T, l *lab.Lab) { lab.Must(t, l.Client.Delete(t.Context(), lab.State(""))) }
 
 func TestLeaderRewritesDamagedStateFromMemory(t *testing.T) {
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true})
+	l := lab.New(t, lab.Options{Operator: true})
 	l.StartWithWebhook()
 	history := protect(t, l, lab.WithR8a)
 	l.ExpireEvents()
@@ -47,7 +47,7 @@ func TestLeaderRewritesDamagedStateFromMemory(t *testing.T) {
 }
 
 func TestStateDamagedAcrossARestart(t *testing.T) {
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true})
+	l := lab.New(t, lab.Options{Operator: true})
 	replica := l.StartWithWebhook()
 	history := protect(t, l, lab.WithR8a)
 	restartAfter := func(damage func()) {
@@ -74,7 +74,7 @@ func TestStateDamagedAcrossARestart(t *testing.T) {
 }
 
 func TestNewerStateIsNeverOverwritten(t *testing.T) {
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true})
+	l := lab.New(t, lab.Options{Operator: true})
 	replica := l.StartWithWebhook()
 	history := protect(t, l, lab.BeforeR8a)
 

@@ -11,7 +11,7 @@ import (
 func TestOurEntryIsKnownWithoutItsAnnotation(t *testing.T) {
 	for _, mode := range []string{"with the webhook", "without the webhook", "while the operator is down"} {
 		t.Run(mode, func(t *testing.T) {
-			l := lab.New(t, patient)
+			l := lab.New(t, lab.Options{Operator: true})
 			start := l.StartReplica
 			if mode == "with the webhook" {
 				start = l.StartWithWebhook

@@ -17,7 +17,7 @@ import (
 func TestTheCIExampleGatesPullRequests(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
-	l := lab.New(t, patient)
+	l := lab.New(t, lab.Options{Operator: true})
 	l.StartWithWebhook()
 	claim := fixture.NodeClaim{Name: "web-1", NodePool: "web", InstanceType: "m7i.large"}
 	lab.Must(t, l.Create(ctx, fixture.VersionNotice("web-1", lab.BeforeR8a, time.Now()), claim.Object(), claim.Node().Object(), &rbacv1.ClusterRoleBinding{

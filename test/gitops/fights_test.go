@@ -28,7 +28,7 @@ func TestAFightOverAnExportedPoolBacksOff(t *testing.T) {
 		"over the annotation alone": {annotationOnly, false}, "over the revision alone": {revisionOnly, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := lab.New(t, patient)
+			l := lab.New(t, lab.Options{Operator: true})
 			if c.webhook {
 				l.StartWithWebhook()
 			} else {

@@ -27,7 +27,7 @@ func apply(t *testing.T, l *lab.Lab, pool fixture.NodePool, options ...client.Ap
 }
 
 func TestReplicasGiveTheSameAnswer(t *testing.T) {
-	l := lab.New(t, patient)
+	l := lab.New(t, lab.Options{Operator: true})
 	leader := l.StartWithWebhook("--leader-elect")
 	l.Enforce(lab.BeforeR8a)
 	history := l.Record()
@@ -70,7 +70,7 @@ func ownCertificate(t *testing.T, l *lab.Lab) string {
 
 func TestReplicaThatHasJustStartedStripsNoEntry(t *testing.T) {
 	// The webhook keeps its shipped time limit, within which it must give up on its reads.
-	l := lab.New(t, lab.Options{Operator: true})
+	l := lab.New(t, lab.Options{Operator: true, ShippedTimeouts: true})
 	certificate := ownCertificate(t, l)
 	first := l.StartReplica(certificate)
 	l.Serve(first)
@@ -107,7 +107,7 @@ func expectEntry(pool lab.Pool, want lab.Entry) error {
 }
 
 func TestReplicaThatIsBehindUndoesNoRefresh(t *testing.T) {
-	l := lab.New(t, patient)
+	l := lab.New(t, lab.Options{Operator: true})
 	replica := l.StartWithWebhook("--leader-elect")
 	l.Enforce(lab.BeforeR8a)
 	pool := lab.NewPool("pool")

@@ -21,9 +21,6 @@ var spawnedDeploys = flag.Int("deploys", 6, "how often kubectl and Helm repeat a
 
 func TestMain(m *testing.M) { lab.Main(m, lab.ManagerProgram, lab.PluginProgram) }
 
-// patient is for the tests that count on the webhook to see every write.
-var patient = lab.Options{Operator: true, PatientWebhooks: true}
-
 // tool is one way to deploy a pool. Each has a pool of its own name.
 type tool struct {
 	name string

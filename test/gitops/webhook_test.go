@@ -45,7 +45,7 @@ func sameButForTimes(a, b lab.Pool) bool {
 }
 
 func TestRepeatedDeploysThroughTheWebhook(t *testing.T) {
-	l := lab.New(t, patient)
+	l := lab.New(t, lab.Options{Operator: true})
 	l.StartWithWebhook()
 	l.Enforce(lab.BeforeR8a)
 	history := l.Record()
@@ -120,7 +120,7 @@ func TestDeployKeepsTheEntryWhenThereIsNoPlan(t *testing.T) {
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			l := lab.New(t, patient)
+			l := lab.New(t, lab.Options{Operator: true})
 			l.StartWithWebhook()
 			policy := lab.Policy()
 			policy.Spec.ControllerVersion = lab.BeforeR8a
@@ -150,7 +150,7 @@ func TestDeployKeepsTheEntryWhenThereIsNoPlan(t *testing.T) {
 }
 
 func TestStarvingEditNeverKeepsTheEntry(t *testing.T) {
-	l := lab.New(t, patient)
+	l := lab.New(t, lab.Options{Operator: true})
 	l.StartWithWebhook()
 	l.Enforce(lab.BeforeR8a)
 	history := l.Record()
@@ -168,7 +168,7 @@ func TestStarvingEditNeverKeepsTheEntry(t *testing.T) {
 }
 
 func TestWebhookOutOfReach(t *testing.T) {
-	l := lab.New(t, patient)
+	l := lab.New(t, lab.Options{Operator: true})
 	replica := l.StartWithWebhook()
 	l.Enforce(lab.BeforeR8a)
 	deployAll(t, l, "create")
@@ -216,7 +216,7 @@ func rendered(pool fixture.NodePool, types ...string) fixture.NodePool {
 }
 
 func TestRenderedEntry(t *testing.T) {
-	l := lab.New(t, patient)
+	l := lab.New(t, lab.Options{Operator: true})
 	l.StartWithWebhook()
 	l.Enforce(lab.WithR8a)
 	history := l.Record()
@@ -266,7 +266,7 @@ func TestRenderedEntry(t *testing.T) {
 }
 
 func TestChangeOfTool(t *testing.T) {
-	l := lab.New(t, patient)
+	l := lab.New(t, lab.Options{Operator: true})
 	l.StartWithWebhook()
 	l.Enforce(lab.BeforeR8a)
 	history := l.Record()
@@ -319,7 +319,7 @@ func TestChangeOfTool(t *testing.T) {
 // Helm shares the list with the tool that it adopted the pool from. Once the stored list differs from
 // the chart's, that forgotten owner would make every upgrade fail.
 func TestAdoptedPoolDoesNotConflictWithItsFormerOwner(t *testing.T) {
-	l := lab.New(t, patient)
+	l := lab.New(t, lab.Options{Operator: true})
 	l.StartWithWebhook()
 	pool := helm.pool()
 	clientSide.deploy(t, l, pool)

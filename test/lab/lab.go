@@ -47,9 +47,9 @@ type Options struct {
 
 	// Operator installs the operator's account and roles from config/. StartReplica then runs it.
 	Operator bool
-	// PatientWebhooks gives the mutating webhooks the longest time limit that there is. The API server skips one that
-	// is late, so under the shipped limits a busy machine stores pools without the entry, and pods without the affinity.
-	PatientWebhooks bool
+	// ShippedTimeouts leaves the mutating webhooks their own time limits. They otherwise get the longest that there is,
+	// since the API server skips one that a busy machine has delayed.
+	ShippedTimeouts bool
 	// Manager is the program that RunManager starts, by default ManagerProgram.
 	Manager Program
 	// Karpenter runs Karpenter's AWS provider, with an EC2NodeClass called default.
@@ -87,14 +87,14 @@ type Lab struct {
 	operator        operatorInstall
 	vpcController   vpcControllerInstall
 	karpenterArgs   []string
-	patientWebhooks bool
+	shippedTimeouts bool
 }
 
 // New starts the parts that the options name. If the test fails, it prints the end of each program's log.
 func New(t T, opts Options) *Lab {
 	t.Helper()
 	l := &Lab{t: t, manager: cmp.Or(opts.Manager, ManagerProgram), Cluster: borrowCluster(t, opts), AWS: awsapi.Start(t, account(opts))}
-	l.patientWebhooks = opts.PatientWebhooks
+	l.shippedTimeouts = opts.ShippedTimeouts
 	if opts.Operator {
 		l.installOperator()
 	}

@@ -73,7 +73,7 @@ func (l *Lab) createConfiguration(path, name, address string, authority []byte) 
 }
 
 func (l *Lab) setTimeLimit(webhook *admissionv1.MutatingWebhook) {
-	if l.patientWebhooks {
+	if !l.shippedTimeouts {
 		webhook.TimeoutSeconds = new(int32(30))
 	}
 }

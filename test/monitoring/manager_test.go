@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { lab.Main(m, lab.ManagerProgram) }
 // newLab has the operator's roles, and these objects.
 func newLab(t *testing.T, objects ...client.Object) *lab.Lab {
 	t.Helper()
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true})
+	l := lab.New(t, lab.Options{Operator: true})
 	name := metav1.ObjectMeta{Name: "metrics-reader"}
 	lab.Must(t, l.Create(t.Context(), append(objects,
 		&rbacv1.ClusterRole{ObjectMeta: name, Rules: []rbacv1.PolicyRule{{NonResourceURLs: []string{"/metrics"}, Verbs: []string{"get"}}}},

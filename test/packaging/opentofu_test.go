@@ -54,7 +54,7 @@ func isProtected(pool lab.Pool) bool { return hasEntry(pool.Unstructured) }
 
 func TestInstallsWithOpenTofu(t *testing.T) {
 	t.Parallel()
-	l := lab.New(t, lab.Options{Operator: true, PatientWebhooks: true, Private: true})
+	l := lab.New(t, lab.Options{Operator: true, Private: true})
 	l.StartWithWebhook()
 	l.Enforce(lab.BeforeR8a)
 	dir := filepath.Join(checkout(t), "examples", "terraform")

@@ -22,7 +22,7 @@ Stand-ins: AWS, the kubelet, aws-node, the Go module proxy and the checksum data
 `
 
 // Parts are those of the lab that the story needs.
-var Parts = lab.Options{Operator: true, PatientWebhooks: true, Karpenter: true, VPCController: lab.BeforeR8a}
+var Parts = lab.Options{Operator: true, Karpenter: true, VPCController: lab.BeforeR8a}
 
 // NewLab starts those parts, for an operator whose catalogue ends before r8a.
 func NewLab(t lab.T) *lab.Lab {
