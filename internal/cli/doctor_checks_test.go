@@ -29,7 +29,11 @@ var skewSituations = []situation{
 	}, []string{
 		"error instance-type-unsupported Node/web-1 for pay in nodeclaim-stuck", "error nodeclaim-stuck NodeClaim/web-1 for pay", "warning nodepool-exposed NodePool/web in nodeclaim-stuck",
 	},
-		[]string{"Support starts with v1.7.16", "First keep NodePool web from launching r8a.xlarge", "delete nodeclaim web-1"}},
+		[]string{"Support starts with v1.7.16", "First keep NodePool web from launching r8a.xlarge", "Select the pool with a TrunkCompatibilityPolicy", "delete nodeclaim web-1"}},
+
+	{"a type that a release missing from the catalogue may be the first to support", func(w *world, broken bool) {
+		w.add(fixture.Node{Name: "managed", InstanceType: either(broken, "r8id.xlarge", "t3.large")}.Object())
+	}, []string{"error instance-type-unsupported Node/managed"}, []string{"Support starts with v1.7.18 at the latest"}},
 
 	{"a node that is not Karpenter's, unless its type is only in doubt", func(w *world, broken bool) {
 		w.notice = either(broken, "v1.7.15", "") // EKS then gives v1.7.15 as a lower bound

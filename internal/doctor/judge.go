@@ -119,11 +119,16 @@ func whyUnsupported(policy *plan.Policy, instanceType string) string {
 func (f *Facts) unsupportedType(pool, name string) string {
 	policy := f.policyOf(pool).UnsupportedBy(name)
 	said := fmt.Sprintf("%s, which %s.", name, whyUnsupported(policy, name))
-	switch first, controller := f.Planner.Explain(name).First, policy.Controller; {
+	found := f.Planner.Explain(name)
+	switch first, controller := found.First, policy.Controller; {
 	case first == nil || !controller.Known():
 		return said
 	case first.Version.Compare(controller.Releases[0].Version) > 0:
-		return fmt.Sprintf("%s Support starts with %s, which EKS installs in its own time.", said, first.Version)
+		since := first.Version.String()
+		if found.FirstMayBeEarlier {
+			since += " at the latest"
+		}
+		return fmt.Sprintf("%s Support starts with %s, and EKS upgrades the controller in its own time.", said, since)
 	case controller.Exact && controller.Releases[0].Supports(name):
 		return fmt.Sprintf("%s The catalogue says that %s supports it, so either that version or the event is wrong.",
 			said, controller.Version)

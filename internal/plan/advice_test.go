@@ -30,6 +30,7 @@ func TestAdviceWorksInThePolicysMode(t *testing.T) {
 	}{
 		{"a Blocked pool", exact, facts(onlyR8a, r8a), "Widen the requirements of NodePool web"},
 		{"a stuck node in a Blocked pool", exact + ", stuckNodeClaims: {action: Delete}", facts(onlyR8a, stuck), "Widen the requirements of NodePool web"},
+		{"a stuck node in a Blocked pool under Audit", exact + ", mode: Audit", facts(onlyR8a, stuck), "Set spec.mode to Enforce"},
 		{"Audit", exact + ", mode: Audit", facts(with(larges(), withR8a), r8a), "Set spec.mode to Enforce"},
 		{"a stuck node under Audit", exact + ", mode: Audit", facts(larges(), stuck), "Set spec.mode to Enforce"},
 		{"suspension", exact + ", suspend: true", facts(with(larges(), withR8a, "a"), r8a), "Set spec.suspend to false"},

@@ -168,12 +168,9 @@ func (a *PoolAssessment) closing(types []string) (steps []NextStep) {
 		return a.step(SelectPool, nil)
 	case a.Backstop != nil:
 		return append(a.activating(), a.step(OfferAllowedType, nil)...)
-	case a.State == v1alpha1.PoolBlocked && a.Obstacle.ListFull:
-		return a.step(ShortenRequirements, a.replacing())
-	case a.State == v1alpha1.PoolBlocked && a.Obstacle.MissingSpecs:
-		return append(a.step(WidenPool, a.replacing()), a.step(UpdateSpecs, nil)...)
 	case a.State == v1alpha1.PoolBlocked:
-		return a.step(WidenPool, a.replacing())
+		// Room for an entry closes nothing until a policy writes one.
+		return append(a.unblocking(), a.activating()...)
 	}
 	if included := filter(types, a.Policy.includes); len(included) > 0 {
 		steps = a.step(RemoveInclude, a.Policy.Judge(included[0]).Policy, included...)
@@ -189,6 +186,18 @@ func (a *PoolAssessment) closing(types []string) (steps []NextStep) {
 		steps = append(steps, a.endHold(same[0].Reason, HeldTypes(same))...)
 	}
 	return steps
+}
+
+// unblocking says what would let a Blocked pool have an entry.
+func (a *PoolAssessment) unblocking() []NextStep {
+	switch {
+	case a.Obstacle.ListFull:
+		return a.step(ShortenRequirements, a.replacing())
+	case a.Obstacle.MissingSpecs:
+		return append(a.step(WidenPool, a.replacing()), a.step(UpdateSpecs, nil)...)
+	default:
+		return a.step(WidenPool, a.replacing())
+	}
 }
 
 // closingNow is closing for an outage. Without any policy, a rendered entry is quicker than an install.
