@@ -1,4 +1,5 @@
-# Everything that "kubectl trunkcompat doctor", "status", "plan" and "nodegroups" read. Bind it with a ClusterRoleBinding.
+# Everything that "kubectl trunkcompat doctor", "status", "plan", "catalog show" and "nodegroups" read.
+# Bind it with a ClusterRoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -10,7 +11,7 @@ rules:
 - apiGroups: [""]
   resources: [configmaps]
   resourceNames: [trunkcompat-catalog, trunkcompat-learned, trunkcompat-state]
-  verbs: [list]
+  verbs: [get, list]
 - apiGroups: [""]
   resources: [configmaps]
   resourceNames: [amazon-vpc-cni]

@@ -263,11 +263,11 @@ func TestEvidenceHoldsOnlyForTheVersionThatGaveIt(t *testing.T) {
 		fixture.Node{Name: "trunked", InstanceType: "c8a.xlarge", PodENI: 18}.Object(),
 		fixture.VersionNotice("refused", "v1.7.15-eksbuild.1", time.Now()))
 	for line, want := range map[string]string{
-		"explain r8a.xlarge":                              "closes it (rule: rejected)",
-		"explain r8a.xlarge --controller-version v1.7.15": "closes it (rule: rejected)",
-		"explain r8a.xlarge --controller-version v1.7.16": "allows it (rule: base)",
-		"explain c8a.xlarge --controller-version v1.7.15": "allows it (rule: proven)",
-		"explain c8a.xlarge --controller-version v1.5.0":  "closes it (rule: base)",
+		"explain r8a.xlarge":                              "close it (rule: rejected)",
+		"explain r8a.xlarge --controller-version v1.7.15": "close it (rule: rejected)",
+		"explain r8a.xlarge --controller-version v1.7.16": "The default policy would allow it (rule: base)",
+		"explain c8a.xlarge --controller-version v1.7.15": "allow it (rule: proven)",
+		"explain c8a.xlarge --controller-version v1.5.0":  "close it (rule: base)",
 		"render -f web.yaml --controller-version v1.7.16": "r8a.xlarge",
 	} {
 		t.Run(line, func(t *testing.T) { runLine(t, line).expect(t, ExitOK, want) })
@@ -330,5 +330,12 @@ func TestStatusDoesNotTrustTheReportOfAStoppedOperator(t *testing.T) {
 			runLine(t, "status"+onCall).expect(t, ExitOK, tc.want...)
 			runLine(t, "status"+withoutLeases).expect(t, ExitOK, "cannot tell whether the operator is running")
 		})
+	}
+}
+
+func TestTheReadOnlyRoleReadsTheClustersCatalogue(t *testing.T) {
+	o := runLine(t, "catalog show v1.7.15"+doctorUser(t, withCluster(t), "on-call"))
+	if o.expect(t, ExitOK, "x2iedn"); strings.Contains(o.stderr, "forbidden") {
+		t.Error(o.stderr)
 	}
 }

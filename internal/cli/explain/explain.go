@@ -228,6 +228,9 @@ func (v policyVerdict) effect(x explanation) string {
 	if v.audits {
 		return "only audits, and would " + verb + " " + object
 	}
+	if v.Origin == inputs.OriginDefault {
+		return "would " + verb + " " + object // nobody has applied it
+	}
 	return verb + "s " + object
 }
 
