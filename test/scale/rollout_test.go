@@ -14,7 +14,7 @@ import (
 	"github.com/trunkcompat/trunkcompat/test/lab"
 )
 
-var rolloutRounds = flag.Int("rollouts", 5, "How often each kind of rollout is measured.")
+var rolloutRounds = flag.Int("rollouts", 8, "How often each kind of rollout is measured.")
 
 // BenchmarkRollout measures what it takes to protect every pool, against bare PATCHes with the same changes.
 func BenchmarkRollout(b *testing.B) { newRun(b, *fleetPools).rollouts("1.3x") }
